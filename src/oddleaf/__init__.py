@@ -1,0 +1,67 @@
+"""Learn a tree from odd-one-out answers, and predict the answers nobody has given.
+
+Names load on first use, so that importing the package, or asking for `--help`, stays quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from oddleaf.errors import Conflict, InputError, InputWarning
+
+if TYPE_CHECKING:
+    from oddleaf import simulate
+    from oddleaf.core.answers import Score
+    from oddleaf.core.tree import Tree
+    from oddleaf.core.triplets import Triplets
+    from oddleaf.formats.linkage import from_linkage
+    from oddleaf.formats.trees import parse_trees, read_trees
+    from oddleaf.formats.triplets import read_triplets, write_triplets
+    from oddleaf.learn.build import build
+    from oddleaf.learn.fit import FittedTree, fit
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Conflict",
+    "FittedTree",
+    "InputError",
+    "InputWarning",
+    "Score",
+    "Tree",
+    "Triplets",
+    "build",
+    "fit",
+    "from_linkage",
+    "parse_trees",
+    "read_trees",
+    "read_triplets",
+    "simulate",
+    "write_triplets",
+]
+
+_HOMES = {
+    "FittedTree": "learn.fit",
+    "Score": "core.answers",
+    "Tree": "core.tree",
+    "Triplets": "core.triplets",
+    "build": "learn.build",
+    "fit": "learn.fit",
+    "from_linkage": "formats.linkage",
+    "parse_trees": "formats.trees",
+    "read_trees": "formats.trees",
+    "read_triplets": "formats.triplets",
+    "write_triplets": "formats.triplets",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'oddleaf' has no attribute {name!r}")
+        if name in _HOMES:
+            return getattr(import_module(f"oddleaf.{_HOMES[name]}"), name)
+        return import_module(f"oddleaf.{name}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,5 @@
+"""`python -m oddleaf`."""
+
+from oddleaf.cli import main
+
+main()

@@ -1,0 +1,59 @@
+"""The command line. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import io
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from oddleaf import __version__
+from oddleaf.cli import fit, predict, score, simulate
+from oddleaf.errors import InputError, InputWarning
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(fit.fit)
+app.command()(predict.predict)
+app.command()(score.score)
+app.command()(simulate.simulate)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"oddleaf {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _oddleaf(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Learn a tree from odd-one-out answers, and predict the answers nobody has given."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input ends it with one message and status 2; otherwise notes follow it."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always", InputWarning)
+        try:
+            app(arguments, prog_name="oddleaf")
+        except (InputError, MemoryError) as error:
+            notes.clear()
+            cause = error if isinstance(error, InputError) else "the input does not fit in memory"
+            print(f"error: {cause}", file=sys.stderr)
+            raise SystemExit(2) from None
+        finally:
+            for note in notes:
+                print(f"note: {note.message}", file=sys.stderr)

@@ -1,0 +1,25 @@
+"""Options that mean the same in every command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Model = Annotated[Path, Argument(metavar="MODEL", help="A tree, in Newick or NEXUS.")]
+Output = Annotated[
+    Path | None,
+    Option("-o", "--output", metavar="FILE", help="Where to write; by default standard output."),
+]
+Seed = Annotated[int, Option(min=0, metavar="S", help="The same seed gives the same result.")]
+Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+NamesFile = Annotated[
+    Path | None,
+    Option("--names", metavar="FILE", help="A table, id,name, that names the ids in the input."),
+]
+Columns = Annotated[
+    str | None,
+    Option(
+        metavar="ROLES",
+        help="What the columns hold: in order (anchor,near,far) or by title (odd=picked).",
+    ),
+]

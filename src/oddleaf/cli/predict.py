@@ -1,0 +1,52 @@
+"""`oddleaf predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from oddleaf.cli import console
+from oddleaf.cli.options import Columns, Json, Model, NamesFile, Output
+from oddleaf.errors import InputError, note
+
+
+def predict(
+    model: Model,
+    questions: Annotated[
+        Path, Argument(metavar="QUESTIONS", help="A table with columns a,b,c or anchor,left,right.")
+    ],
+    output: Output = None,
+    noise: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="The share of answers that depart from the tree; see fit."),
+    ] = None,
+    fans: Annotated[
+        bool, Option("--fans", help="Answer 'none' where the tree has no odd item; do not guess.")
+    ] = False,
+    names: NamesFile = None,
+    columns: Columns = None,
+    as_json: Json = False,
+) -> None:
+    """Add the columns prediction and probability to a table of questions."""
+    from oddleaf.formats.names import read_names
+    from oddleaf.formats.questions import read_questions, write_predictions
+    from oddleaf.formats.trees import read_tree
+
+    target = console.destination(output, [model, questions, names])
+    console.require_file_for_json(target, as_json)
+    tree = read_tree(model)
+    table = read_questions(questions, columns=columns, names=read_names(names) if names else None)
+    asked = table.triplets
+    if fans and asked.kind == "anchor":
+        raise InputError("--fans goes with odd-one-out questions; these are anchored")
+    chances = tree.predict_proba(asked, noise=noise or 0.0)
+    is_open = tree.predict_proba(asked).max(axis=1) < 1
+    probability = chances.max(axis=1)
+    if fans:
+        probability[is_open] = 1 - (noise or 0.0)
+    write_predictions(table, tree.predict(asked, fans=fans), probability, target)
+    if noise is None:
+        note("probabilities assume that no answer departs from the tree; give --noise from fit")
+    ties = float(is_open.mean())
+    lines = {"rows": f"{len(asked):,}", "ties": f"{ties:.1%} of questions are left open"}
+    console.summarise({"rows": len(asked), "ties": ties}, lines, as_json, console.beside(target))

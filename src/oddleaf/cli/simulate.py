@@ -1,0 +1,83 @@
+"""`oddleaf simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from oddleaf.cli import console
+from oddleaf.cli.options import Json, Output, Seed
+from oddleaf.errors import InputError, Location
+
+
+def simulate(
+    items: Annotated[
+        int | None, Option(min=1, metavar="N", help="Draw a random tree of this many items.")
+    ] = None,
+    shape: Annotated[
+        str, Option(metavar="S", help="With --items: yule, uniform, balanced or ladder.")
+    ] = "yule",
+    polytomies: Annotated[
+        float, Option(metavar="SHARE", help="With --items: the chance that a branch is collapsed.")
+    ] = 0.0,
+    tree: Annotated[Path | None, Option(metavar="FILE", help="Answer from this tree.")] = None,
+    vectors: Annotated[
+        Path | None, Option(metavar="FILE", help="Answer by distance in this table of numbers.")
+    ] = None,
+    rows: Annotated[
+        int | None, Option(min=1, metavar="M", help="Write this many answers; else, the tree.")
+    ] = None,
+    kind: Annotated[str, Option(metavar="K", help="The question: odd or anchor.")] = "odd",
+    noise: Annotated[float, Option(metavar="SHARE", help="The chance of a wrong answer.")] = 0.0,
+    ties: Annotated[
+        str | None, Option(metavar="T", help="For a question left open: guess, fan or skip.")
+    ] = None,
+    output: Output = None,
+    save_tree: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the tree behind the answers.")
+    ] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Make a random tree, or simulated answers from a tree or from vectors."""
+    from oddleaf.core.seeds import generator
+    from oddleaf.formats.trees import read_tree, write_tree
+    from oddleaf.formats.triplets import write_triplets
+    from oddleaf.formats.vectors import read_vectors
+    from oddleaf.simulate import answers_from_tree, answers_from_vectors, random_tree
+
+    if [items, tree, vectors].count(None) != 2:
+        raise InputError("give one source: --items N, --tree FILE or --vectors FILE")
+    if items is None and (shape != "yule" or polytomies or save_tree):
+        raise InputError("--shape, --polytomies and --save-tree go with --items")
+    target = console.destination(output, [tree, vectors])
+    console.require_file_for_json(target, as_json)
+    if rows is None and (items is None or noise or ties or target.endswith((".csv", ".tsv"))):
+        raise InputError("say how many answers to simulate, with --rows M")
+    if save_tree and Path(console.destination(save_tree, [])).resolve() == Path(target).resolve():
+        raise InputError("the tree and the answers need two files", Location(target))
+    for_tree, for_answers = generator(seed).spawn(2)
+    if vectors is not None:
+        names, points = read_vectors(vectors)
+        answers = answers_from_vectors(
+            points, rows or 0, kind=kind, noise=noise, names=names, seed=for_answers
+        )
+    else:
+        source = (
+            read_tree(tree)
+            if tree
+            else random_tree(items or 0, shape, polytomies=polytomies, seed=for_tree)
+        )
+        if rows is not None:
+            answers = answers_from_tree(
+                source, rows, kind=kind, noise=noise, ties=ties, seed=for_answers
+            )
+        if save_tree:
+            write_tree(source, save_tree)
+    if rows is None:
+        write_tree(source, target)
+    else:
+        write_triplets(answers, target)
+    values = {"items": items or len(answers.names), "rows": rows or 0}
+    lines = {"items": f"{values['items']:,}"} | ({"rows": f"{rows:,} (simulated)"} if rows else {})
+    console.summarise(values, lines, as_json, console.beside(target))

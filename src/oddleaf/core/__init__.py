@@ -1,0 +1,1 @@
+"""Trees and triplets: the two types that everything else takes and returns."""

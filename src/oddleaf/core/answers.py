@@ -1,0 +1,86 @@
+"""What a tree answers to a question, and what that answer earns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddleaf.core.names import Names, unknown_item
+from oddleaf.core.triplets import Triplets, file_of
+from oddleaf.errors import InputError
+from oddleaf.kernels.arrays import Floats, Ints
+from oddleaf.kernels.jit import kernel
+from oddleaf.kernels.lca import FAN, LcaIndex, odd_position, odd_positions
+
+CHANCE = {"odd": 1 / 3, "anchor": 1 / 2}
+
+
+@dataclass(frozen=True)
+class Score:
+    """How well a tree predicts some answers. Shares are weighted."""
+
+    accuracy: float
+    ties: float
+    """The share of questions that the tree leaves open."""
+    rows: int
+    chance: float
+    """The accuracy of a fair guess."""
+
+
+def rows_in(names: Names, triplets: Triplets) -> Ints:
+    """The triplets' rows as indices into `names`."""
+    if triplets.names is names:
+        return triplets._rows
+    rows = names.find(triplets.names)[triplets._rows]
+    if rows.size and rows.min() < 0:
+        row, column = np.argwhere(rows < 0)[0]
+        raise unknown_item(triplets.names[triplets._rows[row, column]], triplets.where(int(row)))
+    return rows
+
+
+def choose(index: LcaIndex, rows: Ints, kind: str, fans: bool) -> Ints:
+    """The leaf that answers each question; if it is open, a guess, or -1 with `fans`."""
+    return _choose(index, rows, kind == "anchor", bool(fans))
+
+
+@kernel
+def _choose(index: LcaIndex, rows: Ints, anchored: bool, fans: bool) -> Ints:
+    leaves = np.empty(len(rows), np.int32)
+    for row in range(len(rows)):
+        position = odd_position(index, rows[row, 0], rows[row, 1], rows[row, 2])
+        if position != FAN and not (anchored and position == 0):
+            leaves[row] = rows[row, 3 - position if anchored else position]
+        elif fans:
+            leaves[row] = -1
+        else:
+            guess = rows[row, 2]
+            for column in range(1 if anchored else 0, 2):
+                if index.rank[rows[row, column]] < index.rank[guess]:
+                    guess = rows[row, column]
+            leaves[row] = guess
+    return leaves
+
+
+def chances(index: LcaIndex, rows: Ints, kind: str, noise: float) -> Floats:
+    """The chance of each answer to each question."""
+    right = 1 - noise
+    if kind == "anchor":
+        by_position = np.array([[0.5, 0.5], [noise, right], [right, noise], [0.5, 0.5]])
+    else:
+        by_position = np.vstack([np.where(np.eye(3), right, noise / 2), np.full(3, 1 / 3)])
+    return by_position[odd_positions(index, rows)]
+
+
+def evaluate(index: LcaIndex, rows: Ints, triplets: Triplets) -> Score:
+    """Score the triplets, whose rows are given as the tree's leaves."""
+    total = triplets._weights.sum()
+    if total == 0:
+        raise InputError("there are no answers to score", file_of(triplets))
+    positions = odd_positions(index, rows)
+    if triplets._fans.any():
+        right = triplets._weights[positions == np.where(triplets._fans, FAN, 2)].sum()
+        return Score(float(right / total), 0.0, len(rows), 1 / 4)
+    shares = np.bincount(positions, triplets._weights, minlength=4)
+    shares /= shares.sum()
+    ties = shares[FAN] + (shares[0] if triplets.kind == "anchor" else 0)
+    chance = CHANCE[triplets.kind]
+    return Score(float(shares[2] + ties * chance), float(ties), len(rows), chance)

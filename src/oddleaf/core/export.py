@@ -1,0 +1,89 @@
+"""A tree's arrays as Newick text and as a linkage matrix. The readers are in `formats`."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from oddleaf.errors import InputError
+from oddleaf.kernels.arrays import Floats, Ints
+from oddleaf.kernels.jit import kernel
+
+# Other readers turn a bare underscore into a space, and stop at most punctuation.
+_NEEDS_QUOTES = re.compile(r"""[\s\x00-\x1f\ufeff()\[\]{}'":;,=\\_]|^#""")
+
+
+def newick(
+    parent: Ints,
+    layout: tuple[Ints, Ints],
+    names: Sequence[str],
+    lengths: Floats | None,
+    supports: Floats | None,
+) -> str:
+    """Newick text, in O(n log n) at any depth."""
+    size, start = layout
+    n_leaves, end = len(names), start + size
+    # Before a leaf stands a bracket for each clade that starts with it.
+    opened = np.bincount(start[n_leaves:], minlength=n_leaves)[start[:n_leaves]].tolist()
+    pieces = ["(" * depth + _quote(name) for depth, name in zip(opened, names, strict=True)]
+    if supports is None:
+        pieces += [")"] * (len(parent) - n_leaves)
+    else:
+        pieces += [")" + _number("", support) for support in supports[n_leaves:].tolist()]
+    text = np.array(pieces, dtype=object)
+    if lengths is not None:
+        text += np.array([_number(":", length) for length in lengths.tolist()], dtype=object)
+    text[:-1][end[:-1] < end[parent[:-1]]] += ","
+    return "".join(text[np.argsort(end, kind="stable")].tolist()) + ";"
+
+
+def _quote(name: str) -> str:
+    return "'" + name.replace("'", "''") + "'" if _NEEDS_QUOTES.search(name) else name
+
+
+def _number(prefix: str, value: float) -> str:
+    return "" if value != value else prefix + repr(value).removesuffix(".0")
+
+
+def linkage(parent: Ints, size: Ints, lengths: Floats | None) -> Floats:
+    """A valid, monotone linkage matrix."""
+    n_leaves = int(size[-1])
+    if n_leaves < 2:
+        raise InputError("a linkage matrix needs at least two leaves")
+    if lengths is None or np.isnan(lengths[:-1]).any():
+        height = size - 1.0
+    else:
+        height = _heights(parent, lengths.clip(min=0))
+    # Among equal heights a child has the lower number, so it is merged before its parent.
+    children = np.lexsort((parent[:-1], height[parent[:-1]])).astype(np.int32)
+    return _merges(parent, children, size, height)
+
+
+@kernel
+def _heights(parent: Ints, lengths: Floats) -> Floats:
+    height = np.zeros(len(parent))
+    for node in range(len(parent) - 1):
+        height[parent[node]] = max(height[parent[node]], height[node] + lengths[node])
+    return height
+
+
+@kernel
+def _merges(parent: Ints, children: Ints, size: Ints, height: Floats) -> Floats:
+    n_leaves = size[-1]
+    merges = np.empty((n_leaves - 1, 4))
+    cluster = np.arange(len(parent))
+    gathered = np.zeros(len(parent), np.int64)
+    row = 0
+    for child in children:
+        node = parent[child]
+        gathered[node] += size[child]
+        if gathered[node] == size[child]:
+            cluster[node] = cluster[child]
+            continue
+        merges[row, 0] = min(cluster[node], cluster[child])
+        merges[row, 1] = max(cluster[node], cluster[child])
+        merges[row, 2] = height[node]
+        merges[row, 3] = gathered[node]
+        cluster[node] = n_leaves + row
+        row += 1
+    return merges

@@ -1,0 +1,143 @@
+"""Item names, and the one place where a caller's ids or names become indices."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddleaf.errors import InputError, Location, quoted, some
+from oddleaf.kernels.arrays import Ints, Longs
+
+
+class Names(tuple[str, ...]):
+    """Distinct names. Trees and triplets share one instance, so it is checked and indexed once."""
+
+    @staticmethod
+    def checked(names: Iterable[object]) -> "Names":
+        """The names as text, refusing an empty or repeated one."""
+        if isinstance(names, Names):
+            return names
+        result = Names(map(str, names))
+        distinct = set(result)
+        if "" in distinct:
+            raise InputError("a name is empty; give every item a name")
+        if len(distinct) < len(result):
+            repeated = (name for name, times in Counter(result).items() if times > 1)
+            raise InputError(f"the same name is used twice: {some(repeated)}; rename or drop one")
+        return result
+
+    @staticmethod
+    def numbered(n_items: int) -> "Names":
+        """The names "0", "1", ..."""
+        return Names(map(str, range(n_items)))
+
+    @staticmethod
+    def in_order(names: Iterable[str]) -> "Names":
+        """Distinct names, whole numbers first and by value, so that ids 0..n-1 keep their index."""
+        ordered = sorted(names)
+        ordered.sort(key=lambda name: len(name) if _is_number(name) else np.inf)
+        return Names(ordered)
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        """The index of each name."""
+        return dict(zip(self, range(len(self)), strict=True))
+
+    @cached_property
+    def array(self) -> NDArray[np.object_]:
+        """The names, for indexing with an array."""
+        return np.array(self, dtype=object)
+
+    @cached_property
+    def ids(self) -> Longs:
+        """The integer that stands for each item: its name if all are numbers, else its index."""
+        if all(map(_is_number, self)):
+            return np.fromiter(map(int, self), np.int64, len(self))
+        return np.arange(len(self))
+
+    def find(self, names: Iterable[str]) -> Ints:
+        """The index of each given name, or -1."""
+        if names is self:
+            return np.arange(len(self), dtype=np.int32)
+        return np.fromiter(map(self.position.get, names, repeat(-1)), np.int32)
+
+    def locate(self, cells: NDArray[Any]) -> Ints:
+        """The index of each name or id in an array from `as_cells`; an unknown one is an error."""
+        if cells.dtype == object:
+            found = self.find(cells.ravel()).reshape(cells.shape)
+        else:
+            found = self._find_ids(cells)
+        if found.size and found.min() < 0:
+            row, column = np.argwhere(found < 0)[0]
+            raise unknown_item(str(cells[row, column]), Location(None, int(row) + 1))
+        return found
+
+    def _find_ids(self, ids: Longs) -> Ints:
+        order = np.argsort(self.ids).astype(np.int32)
+        known = self.ids[order]
+        if ids.size and known[-1] == len(self) - 1 and ids.min() >= 0 and ids.max() < len(self):
+            return np.ascontiguousarray(order[ids])
+        slot = np.searchsorted(known, ids).clip(max=len(self) - 1)
+        return np.ascontiguousarray(np.where(known[slot] == ids, order[slot], -1), np.int32)
+
+
+def _is_number(name: str) -> bool:
+    return name.isascii() and name.isdigit() and len(name) < 19 and (name[0] != "0" or name == "0")
+
+
+def unknown_item(name: str, where: Location) -> InputError:
+    """The error for a question about an item that is not there."""
+    return InputError(f"unknown item {quoted(name)}; check its spelling, or drop the row", where)
+
+
+def as_cells(rows: object, width: int) -> NDArray[Any]:
+    """Rows of `width` ids or names, as an integer array or an object array of text."""
+    try:
+        cells = np.asarray(rows, dtype=None if _is_numeric(rows) else object)
+    except ValueError:
+        cells = np.empty(1)
+    if cells.size == 0:
+        return np.empty((0, width), np.int64)
+    if cells.ndim != 2 or cells.shape[1] != width:
+        raise InputError(f"expected rows of {width} items each, such as [{list(range(width))}]")
+    if cells.dtype == object:
+        kinds = set(map(type, cells.ravel()))
+        if all(issubclass(kind, str) for kind in kinds):
+            return cells
+        if not all(issubclass(kind, int | float | np.number) for kind in kinds):
+            raise InputError("items must be all names or all integer ids, with none missing")
+        cells = np.array(cells.tolist())
+    if cells.dtype.kind == "f" and np.all((np.abs(cells) < 2**53) & (cells == np.round(cells))):
+        return cells.astype(np.int64)
+    if cells.dtype.kind not in "iu":
+        raise InputError("item ids must be whole numbers, with none missing; or give names as text")
+    return cells
+
+
+def _is_numeric(rows: object) -> bool:
+    return isinstance(rows, np.ndarray) and rows.dtype.kind in "iuf"
+
+
+def repeats_an_item(rows: Ints) -> NDArray[np.bool_]:
+    """Which rows hold an item more than once."""
+    first, second, third = rows.T
+    return (first == second) | (first == third) | (second == third)
+
+
+def require_distinct(rows: Ints) -> None:
+    """Refuse a row that holds an item more than once."""
+    repeated = repeats_an_item(rows)
+    if repeated.any():
+        where = Location(None, int(repeated.argmax()) + 1)
+        raise InputError("an item appears twice; a question needs three different items", where)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view for callers; kernels get the writable original, the one layout they compile for."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

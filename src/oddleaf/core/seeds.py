@@ -1,0 +1,15 @@
+"""Seeds."""
+
+import numpy as np
+
+from oddleaf.errors import InputError
+
+Seed = int | np.random.Generator | None
+
+
+def generator(seed: Seed) -> np.random.Generator:
+    """The generator for a caller's seed; None draws a fresh one."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"a seed is a whole number from 0 up, not {seed!r}") from None

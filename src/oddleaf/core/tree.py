@@ -1,0 +1,199 @@
+"""The rooted tree."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from oddleaf.core import answers, export
+from oddleaf.core.answers import Score
+from oddleaf.core.names import Names, as_cells, read_only, require_distinct
+from oddleaf.core.triplets import KINDS, Triplets
+from oddleaf.errors import InputError, Location, require_choice, require_share
+from oddleaf.kernels.arrays import Floats, Ints
+from oddleaf.kernels.layout import lay_out
+from oddleaf.kernels.lca import LcaIndex, index_tree, meet_pairs
+
+Rows: TypeAlias = ArrayLike | Sequence[Sequence[str]]
+
+
+class Tree:
+    """An immutable rooted tree of any degree, held in flat arrays.
+
+    Args:
+        parent: each node's parent. Leaves come first, a parent comes after its two or more
+            children, and the root is last, with parent -1.
+        names: one for each leaf; by default "0", "1", ...
+        lengths: for each node, the length of the branch above it, or NaN.
+        supports: for each node, the support of its clade, or NaN.
+        weight: how much the tree counts as a source tree.
+
+    >>> tree = Tree([3, 3, 4, 4, -1], ["cat", "dog", "plane"])
+    >>> tree.to_newick()
+    '((cat,dog),plane);'
+    >>> tree.predict([["plane", "cat", "dog"]]).tolist()
+    ['plane']
+    """
+
+    _where = Location()
+    _unrooted = False
+
+    def __init__(
+        self,
+        parent: ArrayLike,
+        names: Iterable[object] | None = None,
+        *,
+        lengths: ArrayLike | None = None,
+        supports: ArrayLike | None = None,
+        weight: float = 1.0,
+    ) -> None:
+        self._parent, n_leaves = _checked_parents(parent)
+        self._names = Names.numbered(n_leaves) if names is None else Names.checked(names)
+        if len(self._names) != n_leaves:
+            raise InputError(f"the tree has {n_leaves} leaves but {len(self._names)} names")
+        self._lengths = _one_per_node("lengths", lengths, len(self._parent))
+        self._supports = _one_per_node("supports", supports, len(self._parent))
+        if not 0 <= weight < np.inf:
+            raise InputError(f"a tree's weight must be finite and not negative, not {weight}")
+        self._weight = float(weight)
+
+    @property
+    def parent(self) -> Ints:
+        """Each node's parent; -1 for the root, which is last."""
+        return read_only(self._parent)
+
+    @property
+    def names(self) -> Names:
+        """The leaves' names, a tuple; leaf i is node i."""
+        return self._names
+
+    @property
+    def lengths(self) -> Floats | None:
+        """The length of the branch above each node, NaN where missing; None if all are."""
+        return None if self._lengths is None else read_only(self._lengths)
+
+    @property
+    def supports(self) -> Floats | None:
+        """The support of each node's clade, NaN where missing; None if all are."""
+        return None if self._supports is None else read_only(self._supports)
+
+    @property
+    def weight(self) -> float:
+        """How much the tree counts as a source tree."""
+        return self._weight
+
+    @property
+    def n_leaves(self) -> int:
+        """The number of leaves."""
+        return len(self._names)
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether every inner node has two children."""
+        return len(self._parent) == 2 * self.n_leaves - 1
+
+    @cached_property
+    def _layout(self) -> tuple[Ints, Ints]:
+        return lay_out(self._parent, self.n_leaves)
+
+    @cached_property
+    def _index(self) -> LcaIndex:
+        return index_tree(self._parent, *self._layout)
+
+    def lca(self, pairs: Rows) -> Ints:
+        """The node where each pair of items meets, in constant time a pair."""
+        return meet_pairs(self._index, self._names.locate(as_cells(pairs, 2)))
+
+    def predict(
+        self, questions: Triplets | Rows, kind: str | None = None, *, fans: bool = False
+    ) -> NDArray[Any]:
+        """The odd item of each `a, b, c`, or the nearer one of each `anchor, left, right`.
+
+        Integer ids give ids; names and `Triplets` give names. `kind` is by default that of the
+        `Triplets`, else "odd". Where the tree leaves a question open, the answer is a guess that
+        does not depend on the order of the columns; with `fans`, it is None (-1 for ids).
+        """
+        rows, kind, as_ids = self._ask(questions, kind)
+        leaves = answers.choose(self._index, rows, kind, fans)
+        if as_ids:
+            return np.append(self._names.ids, -1)[leaves]
+        return np.append(self._names.array, [None])[leaves]
+
+    def predict_proba(
+        self, questions: Triplets | Rows, kind: str | None = None, *, noise: float = 0.0
+    ) -> Floats:
+        """The chance of each answer, if a share `noise` of answers departs from the tree.
+
+        The columns are `a, b, c`, or `left, right`. An open question has equal chances.
+        """
+        require_share("noise", noise)
+        rows, kind, _ = self._ask(questions, kind)
+        return answers.chances(self._index, rows, kind, noise)
+
+    def score(self, triplets: Triplets) -> float:
+        """The weighted share of answers that the tree gives; see `evaluate`."""
+        return self.evaluate(triplets).accuracy
+
+    def evaluate(self, triplets: Triplets) -> Score:
+        """Accuracy, with the share of questions left open.
+
+        An open question earns the chance of a fair guess: 1/3, or 1/2 if anchored. Where the
+        answers hold fans, "fan" is a fourth answer and no question is open.
+        """
+        if not isinstance(triplets, Triplets):
+            raise InputError("scoring needs answers; pass oddleaf.Triplets(rows)")
+        return answers.evaluate(self._index, answers.rows_in(self._names, triplets), triplets)
+
+    def _ask(self, questions: Triplets | Rows, kind: str | None) -> tuple[Ints, str, bool]:
+        if kind is not None:
+            require_choice("kind", kind, KINDS)
+        if isinstance(questions, Triplets):
+            return answers.rows_in(self._names, questions), kind or questions.kind, False
+        cells = as_cells(questions, 3)
+        rows = self._names.locate(cells)
+        require_distinct(rows)
+        return rows, kind or "odd", cells.dtype != object
+
+    def to_newick(self) -> str:
+        """Newick text, with the lengths and supports that the tree has."""
+        text = export.newick(self._parent, self._layout, self._names, self._lengths, self._supports)
+        return text if self._weight == 1 else f"[&W {self._weight!r}] {text}"
+
+    def to_linkage(self) -> Floats:
+        """A SciPy linkage matrix in which observation i is `names[i]`.
+
+        A node's height is its longest path to a leaf if all branches have lengths, and otherwise
+        its number of leaves less one. A polytomy becomes several merges at one height.
+        """
+        return export.linkage(self._parent, self._layout[0], self._lengths)
+
+    def __repr__(self) -> str:
+        shown = self.to_newick() if self.n_leaves <= 12 else f"{self.n_leaves:,} leaves"
+        return f"<{type(self).__name__}: {shown}>"
+
+
+def _checked_parents(given: ArrayLike) -> tuple[Ints, int]:
+    parent = np.asarray(given)
+    if parent.ndim != 1 or parent.size == 0 or parent.dtype.kind not in "iu" or parent[-1] != -1:
+        raise InputError("a parent array is a list of integers that ends in -1, for the root")
+    above = parent[:-1]
+    if np.any(above <= np.arange(len(above))) or np.any(above >= len(parent)):
+        raise InputError("in a parent array, each node's parent must come after it")
+    degree = np.bincount(above, minlength=len(parent))
+    n_leaves = int(np.count_nonzero(degree == 0))
+    if np.any(degree[n_leaves:] < 2):
+        raise InputError(
+            "in a parent array, leaves come first; other nodes have 2 or more children"
+        )
+    return parent.astype(np.int32), n_leaves
+
+
+def _one_per_node(what: str, values: ArrayLike | None, n_nodes: int) -> Floats | None:
+    if values is None:
+        return None
+    array = np.array(values, np.float64)
+    if array.shape != (n_nodes,) or np.isinf(array).any():
+        raise InputError(f"{what} needs a finite number or NaN for each of the {n_nodes} nodes")
+    return None if np.isnan(array).all() else array

@@ -1,0 +1,70 @@
+"""What oddleaf raises and warns, and how a message says where the cause is."""
+
+import warnings
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
+
+
+class Location(NamedTuple):
+    """Where a row or a tree came from. Without a file, `line` counts rows from 1."""
+
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        if self.file is None:
+            return "" if self.line is None else f"row {self.line}"
+        return self.file if self.line is None else f"{self.file}, line {self.line}"
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message gives the place, the cause and a remedy."""
+
+    def __init__(self, cause: str, where: Location | None = None) -> None:
+        self.file, self.line = where = where or Location()
+        super().__init__(f"{where}: {cause}" if str(where) else cause)
+
+
+class Conflict(InputError):
+    """No tree agrees with every row. `items` is a group that the rows forbid splitting."""
+
+    items: tuple[str, ...] = ()
+
+
+class InputWarning(UserWarning):
+    """The input was used, with an assumption or an omission that the user should know of."""
+
+
+def note(message: str, where: Location | None = None) -> None:
+    """Issue an `InputWarning`."""
+    warnings.warn(f"{where}: {message}" if where else message, InputWarning, stacklevel=3)
+
+
+def quoted(text: str) -> str:
+    """A user's text as a message shows it: in quotes, escaped, and cut if it is long."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    """The first few names, for a message."""
+    first = [quoted(name) for name in islice(names, most + 1)]
+    return ", ".join(first[:most]) + (", ..." if len(first) > most else "")
+
+
+def count(number: int, noun: str) -> str:
+    """A number with its noun: 1 row, 1,200 rows."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def require_choice(option: str, value: object, choices: Iterable[str]) -> None:
+    """Refuse a value that is not among the choices."""
+    choices = list(choices)
+    if value not in choices:
+        raise InputError(f"unknown {option} {value!r}; choose from {', '.join(choices)}")
+
+
+def require_share(option: str, value: float) -> None:
+    """Refuse a value outside [0, 1]."""
+    if not 0 <= value <= 1:
+        raise InputError(f"{option} is a share from 0 to 1, not {value}; write 10% as 0.1")

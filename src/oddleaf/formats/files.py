@@ -1,0 +1,132 @@
+"""Bytes in, whatever their encoding; bytes out, whole or not at all."""
+
+import codecs
+import gzip
+import os
+import secrets
+import shutil
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from oddleaf.errors import InputError, Location, note
+
+FilePath = str | os.PathLike[str]
+
+_NOT_TEXT = {
+    b"PK\x03\x04": "a workbook or a zip archive",
+    b"\xd0\xcf\x11\xe0": "a workbook",
+    b"PAR1": "a Parquet file",
+    b"\x93NUMPY": "a NumPy array",
+}
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def name_of(path: FilePath) -> str:
+    """The file's name in messages."""
+    return "standard input" if os.fspath(path) == "-" else os.fspath(path)
+
+
+def read_utf8(path: FilePath) -> bytes:
+    """The text of a file, or of standard input for "-", as UTF-8 with plain line ends."""
+    where = Location(name_of(path))
+    try:
+        data = sys.stdin.buffer.read() if os.fspath(path) == "-" else Path(path).read_bytes()
+    except FileNotFoundError:
+        raise InputError("there is no such file; check the path", where) from None
+    except OSError as error:
+        raise InputError(f"cannot read it: {_reason(error)}", where) from None
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.decompress(data)
+        except (OSError, EOFError, zlib.error):
+            raise InputError("the gzip file is damaged or cut off; copy it again", where) from None
+    data = _as_utf8(data, where).removeprefix(codecs.BOM_UTF8)
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _as_utf8(data: bytes, where: Location) -> bytes:
+    for start, kind in _NOT_TEXT.items():
+        if data.startswith(start) and b"\0" in data:
+            raise InputError(f"this is {kind}, not text; save it as CSV", where)
+    encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
+    try:
+        if encoding:
+            data = data.decode(encoding).encode()
+        if b"\0" in data:
+            raise InputError("this is not a text file; save it as text in UTF-8", where)
+        if not data.isascii():
+            data.decode()
+    except UnicodeDecodeError as error:
+        line = Location(where.file, data.count(b"\n", 0, error.start) + 1)
+        if encoding or not _is_windows_text(data):
+            raise InputError(
+                "the text is damaged or in an unknown encoding; use UTF-8", line
+            ) from None
+        note("not UTF-8, so read as Windows-1252; check accented names", line)
+        return data.decode("cp1252").encode()
+    return data
+
+
+def _is_windows_text(data: bytes) -> bool:
+    """Whether the bytes are Windows-1252, rather than UTF-8 with some damage."""
+    if any(byte in data for byte in b"\x81\x8d\x8f\x90\x9d"):
+        return False
+    readable = data.decode(errors="ignore").encode()
+    return len(readable) - len(readable.decode()) <= (len(data) - len(readable)) // 4
+
+
+def check_writable(path: FilePath) -> None:
+    """Refuse an output path that cannot work, before any time is spent."""
+    target, where = Path(path), Location(os.fspath(path))
+    if target.is_dir():
+        raise InputError("this is a folder; name a file to write", where)
+    if not target.parent.is_dir():
+        raise InputError("cannot write it: its folder does not exist; create that first", where)
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise InputError("cannot write it: permission denied; choose another place", where)
+
+
+@contextmanager
+def writing(path: FilePath) -> Iterator[BinaryIO]:
+    """A stream that replaces the file only once it is complete; "-" is standard output."""
+    if os.fspath(path) == "-":
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    try:
+        target = Path(path)
+        # A device or a pipe cannot be replaced.
+        special = target.exists() and not target.is_file()
+        with target.open("wb") if special else _replacing(target.resolve()) as stream:
+            yield stream
+    except OSError as error:
+        raise InputError(f"cannot write it: {_reason(error)}", Location(os.fspath(path))) from None
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[BinaryIO]:
+    draft = target.with_name(f".oddleaf-{secrets.token_hex(6)}.tmp")
+    try:
+        with draft.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _reason(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()

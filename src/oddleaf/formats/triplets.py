@@ -1,0 +1,134 @@
+"""Tables of answers."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from oddleaf.core.triplets import Triplets
+from oddleaf.errors import InputError, Location, quoted
+from oddleaf.formats.files import FilePath
+from oddleaf.formats.items import FAN_WORD, from_lines, index_items, repeats, shown_in, word_for_fan
+from oddleaf.formats.roles import ANSWERS, Columns, Layout, read_rows
+from oddleaf.formats.table import Table, write_table
+from oddleaf.kernels.arrays import Codes, Floats
+from oddleaf.kernels.lca import FAN
+
+_NO_ANSWER, _NOT_SHOWN = -1, -2
+
+
+def read_triplets(
+    path: FilePath, *, columns: Columns = None, names: Mapping[str, str] | None = None
+) -> Triplets:
+    """Read a table of answers, in file order. Assumptions and omissions raise `InputWarning`.
+
+    Args:
+        columns: the columns' roles where their titles do not tell: in order, as "anchor,near,far",
+            or by title, as {"odd": "picked"}.
+        names: a name for each id in the file.
+    """
+    table, layout = read_rows(path, columns, ANSWERS)
+    table = _answered(table, layout)
+    table = table.leave_out(repeats(table, layout), "in which an item appears twice")
+    odd = _odd_positions(table, layout)
+    table, odd = table.leave_out(odd == _NO_ANSWER, "with no answer"), odd[odd != _NO_ANSWER]
+    if not len(table.lines):
+        raise InputError("no row holds an answer about three items", Location(table.file))
+    rows, items = index_items(table, layout, names)
+    for column in range(2):
+        moved = np.flatnonzero(odd == column)
+        rows[moved, column:] = np.roll(rows[moved, column:], -1, axis=1)
+    triplets = Triplets(rows, layout.form.kind, items, _weights(table, layout), fans=odd == FAN)
+    return from_lines(triplets, table)
+
+
+def write_triplets(triplets: Triplets, path: FilePath) -> None:
+    """Write answers as a CSV file that `read_triplets` reads back."""
+    names = pl.Series(list(triplets.names), dtype=pl.String)
+    columns = [names.gather(column) for column in triplets._rows.T]
+    header = ["anchor", "near", "far"] if triplets.kind == "anchor" else ["a", "b", "odd"]
+    if triplets._fans.any():
+        word = word_for_fan(triplets.names)
+        header.insert(2, "c")
+        columns.append(columns[2].clone().scatter(np.flatnonzero(triplets._fans), word))
+    if np.any(triplets._weights != 1):
+        header.append("weight")
+        columns.append(pl.Series(triplets._weights).cast(pl.String).str.strip_suffix(".0"))
+    write_table(path, header, columns)
+
+
+def _answered(table: Table, layout: Layout) -> Table:
+    """The table without its skipped questions; any other empty cell is an error."""
+    form = layout.form
+    answer = table.columns[layout.column[form.answer or form.items[2]]]
+    skipped = (answer == "").to_numpy()
+    if form.answer is None and form.kind == "anchor":
+        skipped = skipped & (table.columns[layout.column[form.items[1]]] == "").to_numpy()
+    for role in form.items:
+        table.require_filled(layout.column[role], ~skipped)
+    return table.leave_out(skipped, "with no answer")
+
+
+def _odd_positions(table: Table, layout: Layout) -> Codes:
+    """For each row the odd, or far, item's column among the three; else `FAN` or `_NO_ANSWER`."""
+    form = layout.form
+    if form.answer is None:
+        return np.full(len(table.lines), 2, np.int8)
+    answer = table.columns[layout.column[form.answer]]
+    by_name, by_place = _read_both_ways(answer, shown_in(table, layout), form.kind)
+    names_fit, places_fit = (not np.any(way == _NOT_SHOWN) for way in (by_name, by_place))
+    if form.answer == "position" or layout.stated:
+        odd = by_place if form.answer == "position" else by_name
+    elif names_fit and places_fit and np.any(by_name != by_place):
+        title = table.first_row[layout.column[form.answer]]
+        raise InputError(
+            f"column {quoted(title)} could hold ids or positions; say which with "
+            f"--columns '{form.answer}={title}' or --columns 'position={title}'",
+            table.where(int((by_name != by_place).argmax())),
+        )
+    else:
+        odd = min(by_name, by_place, key=lambda way: np.count_nonzero(way == _NOT_SHOWN))
+    if np.any(odd == _NOT_SHOWN):
+        row = int((odd == _NOT_SHOWN).argmax())
+        cause = f"the answer {quoted(answer[row])} is neither an item on offer nor its position"
+        raise InputError(f"{cause}, counted from 1; correct or remove the row", table.where(row))
+    return odd
+
+
+def _read_both_ways(answer: pl.Series, shown: list[pl.Series], kind: str) -> tuple[Codes, Codes]:
+    """The odd positions if the answers name items, and if they give positions."""
+    # pandas writes a column of whole numbers with gaps as 3.0, and R marks a gap with NA.
+    whole = answer.str.replace(r"^(\d+)\.0$", "$1")
+    words = {"na": _NO_ANSWER, "nan": _NO_ANSWER, "n/a": _NO_ANSWER, "null": _NO_ANSWER}
+    if kind == "odd":
+        words[FAN_WORD] = FAN
+        places, options = {"1": 0, "2": 1, "3": 2, "a": 0, "b": 1, "c": 2}, {0: 0, 1: 1, 2: 2}
+    else:
+        places, options = {"1": 2, "2": 1, "left": 2, "right": 1}, {1: 2, 2: 1}
+    word = whole.str.to_lowercase().str.strip_chars("()")
+    by_name, by_place = (
+        word.replace_strict(known, default=_NOT_SHOWN, return_dtype=pl.Int8).to_numpy().copy()
+        for known in (words, words | places)
+    )
+    for spelling in (whole, answer):
+        for column, odd in options.items():
+            by_name[(spelling == shown[column]).to_numpy()] = odd
+    return by_name, by_place
+
+
+def _weights(table: Table, layout: Layout) -> Floats | None:
+    if "weight" not in layout.column:
+        return None
+    text = table.columns[layout.column["weight"]]
+    with_comma = text.str.contains(",", literal=True)
+    if with_comma.any() and text.filter(with_comma).str.contains(r"^[1-9]\d{0,2}(,\d{3})+").all():
+        row = int(with_comma.to_numpy().argmax())
+        cause = f"the comma in the weight {quoted(text[row])} could mark decimals or thousands"
+        raise InputError(f"{cause}; write plain numbers such as 1250 or 1.25", table.where(row))
+    weights = text.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
+    usable = np.isfinite(weights) & (weights >= 0)
+    if not usable.all():
+        row = int(usable.argmin())
+        cause = f"the weight {quoted(text[row])} is not a finite number from 0 up; correct it"
+        raise InputError(cause, table.where(row))
+    return weights

@@ -1,0 +1,48 @@
+"""The decorators that compile kernels, with a disk cache that cannot go stale."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core.caching import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba watches only a kernel's own file, though callees from here are compiled into it."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return (*super()._index_key(signature, codegen), _DIGEST, numba.config.BOUNDSCHECK)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs only the cache
+            super().save_overload(signature, compiled)
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
+    with suppress(RuntimeError):  # raised when no cache folder is writable
+        dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call. A kernel may call only kernels of its own file and of `kernels/`."""
+    return _compile(function, _nrt=True)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, compiled without reference counting.
+
+    Counting is atomic, so it would dominate a short call, above all on arrays that threads share.
+    """
+    return _compile(function, _nrt=False)

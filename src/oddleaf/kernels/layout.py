@@ -1,0 +1,37 @@
+"""Sizes and left-to-right order of a parent array in which parents follow their children."""
+
+import numpy as np
+
+from oddleaf.kernels.arrays import Ints
+from oddleaf.kernels.jit import kernel
+
+
+@kernel
+def lay_out(parent: Ints, n_leaves: int) -> tuple[Ints, Ints]:
+    """For each node, its number of leaves and the rank of its leftmost leaf. O(n).
+
+    Siblings stand in the order of their lowest-numbered leaves, so the layout does not depend on
+    how inner nodes are numbered.
+    """
+    size = np.zeros(len(parent), np.int32)
+    start = np.empty(len(parent), np.int32)
+    filled = np.empty(len(parent), np.int32)
+    root = len(parent) - 1
+    for node in range(len(parent)):
+        start[node] = -1
+        if node < n_leaves:
+            size[node] = 1
+        if node < root:
+            size[parent[node]] += size[node]
+    start[root] = filled[root] = 0
+    for leaf in range(n_leaves):
+        top = leaf
+        while start[top] < 0:
+            top = parent[top]
+        # The leaf is the leftmost one of each node between it and `top`.
+        node, rank = leaf, filled[top]
+        while node != top:
+            start[node] = rank
+            filled[parent[node]] = rank + size[node]
+            node = parent[node]
+    return size, start

@@ -1,0 +1,77 @@
+"""Lowest common ancestors of leaves in constant time, after Bender and Farach-Colton.
+
+Parents are numbered after their children, so two leaves meet at the highest-numbered node among
+the meeting points of the neighbours between them: a range maximum, kept in a sparse table.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
+
+from oddleaf.kernels.arrays import Codes, Ints
+from oddleaf.kernels.jit import kernel, lean_kernel
+
+FAN = 3
+"""The answer when all three leaves meet at one node; 0, 1 and 2 give the odd leaf's position."""
+
+
+class LcaIndex(NamedTuple):
+    rank: Ints
+    """Each leaf's place from left to right."""
+    table: Ints
+    """`table[level, i]` is where the leaves of ranks i and i + 2**level meet."""
+
+
+def index_tree(parent: Ints, size: Ints, start: Ints) -> LcaIndex:
+    """Index a laid-out tree in O(n log n) time and memory."""
+    n_leaves = int(size[-1])
+    table = np.zeros((max(1, (n_leaves - 1).bit_length()), n_leaves), np.int32)
+    later = np.flatnonzero(start[:-1] > start[parent[:-1]])
+    table[0, start[later] - 1] = parent[later]
+    for level in range(1, len(table)):
+        half = 1 << (level - 1)
+        np.maximum(table[level - 1, :-half], table[level - 1, half:], out=table[level, :-half])
+    return LcaIndex(start[:n_leaves].copy(), table)
+
+
+@lean_kernel
+def meet_ranks(table: Ints, low: int, high: int) -> int:
+    """The lowest common ancestor of the leaves of ranks `low` < `high`."""
+    level = 63 - leading_zeros(np.int64(high - low))
+    return max(table[level, low], table[level, high - (1 << level)])
+
+
+@lean_kernel
+def odd_position(index: LcaIndex, a: int, b: int, c: int) -> int:
+    """Which of three different leaves joins last: 0, 1, 2 or `FAN`."""
+    rank_a, rank_b, rank_c = index.rank[a], index.rank[b], index.rank[c]
+    low, high = min(rank_a, rank_b, rank_c), max(rank_a, rank_b, rank_c)
+    middle = rank_a + rank_b + rank_c - low - high
+    before, after = meet_ranks(index.table, low, middle), meet_ranks(index.table, middle, high)
+    if before == after:
+        return FAN
+    odd = low if before > after else high
+    return (odd == rank_b) + 2 * (odd == rank_c)
+
+
+@kernel
+def odd_positions(index: LcaIndex, rows: Ints) -> Codes:
+    """`odd_position` of every row."""
+    positions = np.empty(len(rows), np.int8)
+    for row in range(len(rows)):
+        positions[row] = odd_position(index, rows[row, 0], rows[row, 1], rows[row, 2])
+    return positions
+
+
+@kernel
+def meet_pairs(index: LcaIndex, pairs: Ints) -> Ints:
+    """The lowest common ancestor of each pair of leaves."""
+    nodes = np.empty(len(pairs), np.int32)
+    for row in range(len(pairs)):
+        first, second = index.rank[pairs[row, 0]], index.rank[pairs[row, 1]]
+        if first == second:
+            nodes[row] = pairs[row, 0]
+        else:
+            nodes[row] = meet_ranks(index.table, min(first, second), max(first, second))
+    return nodes

@@ -1,0 +1,66 @@
+"""The one tree that answers most like the majority of several sampled trees.
+
+A sampled tree guesses wherever the data are silent. The samples' majority guesses less, so it
+predicts better than any of them, and better than the tree that fits the training rows best.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oddleaf.core.tree import Tree
+from oddleaf.kernels.arrays import Ints, Singles
+from oddleaf.kernels.jit import lean_kernel
+from oddleaf.kernels.lca import LcaIndex, index_tree, odd_position
+from oddleaf.learn.evidence import Evidence, incidence_of
+from oddleaf.learn.regraft import chain_from, sweep, tree_from
+from oddleaf.learn.workers import Meter
+from oddleaf.simulate.answers import three_different
+
+_QUESTIONS_PER_ITEM = 50
+_SWEEPS = 4
+_BETA = 8.0  # per vote: the prior only chooses among places that are about as good
+
+
+def consensus(
+    samples: Sequence[Tree],
+    start: Tree,
+    binding: Evidence | None,
+    budget: int,
+    rng: np.random.Generator,
+    meter: Meter,
+) -> Tree:
+    """Climb from `start` on the samples' votes, keeping every `binding` row that it agrees with."""
+    n_items = start.n_leaves
+    each = max(_QUESTIONS_PER_ITEM * n_items, 2000) // len(samples) + 1
+    rows = np.concatenate([_questions(sample, each, rng) for sample in samples])
+    votes = np.zeros(rows.shape, np.float32)
+    for sample in samples:
+        meter.check()
+        _vote(index_tree(sample._parent, *sample._layout), rows, votes)
+    if binding is not None:
+        outvote = np.float32(2 ** (len(rows) * len(samples)).bit_length())
+        rows = np.concatenate([rows, binding.rows])
+        votes = np.concatenate([votes, outvote * (binding.payoffs > 0)])
+    chain, incidence = chain_from(start), incidence_of(Evidence(n_items, rows, votes))
+    for done in range(_SWEEPS):
+        spent, gained = sweep(chain, incidence, _BETA, rng, budget, meter.check, climb=True)
+        budget, meter.done = budget - spent, (done + 1) / _SWEEPS
+        if gained == 0:
+            break
+    return tree_from(chain, start.names)
+
+
+def _questions(tree: Tree, rows: int, rng: np.random.Generator) -> Ints:
+    """Questions from stretches of neighbouring leaves: uniform ones hardly see small clades."""
+    n_items = tree.n_leaves
+    width = np.rint(3 * (n_items / 3) ** (rng.random(rows) ** 0.4)).astype(np.int32)
+    offset = rng.integers(3 - width, n_items - 2).clip(0, n_items - width)
+    leaf_at = np.argsort(tree._layout[1][:n_items]).astype(np.int32)
+    return leaf_at[three_different(width, rows, rng) + offset[:, None]]
+
+
+@lean_kernel
+def _vote(index: LcaIndex, rows: Ints, votes: Singles) -> None:
+    for row in range(len(rows)):
+        votes[row, odd_position(index, rows[row, 0], rows[row, 1], rows[row, 2])] += 1

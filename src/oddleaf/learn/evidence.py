@@ -1,0 +1,85 @@
+"""Answers in the one form that the search reads: what a tree earns for each choice of odd item."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddleaf.core.triplets import Triplets
+from oddleaf.kernels.arrays import Floats, Ints, Longs, Singles
+from oddleaf.kernels.jit import kernel
+
+# An anchored row earns 1 if right, 0 if wrong, and a half if the anchor is the odd one.
+_PAYOFF = {"odd": (0.0, 0.0, 1.0), "anchor": (0.5, 0.0, 1.0)}
+_REPEATS_UP_TO = 5000  # items; among more, a question is seldom asked twice
+
+
+class Evidence(NamedTuple):
+    """A tree earns `payoffs[row, i]` if `rows[row, i]` is the odd item of the row."""
+
+    n_items: int
+    rows: Ints
+    payoffs: Singles
+
+
+class Incidence(NamedTuple):
+    """Each item's rows: entries `start[item]` up to `start[item + 1]`."""
+
+    start: Longs
+    others: Ints
+    """The row's other two items."""
+    gains: Singles
+    """What joining each of them earns, over being the odd one."""
+
+
+def evidence_of(triplets: Triplets, kind: str) -> Evidence:
+    """The rows that name a close pair, read as the given kind."""
+    counted = (triplets._weights > 0) & ~triplets._fans
+    weights = as_counts(triplets._weights[counted]).astype(np.float32)
+    payoffs = np.outer(weights, np.array(_PAYOFF[kind], np.float32))
+    evidence = Evidence(len(triplets.names), triplets._rows.compress(counted, axis=0), payoffs)
+    return _merge_repeats(evidence) if evidence.n_items <= _REPEATS_UP_TO else evidence
+
+
+def _merge_repeats(evidence: Evidence) -> Evidence:
+    """One row for each set of three items, which also makes the order of the rows irrelevant."""
+    columns = np.argsort(evidence.rows, axis=1)
+    rows = np.take_along_axis(evidence.rows, columns, axis=1)
+    code = np.ravel_multi_index(tuple(rows.T), (evidence.n_items,) * 3)
+    _, first, merged = np.unique(code, return_index=True, return_inverse=True)
+    sums = [np.bincount(merged, p) for p in np.take_along_axis(evidence.payoffs, columns, 1).T]
+    return Evidence(evidence.n_items, rows[first], np.column_stack(sums).astype(np.float32))
+
+
+def as_counts(weights: Floats) -> Floats:
+    """Positive weights as numbers of answers, which say how far to trust the rows.
+
+    Whole numbers are counts, after dividing out a common factor; others are scaled to mean 1.
+    """
+    if len(weights) == 0 or weights.min() == weights.max():
+        return np.ones(len(weights))
+    if weights.max() < 2**24 and np.all(weights == np.round(weights)):
+        return weights / np.gcd.reduce(weights.astype(np.int64))
+    weights = weights / weights.max()
+    return weights / weights.mean()
+
+
+def incidence_of(evidence: Evidence) -> Incidence:
+    """List the rows by item, in O(m)."""
+    start = np.zeros(evidence.n_items + 1, np.int64)
+    np.cumsum(np.bincount(evidence.rows.ravel(), minlength=evidence.n_items), out=start[1:])
+    return Incidence(start, *_list_by_item(evidence.rows, evidence.payoffs, start.copy()))
+
+
+@kernel
+def _list_by_item(rows: Ints, payoffs: Singles, cursor: Longs) -> tuple[Ints, Singles]:
+    others = np.empty((rows.size, 2), np.int32)
+    gains = np.empty((rows.size, 2), np.float32)
+    for row in range(len(rows)):
+        for own in range(3):
+            first, second = (own + 1) % 3, (own + 2) % 3
+            entry = cursor[rows[row, own]]
+            cursor[rows[row, own]] += 1
+            others[entry, 0], others[entry, 1] = rows[row, first], rows[row, second]
+            gains[entry, 0] = payoffs[row, second] - payoffs[row, own]
+            gains[entry, 1] = payoffs[row, first] - payoffs[row, own]
+    return others, gains

@@ -1,0 +1,36 @@
+"""A tree drawn in characters."""
+
+from oddleaf.core.tree import Tree
+
+_TO_ASCII = str.maketrans("─│┬├└", "-|++`")
+
+
+def draw(tree: Tree, *, ascii_only: bool = False) -> str:
+    """One line for each leaf, in the order of `to_newick`.
+
+    >>> print(draw(Tree([3, 3, 4, 4, -1], ["cat", "dog", "oak"])))
+    ─┬─┬─ cat
+     │ └─ dog
+     └─ oak
+    """
+    children: list[list[int]] = [[] for _ in tree._parent]
+    start = tree._layout[1]
+    for node in sorted(range(len(tree._parent) - 1), key=lambda node: start[node]):
+        children[tree._parent[node]].append(node)
+    lines, stack = [], [(len(children) - 1, "─", " ")]
+    while stack:
+        node, own, below = stack.pop()
+        if not children[node]:
+            strokes = own.translate(_TO_ASCII) if ascii_only else own
+            lines.append(f"{strokes} {printable(tree.names[node])}")
+            continue
+        first, *middle, last = children[node]
+        stack.append((last, below + "└─", below + "  "))
+        stack.extend((child, below + "├─", below + "│ ") for child in reversed(middle))
+        stack.append((first, own + "┬─", below + "│ "))
+    return "\n".join(lines)
+
+
+def printable(name: str) -> str:
+    """The name with control characters spelled out, so that it cannot steer a terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in name)
