@@ -79,7 +79,7 @@ def evaluate(index: LcaIndex, rows: Ints, triplets: Triplets) -> Score:
     if triplets._fans.any():
         right = triplets._weights[positions == np.where(triplets._fans, FAN, 2)].sum()
         return Score(float(right / total), 0.0, len(rows), 1 / 4)
-    shares = np.bincount(positions, triplets._weights, minlength=4)
+    shares = np.bincount(positions, triplets._weights, minlength=4).astype(np.float64)
     shares /= shares.sum()
     ties = shares[FAN] + (shares[0] if triplets.kind == "anchor" else 0)
     chance = CHANCE[triplets.kind]

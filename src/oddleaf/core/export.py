@@ -51,7 +51,7 @@ def linkage(parent: Ints, size: Ints, lengths: Floats | None) -> Floats:
     if n_leaves < 2:
         raise InputError("a linkage matrix needs at least two leaves")
     if lengths is None or np.isnan(lengths[:-1]).any():
-        height = size - 1.0
+        height = (size - 1).astype(np.float64)
     else:
         height = _heights(parent, lengths.clip(min=0))
     # Among equal heights a child has the lower number, so it is merged before its parent.

@@ -55,7 +55,7 @@ class Layout(NamedTuple):
     form: Form
     column: dict[str, int]
     stated: bool
-    """Whether the user named the answer's column, and so said what it holds."""
+    """Whether the user, or its title, said that the answer's column holds items or positions."""
 
 
 def read_rows(path: FilePath, columns: Columns, forms: Sequence[Form]) -> tuple[Table, Layout]:
@@ -80,7 +80,8 @@ def read_rows(path: FilePath, columns: Columns, forms: Sequence[Form]) -> tuple[
             "there are no rows under the header", Location(table.file, table.header_line)
         )
     table.require_width(1 + max(column.get(role, 0) for role in (*form.roles, "weight")))
-    return table, Layout(form, column, bool(in_order) or form.answer in by_title)
+    says_item = plain(table.first_row[column[form.roles[-1]]]) == "odditem"
+    return table, Layout(form, column, bool(in_order) or form.answer in by_title or says_item)
 
 
 def _parse(columns: Columns) -> tuple[dict[str, str], list[str]]:
@@ -157,10 +158,9 @@ def _first_row_is_titles(table: Table, expected: bool) -> bool:
 
 
 def _assume_odd_last(table: Table, say_so: bool) -> dict[str, int]:
-    if len(table.columns) < 3:
-        table.require_width(3)
-    if len(table.columns) != 3:
+    if len(table.columns) > 3:
         return {}
+    table.require_width(3)
     if say_so:
         message = "no header, so the odd item is taken to be last; else use --columns"
         note(f"{message}, such as --columns anchor,near,far", Location(table.file))

@@ -1,4 +1,4 @@
-"""The compiled scanners for Newick and NEXUS text. They check syntax and leave meaning to Python."""
+"""Compiled scanners for Newick and NEXUS text. They check syntax and leave meaning to Python."""
 
 from typing import NamedTuple
 

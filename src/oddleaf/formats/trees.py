@@ -8,7 +8,7 @@ from oddleaf.formats.files import FilePath, name_of, read_utf8, writing
 from oddleaf.formats.newick import Text, parse_newick
 from oddleaf.formats.nexus import parse_nexus
 
-_NEXUS = re.compile(rb"\s*#nexus", re.IGNORECASE)
+_NEXUS = re.compile(rb"(?:\s|\[[^\]]*\])*+(?:#nexus|begin\s+\w+\s*;)", re.IGNORECASE)
 
 
 def read_trees(path: FilePath) -> list[Tree]:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from oddleaf.core.triplets import Triplets
-from oddleaf.errors import InputError, Location, quoted
+from oddleaf.errors import InputError, quoted
 from oddleaf.formats.files import FilePath
 from oddleaf.formats.items import FAN_WORD, from_lines, index_items, repeats, shown_in, word_for_fan
 from oddleaf.formats.roles import ANSWERS, Columns, Layout, read_rows
@@ -28,12 +28,14 @@ def read_triplets(
         names: a name for each id in the file.
     """
     table, layout = read_rows(path, columns, ANSWERS)
+    first = table.where(0)
     table = _answered(table, layout)
     table = table.leave_out(repeats(table, layout), "in which an item appears twice")
     odd = _odd_positions(table, layout)
     table, odd = table.leave_out(odd == _NO_ANSWER, "with no answer"), odd[odd != _NO_ANSWER]
     if not len(table.lines):
-        raise InputError("no row holds an answer about three items", Location(table.file))
+        cause = "no row holds an answer about three different items; at least one is needed"
+        raise InputError(cause, first)
     rows, items = index_items(table, layout, names)
     for column in range(2):
         moved = np.flatnonzero(odd == column)
@@ -49,7 +51,8 @@ def write_triplets(triplets: Triplets, path: FilePath) -> None:
     header = ["anchor", "near", "far"] if triplets.kind == "anchor" else ["a", "b", "odd"]
     if triplets._fans.any():
         word = word_for_fan(triplets.names)
-        header.insert(2, "c")
+        like_positions = any(name in triplets.names.position for name in "123abcABC")
+        header[2:] = "c", "odd item" if like_positions else "odd"
         columns.append(columns[2].clone().scatter(np.flatnonzero(triplets._fans), word))
     if np.any(triplets._weights != 1):
         header.append("weight")
@@ -77,14 +80,15 @@ def _odd_positions(table: Table, layout: Layout) -> Codes:
     answer = table.columns[layout.column[form.answer]]
     by_name, by_place = _read_both_ways(answer, shown_in(table, layout), form.kind)
     names_fit, places_fit = (not np.any(way == _NOT_SHOWN) for way in (by_name, by_place))
+    differ = (by_name != by_place) & np.isin(by_place, (0, 1, 2))
     if form.answer == "position" or layout.stated:
         odd = by_place if form.answer == "position" else by_name
-    elif names_fit and places_fit and np.any(by_name != by_place):
+    elif names_fit and places_fit and differ.any():
         title = table.first_row[layout.column[form.answer]]
         raise InputError(
             f"column {quoted(title)} could hold ids or positions; say which with "
             f"--columns '{form.answer}={title}' or --columns 'position={title}'",
-            table.where(int((by_name != by_place).argmax())),
+            table.where(int(differ.argmax())),
         )
     else:
         odd = min(by_name, by_place, key=lambda way: np.count_nonzero(way == _NOT_SHOWN))

@@ -16,8 +16,8 @@ from oddleaf.kernels.arrays import Floats
 def read_vectors(path: FilePath) -> tuple[Names, Floats]:
     """The items and their vectors.
 
-    A first row with no numbers after its first cell is a header. The first column names the items if
-    it holds text or is titled "id", "name" or not at all; otherwise they are numbered from 0.
+    A first row with no numbers after its first cell is a header. The first column names the items
+    if it holds text or is titled "id", "name" or not at all; else they are numbered from 0.
     """
     table = read_table(path, lambda row: False)
     first = table.first_row

@@ -74,7 +74,7 @@ def lightest_cut(n_items: int, edges: Ints, weights: Floats) -> Flags:
     """One side of a minimum cut of a connected graph, after Nagamochi, Ono and Ibaraki (1994)."""
     from scipy.sparse import coo_array
 
-    vertex, n_vertices = np.arange(n_items), n_items
+    vertex, n_vertices = np.arange(n_items, dtype=np.int32), n_items
     lightest, side = np.inf, vertex == 0
     while n_vertices > 1:
         graph = coo_array((weights, tuple(edges.T)), (n_vertices, n_vertices)).tocsr()
@@ -92,7 +92,7 @@ def lightest_cut(n_items: int, edges: Ints, weights: Floats) -> Flags:
 
 @kernel
 def _contract(start: Longs, neighbour: Ints, weight: Floats, lightest: float) -> Ints:
-    """Visit in order of maximum adjacency, merging the ends of edges that no lighter cut crosses."""
+    """Visit in order of maximum adjacency, merging across edges that no lighter cut crosses."""
     n_vertices = len(start) - 1
     sets = np.full(n_vertices, -1, np.int32)
     attachment, visited = np.zeros(n_vertices), np.zeros(n_vertices, np.bool_)
@@ -109,7 +109,7 @@ def _contract(start: Longs, neighbour: Ints, weight: Floats, lightest: float) ->
             # Priorities may be capped at the bound (Henzinger et al. 2018), which spares the heap.
             if attachment[other] < lightest:
                 attachment[other] = min(lightest, attachment[other] + weight[edge])
-                heapq.heappush(heap, (-attachment[other], np.int64(other)))
+                heapq.heappush(heap, (-attachment[other], np.int64(other)))  # type: ignore[misc]
             if attachment[other] >= lightest:
                 unite(sets, vertex, other)
     unite(sets, previous, last)  # guards against rounding; a lighter cut cannot part these two

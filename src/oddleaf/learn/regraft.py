@@ -61,8 +61,12 @@ def chain_from(tree: Tree) -> Chain:
         np.log(np.arange(2 * n_leaves + 1).clip(min=1)),
         np.zeros(stem + 1),
         np.zeros(stem + 1, bool),
-        *(np.empty(stem + 1, np.int32) for _ in range(3)),
-        *(np.empty(stem + 1) for _ in range(3)),
+        stack=np.empty(stem + 1, np.int32),
+        members=np.empty(stem + 1, np.int32),
+        places=np.empty(stem + 1, np.int32),
+        score=np.empty(stem + 1),
+        prior=np.empty(stem + 1),
+        odds=np.empty(stem + 1),
     )
     _spread_keys(chain, stem - 1, 0, _KEY_RANGE)
     return chain
@@ -232,8 +236,8 @@ def _add_gains(chain: Chain, incidence: Incidence, top: int) -> int:
 def _list_places(chain: Chain, moved: int) -> int:
     """List the root and the children of touched nodes, each with its score and log prior.
 
-    The Yule prior is the product of 1 / (leaves - 1) over inner nodes. Grafting `moved` leaves above
-    a node adds one such factor, and changes those of its ancestors.
+    The Yule prior is the product of 1 / (leaves - 1) over inner nodes. Grafting `moved` leaves
+    above a node adds one such factor, and changes those of its ancestors.
     """
     log = chain.log
     chain.places[0], chain.score[0], chain.prior[0] = chain.child[-1, 0], 0.0, 0.0

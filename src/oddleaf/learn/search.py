@@ -76,6 +76,8 @@ def _run_chain(
         tree = top_down(problem.evidence, names, rng, meter.check)
     else:
         tree = resolve(problem.exact, rng)
+    # Many answers an item make barriers between good trees high, so the start must be hotter.
+    hot = min(_HOT, 30 * len(names) / len(triplets))
     chain, samples = chain_from(tree), list[tuple[Tree, float]]()
     sweeps, spent, highest, noise = 0, 0, 0.0, _noise(tree, triplets)
     while meter.done < 1:
@@ -83,7 +85,7 @@ def _run_chain(
             # A hot tree overstates the noise, which would heat it further but for the floor.
             beta = max(_beta(noise, triplets), 0.8 * highest)
             highest = max(highest, beta)
-            beta *= _COOL * (_HOT / _COOL) ** max(0, 1 - meter.done / _COOLING)
+            beta *= _COOL * (hot / _COOL) ** max(0, 1 - meter.done / _COOLING)
         else:
             beta = _FORBIDDING
         spent += sweep(chain, problem.incidence, beta, rng, problem.budget - spent, meter.check)[0]

@@ -97,7 +97,7 @@ def _choose_sides(work: _Work, items: Ints, rows: Ints, pulls: Singles) -> None:
         _multiply(rows, pulls, items, side, field)
         norm = 1e-300
         for item in items:
-            # So scaled, noise has eigenvalues of about -2 to 2; adding the old side favours the top.
+            # Adding the old side shifts the spectrum, so that its positive end wins.
             side[item] = side[item] + field[item] / np.sqrt(scale[item])
             norm += side[item] ** 2
         norm = np.sqrt(norm / len(items))

@@ -1,0 +1,55 @@
+"""`build` on consistent simulated answers, against SciPy and bmgedit."""
+
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+from common import finish, peak_gigabytes, row, table, target, timed
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+import oddleaf
+from oddleaf.simulate import answers_from_tree, random_tree
+
+
+def answers(n_items):
+    return answers_from_tree(random_tree(n_items, seed=1), 10 * n_items, seed=2)
+
+
+def largest():
+    """Seconds and peak memory in a fresh process, making the input included in the memory."""
+    oddleaf.build(answers(100))
+    triplets = answers(10**6)
+    tree, seconds = timed(lambda: oddleaf.build(triplets))
+    peak = peak_gigabytes()
+    assert tree.score(triplets) == 1
+    return seconds, peak
+
+
+def main():
+    from bmgedit.Build import Build2
+
+    n_items = 10**5
+    triplets = answers(n_items)
+    tree, ours = timed(lambda: oddleaf.build(triplets), repeats=6)
+    assert tree.score(triplets) == 1
+    pairs = triplets.rows[:, 0], triplets.rows[:, 1]
+    graph = coo_array((np.ones(len(triplets)), pairs), (n_items, n_items)).tocsr()
+    _, scipy = timed(lambda: connected_components(graph, directed=False), repeats=6)
+    rows, leaves = list(map(tuple, triplets.rows.tolist())), set(range(n_items))
+    _, peer = timed(lambda: Build2(rows, leaves, allow_inconsistency=False).build_tree())
+    table("n = 100,000, m = 1,000,000", "Seconds", "Times `build`")
+    row("`build`", f"{ours:.3f}", 1)
+    row("SciPy `connected_components`, matrix ready", f"{scipy:.3f}", f"{scipy / ours:.2f}")
+    row("bmgedit `Build2`", f"{peer:.1f}", f"{peer / ours:.0f}")
+    target("at most 3 times connected_components", ours <= 3 * scipy)
+    target("at least 100 times faster than Build2", peer >= 100 * ours)
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        seconds, peak = fresh.submit(largest).result()
+    print(f"\nn = 1,000,000, m = 10,000,000: {seconds:.2f} s, peak {peak:.2f} GB")
+    target("under 1.5 GB", peak < 1.5)
+    finish()
+
+
+if __name__ == "__main__":
+    main()

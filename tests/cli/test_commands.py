@@ -1,0 +1,133 @@
+import io
+import sys
+from pathlib import Path
+
+import pytest
+
+from oddleaf import read_trees, read_triplets
+from oddleaf.cli import console
+from tests.reference.trees import clades, parse
+
+
+def test_the_example_gives_its_taxonomy_back(run):
+    done = run("fit examples/train.csv -o out.nwk")
+    assert done.status == 0 and "─ helicopter" in done.out and "estimated noise" in done.out
+    assert clades(read_trees("out.nwk")[0]) == clades(read_trees("examples/taxonomy.nwk")[0])
+    scored = run("score out.nwk examples/test.csv --json").json
+    assert scored["rows"] == 500 and scored["accuracy"] == pytest.approx(0.9, abs=0.03)
+
+
+def test_the_example_is_what_its_recipe_makes(run):
+    before = [Path(f"examples/{part}.csv").read_bytes() for part in ("train", "test")]
+    lines = Path("examples/README.md").read_text().splitlines()
+    assert [run(line[8:]).status for line in lines if line.startswith("oddleaf ")] == [0, 0]
+    assert [Path(f"examples/{part}.csv").read_bytes() for part in ("train", "test")] == before
+
+
+def test_without_an_output_file_standard_output_holds_only_the_result(run):
+    assert parse(run("fit examples/train.csv").out).n_leaves == 19
+    summary = run("fit examples/train.csv examples/test.csv --json").json
+    assert (summary["items"], summary["rows"], summary["too_few_answers"]) == (19, 4500, [])
+    assert parse(summary["newick"]).n_leaves == 19 and 0.87 < summary["agreement"] < 0.93
+
+
+def test_build_leaves_open_unless_asked(run, saved):
+    saved("a,b,odd\nw,x,y\nw,x,z\n")
+    assert run("fit input.csv --method build").out == "((w,x),y,z);\n"
+    assert parse(run("fit input.csv --method build --binary").out).is_binary
+
+
+def test_names_apply_in_every_command(run, saved):
+    saved("a,b,odd\n0,1,2\n")
+    saved("id,name\n0,cat\n1,big dog\n2,\x1b[2J\n", "names.csv")
+    assert "\x1b" not in run("fit input.csv --names names.csv -o out.nwk").out
+    assert Path("out.nwk").read_text() == "((cat,'big dog'),'\x1b[2J');\n"
+    assert run("score out.nwk input.csv --names names.csv --json").json["accuracy"] == 1
+    assert run("predict out.nwk input.csv --names names.csv").out.endswith("0,1,2,2,1.0\n")
+
+
+@pytest.mark.parametrize(
+    "questions, options, expected",
+    [
+        (
+            "id,a,b,c\nq1,y,w,x\n",
+            "--noise 0.1",
+            "id,a,b,c,prediction,probability\nq1,y,w,x,y,0.9\n",
+        ),
+        ("z y x\n", "", "a,b,c,prediction,probability\nz,y,x,x,0.333333\n"),
+        ("a,b,c\nz,y,x\n", "--fans", "a,b,c,prediction,probability\nz,y,x,none,1.0\n"),
+        (
+            "anchor,left,right\nw,y,x\ny,y,w\ny,x,w\n",
+            "",
+            "anchor,left,right,prediction,probability\nw,y,x,x,1.0\ny,y,w,,\ny,x,w,w,0.5\n",
+        ),
+    ],
+)
+def test_predict(run, saved, questions, options, expected):
+    saved("((w,x),y,z);", "tree.nwk")
+    saved(questions)
+    assert run(f"predict tree.nwk input.csv -o out.csv {options}").status == 0
+    assert Path("out.csv").read_text() == expected
+
+
+def test_score_can_skip_unknown_items(run, saved):
+    saved("a,b,odd\ncat,dog,oak\ncat,yak,oak\n")
+    scored = run("score examples/taxonomy.nwk input.csv --skip-unknown --json").json
+    assert (scored["accuracy"], scored["rows"], scored["skipped"]) == (1, 1, 1)
+
+
+def test_simulate(run, saved):
+    assert parse(run("simulate --items 9 --shape ladder").out).n_leaves == 9
+    run("simulate --items 30 --polytomies 0.5 --rows 300 -o out.csv --save-tree true.nwk")
+    assert read_triplets("out.csv").fans.any()
+    assert run("score true.nwk out.csv --json").json["accuracy"] == 1
+    saved("name,x\nnear,0\nby,1\nfar,9\n")
+    assert run("simulate --vectors input.csv --rows 5").out.count(",far\n") == 5
+
+
+@pytest.mark.parametrize(
+    "line, text, message",
+    [
+        ("fit missing.csv -o old", "", "missing.csv: there is no such file"),
+        ("fit examples -o old", "", "examples: cannot read it"),
+        ("fit input.csv -o old", "", "input.csv, line 1: the file is empty"),
+        ("fit input.csv -o old", "x,y,z\nx,y\nx,y,z\n", "input.csv, line 2: the row has 2 cells"),
+        ("fit input.csv -o old", "a,b,odd\nx,y,x\n", "input.csv, line 2: no row holds"),
+        ("fit examples/train.csv --method build -o old", "", "no tree agrees"),
+        ("fit examples/train.csv --method best -o old", "", "unknown method 'best'"),
+        ("fit examples/train.csv -o nowhere/out.nwk", "", "folder does not exist"),
+        ("fit old -o old", "", "also an input"),
+        ("fit examples/train.csv -o out.oddleaf", "", "Newick"),
+        ("fit examples/train.csv --names input.csv -o old", "id,name\n0,cat\n", "has no name"),
+        (
+            "predict examples/taxonomy.nwk input.csv -o old",
+            "a,b,c\ncat,dog,oak\ncat,yak,oak\n",
+            "input.csv, line 3: unknown item 'yak'",
+        ),
+        ("score examples/taxonomy.nwk input.csv", "cat yak oak\n", "line 1: unknown item 'yak'"),
+        ("score examples/train.csv examples/test.csv", "", "line 1: a comma stands outside"),
+        ("score input.csv examples/test.csv", "(a,b);\n(a,b);\n", "line 2: the file holds 2 trees"),
+        ("simulate --items 2 --rows 5 -o old", "", "three items"),
+        ("simulate --rows 5 -o old", "", "one source"),
+        ("simulate --items 5 --rows 5 --noise 10 -o old", "", "10% as 0.1"),
+    ],
+)
+def test_bad_input_gets_one_message_and_loses_nothing(run, saved, line, text, message):
+    saved(text)
+    old = saved("kept", "old")
+    done = run(line)
+    assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
+    assert message in done.err and old.read_text() == "kept"
+
+
+def test_progress_shows_only_on_a_terminal(monkeypatch):
+    with console.progress_bar("Fitting") as report:
+        assert report is None
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", terminal)
+    monkeypatch.setattr(console, "_PATIENCE", -1)
+    monkeypatch.setenv("TERM", "xterm")
+    with console.progress_bar("Fitting") as report:
+        report(0.5)
+    assert "Fitting" in terminal.getvalue() and "50%" in terminal.getvalue()

@@ -1,0 +1,182 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oddleaf import InputError, InputWarning, Triplets, read_triplets, write_triplets
+from oddleaf.formats.cells import split_cells
+from oddleaf.formats.files import writing
+from oddleaf.formats.names import read_names
+from oddleaf.formats.vectors import read_vectors
+from tests.reference.trees import named_rows
+
+CASES = json.loads((Path(__file__).parents[1] / "cases/tables.json").read_bytes())
+CLEAN = [["cat", "dog", "café"], ["oak", "elm", "cat"]]
+quiet = pytest.mark.filterwarnings("ignore::oddleaf.InputWarning")
+
+
+@quiet
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_cases(case, saved):
+    path, expect = saved(case["text"], "table" + case["suffix"]), case["expect"]
+    if "error" in expect:
+        with pytest.raises(InputError, match=f"(?i){expect['error']}"):
+            read_triplets(path)
+    else:
+        triplets = read_triplets(path)
+        assert (triplets.kind, named_rows(triplets)) == (expect["kind"], expect["rows"])
+
+
+@quiet
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a,b,odd\ncat,dog,café\noak,elm,cat".encode("utf-16"),
+        "a,b,odd\ncat,dog,café\noak,elm,cat".encode("cp1252"),
+        "a, b, odd\rcat, dog , café\r\r oak,elm,cat,\r",
+        '"","a","b","odd"\n"1","cat","dog","café"\n"2","oak","elm","cat"\n',
+        '"a" "b" "odd"\n"1" "cat" "dog" "café"\n"2" "oak" "elm" "cat"\n',
+        "sep=;\na;b;odd;comment\ncat;dog;café\noak;elm;cat;hard, this\n",
+        "a,b,odd\ncat,dog,café\na,b,odd\noak,elm,cat\n",
+        "# pilot, day 1\ncat   dog\tcafé \noak elm cat\n",
+        "Answers as a b odd rows\na,b,odd\ncat,dog,café\noak,elm,cat\n",
+        "a,b,c,odd\ncat,café,dog,b\nx,y,z,NA\noak,elm,cat,C\n",
+    ],
+)
+def test_files_as_people_save_them(content, saved):
+    assert named_rows(read_triplets(saved(content))) == CLEAN
+
+
+@pytest.mark.parametrize(
+    "text, columns",
+    [
+        ("café,cat,dog\ncat,oak,elm\n", "far,anchor,near"),
+        ("p1,cat,dog,café\np1,oak,elm,cat\n", "-,anchor,near,far"),
+        ("x,Y y,z\ncat,dog,café\noak,elm,cat\n", "anchor=x,near=y_y,far=z"),
+        ("anchor,left,right,key\ncat,café,dog,2\noak,elm,cat,1\n", {"position": "key"}),
+    ],
+)
+def test_columns_can_be_named(text, columns, saved):
+    triplets = read_triplets(saved(text), columns=columns)
+    assert (triplets.kind, named_rows(triplets)) == ("anchor", CLEAN)
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [
+        ("", "line 1: the file is empty"),
+        ("a,b,odd\n", "line 1: there are no rows"),
+        ("a,b,c\nx,y,z\n", "line 1: .*no answer"),
+        ("x,y,z\n1,2,3\n2,3,4\n", "line 1: cannot tell"),
+        ("V1,V2,V3\ncat,dog,oak\n", "line 1: cannot tell"),
+        ("1 2 3\n4 5\n6 7 8\n", "line 2: the row has 2 cells"),
+        ("1,2\n3,4\n", "line 1: the row has 2 cells"),
+        ("a,b,odd\nx,y,z\nash, old,y,z\nx,y,z\n", "line 3: the row has 4 cells"),
+        ("a,b,odd\nash, old,y,z\n", "line 2: the row has 4 cells"),
+        ('a,b,odd\n"two\nlines",y,z\nx,,z\n', "line 4: column 'b' is empty"),
+        ('a,b,odd\nx,y,z\n"x,y,z\n', "line 3: a quote opens"),
+        ("a,b,odd,odd\nx,y,z,w\n", "could each be 'odd'"),
+        ('a,b,odd,weight\nx,y,z,"1,250"\n', "line 2: .*decimals or thousands"),
+        (b"PK\x03\x04\0", "save it as CSV"),
+        (b"\x1f\x8b\x08cut", "gzip"),
+        ("a,b,odd\né,è,à\nx,y,".encode() + b"\xc3", "line 3: the text is damaged"),
+    ],
+)
+def test_bad_tables_are_refused_with_the_line(content, message, saved):
+    with pytest.raises(InputError, match=message):
+        read_triplets(saved(content))
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("a,b,c\nb,c,d\n", "odd item is taken to be last"),
+        ("a,b,odd\nx,y,z\nx,x,y\ny,y,z\n", "line 3: left out 2 rows in which an item appears"),
+        ("a,b,c,odd\nx,y,z,z\nx,y,z,\n", "line 3: left out 1 row with no answer"),
+        ("a,b,odd\nCat,cat,dog\n", "kept apart: 'Cat', 'cat'"),
+    ],
+)
+def test_assumptions_and_omissions_are_noted(text, message, saved):
+    with pytest.warns(InputWarning, match=message):
+        read_triplets(saved(text))
+
+
+def test_fans_and_weights(saved):
+    triplets = read_triplets(saved("a;b;c;odd;weight\nx;y;z;none;0,5\nx;none;z;none;2\n"))
+    assert named_rows(triplets) == [["x", "y", "z"], ["x", "z", "none"]]
+    assert (triplets.fans.tolist(), triplets.weights.tolist()) == ([True, False], [0.5, 2])
+
+
+NAMES = st.text(st.sampled_from(list("a1 ,;\t\"'\n=-@é#")), min_size=1, max_size=4)
+
+
+@quiet
+@given(st.lists(NAMES | st.just("none"), min_size=4, max_size=4, unique=True), st.booleans())
+def test_what_is_written_is_read_back(tmp_path_factory, names, fan):
+    path = tmp_path_factory.getbasetemp() / "round-trip.csv"
+    triplets = Triplets([names[:3], names[1:]], weights=[0.1, 3], fans=[fan, False])
+    write_triplets(triplets, path)
+    back = read_triplets(path)
+    assert named_rows(back) == named_rows(triplets)
+    assert (back.weights.tolist(), back.fans.tolist()) == ([0.1, 3], [fan, False])
+
+
+def test_no_name_becomes_a_formula(tmp_path):
+    write_triplets(Triplets([["=1+1", "@a", "-5"]]), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "a,b,odd\n'=1+1,'@a,-5\n"
+
+
+@given(st.lists(st.lists(NAMES, min_size=1, max_size=3), max_size=4), st.sampled_from(",;\t "))
+def test_cells_are_those_that_the_csv_module_wrote(rows, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(
+        rows
+    )
+    assert split_cells(text.getvalue().encode(), separator).rows() == rows
+
+
+@quiet
+@given(
+    st.sampled_from(["", "a,b,odd\n", "a b c odd weight\n"]), st.text('ab1,; \t"\n#', max_size=30)
+)
+def test_any_text_gives_rows_or_an_input_error(tmp_path_factory, header, text):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_text(header + text)
+    try:
+        assert len(read_triplets(path)) > 0
+    except InputError as error:
+        assert error.file == str(path)
+
+
+@pytest.mark.parametrize(
+    "text", ["Name;ID\ncat;0\nred oak;1\n", "0,cat\n1,red oak", ",name\n0,cat\n1,red oak"]
+)
+def test_names(text, saved):
+    assert read_names(saved(text)) == {"0": "cat", "1": "red oak"}
+
+
+@pytest.mark.parametrize("text", ["id,name\n0,cat\n1,cat\n", "id,name\n0,cat\n0,dog\n"])
+def test_names_must_be_one_to_one(text, saved):
+    with pytest.raises(InputError, match="line 3"):
+        read_names(saved(text))
+
+
+@pytest.mark.parametrize(
+    "text, names",
+    [("1,2.5\n3,4\n", ("0", "1")), ("animal;x;y\ncat;1;2,5\ndog;3;4\n", ("cat", "dog"))],
+)
+def test_vectors(text, names, saved):
+    items, points = read_vectors(saved(text))
+    assert (items, points.tolist()) == (names, [[1, 2.5], [3, 4]])
+
+
+def test_an_interrupted_write_leaves_the_old_file_alone(saved):
+    path = saved("old")
+    with pytest.raises(KeyboardInterrupt), writing(path) as stream:
+        stream.write(b"new")
+        raise KeyboardInterrupt
+    assert path.read_text() == "old" and list(path.parent.iterdir()) == [path]

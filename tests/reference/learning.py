@@ -1,0 +1,51 @@
+"""Slow, literal definitions of the learners."""
+
+from itertools import combinations
+
+import numpy as np
+
+from tests.reference.trees import accuracy, all_trees, named_rows
+
+
+def aho(triplets):
+    """The clades of Aho's tree, or None if there is no tree."""
+    rows = list(zip(named_rows(triplets), triplets.fans, strict=True))
+    found, groups = set(), [frozenset(triplets.names)]
+    while groups:
+        group = groups.pop()
+        found.add(group)
+        parts = components(group, [(row, fan) for row, fan in rows if set(row) <= group])
+        if len(parts) == 1:
+            return None
+        groups += [part for part in parts if len(part) > 1]
+    return frozenset(found)
+
+
+def components(group, rows):
+    parts, changed = {frozenset([item]) for item in group}, True
+    while changed:
+        changed = False
+        for row, fan in rows:
+            met = {part for part in parts if part & set(row if fan else row[:2])}
+            if len(met) == 2:
+                parts, changed = parts - met | {frozenset().union(*met)}, True
+    return parts
+
+
+def lightest_cut(n_items, edges, weights):
+    sides = (side for size in range(1, n_items) for side in combinations(range(n_items), size))
+    return min(cut_weight(np.isin(np.arange(n_items), side), edges, weights) for side in sides)
+
+
+def cut_weight(side, edges, weights):
+    return weights[side[edges[:, 0]] != side[edges[:, 1]]].sum()
+
+
+def posterior(triplets, beta):
+    """Each binary tree's chance, in proportion to exp(beta * score) times the Yule prior."""
+    odds = {
+        tree: np.exp(beta * accuracy(tree, triplets) * triplets.weights.sum())
+        / np.prod([len(clade) - 1 for clade in tree])
+        for tree in all_trees(triplets.names, binary=True)
+    }
+    return {tree: value / sum(odds.values()) for tree, value in odds.items()}

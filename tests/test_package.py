@@ -1,0 +1,63 @@
+import ast
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import oddleaf
+
+SOURCE = Path(oddleaf.__file__).parent
+MODULES = sorted(path for path in SOURCE.rglob("*.py") if path != SOURCE / "__init__.py")
+LAYERS = (
+    "__main__ cli estimators collect experiments report theory learn audit "
+    "formats simulate core kernels errors"
+)
+
+
+def imported_by(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            assert node.level == 0
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def module_name(path):
+    return ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts)
+
+
+@pytest.mark.parametrize("path", MODULES, ids=module_name)
+def test_imports_point_down(path):
+    own, order = module_name(path).split(".")[1], LAYERS.split()
+    allowed = set(order[order.index(own) :]) - ({"audit"} if own in ("learn", "theory") else set())
+    if own == "cli":
+        allowed |= {"", "__version__", *oddleaf.__all__}
+    used = {f"{name}.".split(".")[1] for name in imported_by(path) if name.startswith("oddleaf")}
+    assert used <= allowed
+
+
+def test_kernels_call_only_their_own_file_and_the_shared_kernels():
+    """Otherwise a cached kernel would keep the old code of its callee."""
+    modules = [import_module(module_name(path)) for path in MODULES if path.stem != "__main__"]
+    kernels = [v for module in modules for v in vars(module).values() if hasattr(v, "py_func")]
+    assert len(kernels) > 30
+    for function in (kernel.py_func for kernel in kernels):
+        for callee in map(function.__globals__.get, function.__code__.co_names):
+            if hasattr(callee, "py_func"):
+                home = callee.py_func.__module__
+                assert home == function.__module__ or home.startswith("oddleaf.kernels.")
+
+
+def test_every_public_name_loads():
+    assert all(getattr(oddleaf, name) is not None for name in oddleaf.__all__)
+    assert not hasattr(oddleaf, "nothing")
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "oddleaf", "fit", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--method" in done.stdout
+    assert not [name for name in ("numba", "polars", "numpy") if name in done.stderr]
