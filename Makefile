@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint bench
 
 demo: .venv/.product
-	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for half a minute."
+	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for about 20 s."
 	$(BIN)/oddleaf fit examples/train.csv -o example.nwk
 	@echo; echo "On simulated answers that the fit has not seen, where about 90% is the ceiling:"
 	$(BIN)/oddleaf score example.nwk examples/test.csv
@@ -20,7 +20,11 @@ lint: .venv/.test
 bench: .venv/.bench .venv-cblearn/.ready
 	@test -d "$(DATA)" || { echo "Name the data folder: make bench DATA=path"; exit 2; }
 	$(BIN)/python benchmarks/build.py
+	$(BIN)/python benchmarks/ladders.py
 	$(BIN)/python benchmarks/noise.py
+	$(BIN)/python benchmarks/check.py
+	$(BIN)/python benchmarks/supertrees.py "$(DATA)"
+	$(BIN)/python benchmarks/compare.py "$(DATA)"
 	$(BIN)/python benchmarks/human.py "$(DATA)" .venv-cblearn/bin/python
 
 $(BIN)/python:

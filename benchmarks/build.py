@@ -1,10 +1,8 @@
 """`build` on consistent simulated answers, against SciPy and bmgedit."""
 
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 import numpy as np
-from common import finish, peak_gigabytes, row, table, target, timed
+from common import finish, in_fresh_process, peak_gigabytes, row, table, target, timed
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -44,8 +42,7 @@ def main():
     row("bmgedit `Build2`", f"{peer:.1f}", f"{peer / ours:.0f}")
     target("at most 3 times connected_components", ours <= 3 * scipy)
     target("at least 100 times faster than Build2", peer >= 100 * ours)
-    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-        seconds, peak = fresh.submit(largest).result()
+    seconds, peak = in_fresh_process(largest)
     print(f"\nn = 1,000,000, m = 10,000,000: {seconds:.2f} s, peak {peak:.2f} GB")
     target("under 1.5 GB", peak < 1.5)
     finish()

@@ -4,6 +4,8 @@ import os
 import platform
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 _missed = []
@@ -23,6 +25,12 @@ def peak_gigabytes():
     """This process's peak resident memory (Linux)."""
     status = Path("/proc/self/status").read_text()
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
+def in_fresh_process(function, *arguments):
+    """Run apart, so that peak memory is the function's own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(function, *arguments).result()
 
 
 def row(*cells):

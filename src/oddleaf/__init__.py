@@ -11,45 +11,67 @@ from oddleaf.errors import Conflict, InputError, InputWarning
 if TYPE_CHECKING:
     from oddleaf import simulate
     from oddleaf.core.answers import Score
+    from oddleaf.core.compare import Comparison, compare
+    from oddleaf.core.edit import collapse, reroot
+    from oddleaf.core.support import Support, support
     from oddleaf.core.tree import Tree
     from oddleaf.core.triplets import Triplets
     from oddleaf.formats.linkage import from_linkage
     from oddleaf.formats.trees import parse_trees, read_trees
     from oddleaf.formats.triplets import read_triplets, write_triplets
     from oddleaf.learn.build import build
+    from oddleaf.learn.check import Source, Verdict, check
     from oddleaf.learn.fit import FittedTree, fit
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Comparison",
     "Conflict",
     "FittedTree",
     "InputError",
     "InputWarning",
     "Score",
+    "Source",
+    "Support",
     "Tree",
     "Triplets",
+    "Verdict",
     "build",
+    "check",
+    "collapse",
+    "compare",
     "fit",
     "from_linkage",
     "parse_trees",
     "read_trees",
     "read_triplets",
+    "reroot",
     "simulate",
+    "support",
     "write_triplets",
 ]
 
 _HOMES = {
+    "Comparison": "core.compare",
     "FittedTree": "learn.fit",
     "Score": "core.answers",
+    "Source": "learn.check",
+    "Support": "core.support",
     "Tree": "core.tree",
     "Triplets": "core.triplets",
+    "Verdict": "learn.check",
     "build": "learn.build",
+    "check": "learn.check",
+    "collapse": "core.edit",
+    "compare": "core.compare",
     "fit": "learn.fit",
     "from_linkage": "formats.linkage",
     "parse_trees": "formats.trees",
     "read_trees": "formats.trees",
     "read_triplets": "formats.triplets",
+    "reroot": "core.edit",
+    "support": "core.support",
     "write_triplets": "formats.triplets",
 }
 

@@ -1,9 +1,10 @@
 """What oddleaf raises and warns, and how a message says where the cause is."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Location(NamedTuple):
@@ -22,14 +23,31 @@ class InputError(ValueError):
     """The input cannot be used. The message gives the place, the cause and a remedy."""
 
     def __init__(self, cause: str, where: Location | None = None) -> None:
+        self.cause = cause
         self.file, self.line = where = where or Location()
         super().__init__(f"{where}: {cause}" if str(where) else cause)
 
 
 class Conflict(InputError):
-    """No tree agrees with every row. `items` is a group that the rows forbid splitting."""
+    """No tree agrees with everything.
 
-    items: tuple[str, ...] = ()
+    Finding out why costs about a fit, so it waits until `verdict` or the message is read.
+    """
+
+    def __init__(self, explain: Callable[[], Any]) -> None:
+        super().__init__("no tree agrees with everything")
+        self._explain = explain
+
+    @cached_property
+    def verdict(self) -> Any:
+        """The `oddleaf.Verdict`: the suspects, and the proof."""
+        return self._explain()
+
+    def __str__(self) -> str:
+        return str(self.verdict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Conflict, (None,), {"verdict": self.verdict}
 
 
 class InputWarning(UserWarning):
@@ -38,7 +56,9 @@ class InputWarning(UserWarning):
 
 def note(message: str, where: Location | None = None) -> None:
     """Issue an `InputWarning`."""
-    warnings.warn(f"{where}: {message}" if where else message, InputWarning, stacklevel=3)
+    warnings.warn(
+        f"{where}: {message}" if where and str(where) else message, InputWarning, stacklevel=3
+    )
 
 
 def quoted(text: str) -> str:

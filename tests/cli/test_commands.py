@@ -70,6 +70,12 @@ def test_predict(run, saved, questions, options, expected):
     assert Path("out.csv").read_text() == expected
 
 
+def test_items_may_be_named_like_the_columns(run, saved):
+    saved("((a,b),(c,d));", "tree.nwk")
+    saved("My questions\na,b,c\na,b,c\nd,c,a\n")
+    assert run("predict tree.nwk input.csv").out.splitlines()[1:] == ["a,b,c,c,1.0", "d,c,a,a,1.0"]
+
+
 def test_score_can_skip_unknown_items(run, saved):
     saved("a,b,odd\ncat,dog,oak\ncat,yak,oak\n")
     scored = run("score examples/taxonomy.nwk input.csv --skip-unknown --json").json
@@ -93,7 +99,8 @@ def test_simulate(run, saved):
         ("fit input.csv -o old", "", "input.csv, line 1: the file is empty"),
         ("fit input.csv -o old", "x,y,z\nx,y\nx,y,z\n", "input.csv, line 2: the row has 2 cells"),
         ("fit input.csv -o old", "a,b,odd\nx,y,x\n", "input.csv, line 2: no row holds"),
-        ("fit examples/train.csv --method build -o old", "", "no tree agrees"),
+        ("simulate --items 5 --rows 5 -o out.xlsx", "", "written as CSV"),
+        ("predict examples/taxonomy.nwk examples/test.csv --noise 0.9", "", "worse than chance"),
         ("fit examples/train.csv --method best -o old", "", "unknown method 'best'"),
         ("fit examples/train.csv -o nowhere/out.nwk", "", "folder does not exist"),
         ("fit old -o old", "", "also an input"),

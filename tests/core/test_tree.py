@@ -2,10 +2,11 @@ import pickle
 from itertools import permutations, product
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.cluster import hierarchy
 
-from oddleaf import InputError, Tree, Triplets, from_linkage
+from oddleaf import InputError, InputWarning, Tree, Triplets, from_linkage
 from oddleaf.core.reshape import assemble, resolve
 from oddleaf.simulate import answers_from_vectors, random_tree
 from tests.reference import trees as slow
@@ -59,7 +60,9 @@ def test_ties_are_reported():
 def test_integers_are_names_where_names_are_numbers_and_positions_elsewhere():
     assert parse("((2,0),1);").predict([[0, 1, 2]]).tolist() == [1]
     assert parse("((20,7),10);").predict(np.array([[7.0, 10, 20]])).tolist() == [10]
-    assert parse("((b,a),c);").predict([[2, 0, 1]]).tolist() == [2]
+    assert Tree([3, 3, 4, 4, -1], "bac").predict([[2, 0, 1]]).tolist() == [2]
+    with pytest.warns(InputWarning, match="file's order"):
+        assert parse("((b,a),c);").predict([[2, 0, 1]]).tolist() == [2]
     assert parse("((b,a),c);").predict([]).tolist() == []
 
 
@@ -78,7 +81,7 @@ def test_integers_are_names_where_names_are_numbers_and_positions_elsewhere():
 )
 def test_bad_questions(questions, message):
     with pytest.raises(InputError, match=message):
-        parse("((a,b),c);").predict(questions)
+        Tree([3, 3, 4, 4, -1], "abc").predict(questions)
 
 
 @pytest.mark.parametrize(
@@ -143,3 +146,30 @@ def test_a_deep_ladder_is_ordinary_input():
     assert back.to_newick() == text
     assert back.predict([back.names[-3:]], fans=True)[0] is not None
     assert tree.to_linkage()[-1, 3] == 200_000
+
+
+@pytest.mark.parametrize("tree", awkward(4), ids=repr)
+def test_a_tuple_is_answered_with_the_induced_tree(tree):
+    rng = np.random.default_rng(0)
+    tuples = [tree.names[:4], *(slow.some_names(tree.names, rng) for _ in range(20))]
+    for names, induced in zip(tuples, tree.predict(tuples), strict=True):
+        assert induced.names == tuple(names) and clades(induced) == slow.cut_down(
+            clades(tree), names
+        )
+
+
+def test_questions_may_come_from_an_iterator_or_a_titled_frame():
+    tree = parse("((a,b),c);")
+    assert tree.predict(permutations("abc")).tolist() == ["c"] * 6
+    frame = pl.DataFrame({"far": ["c"], "anchor": ["a"], "near": ["b"]})
+    assert tree.predict(frame).tolist() == ["b"]
+    assert tree.score(Triplets(frame, "anchor")) == 1
+    with pytest.raises(InputError, match='need kind="anchor"'):
+        Triplets(frame)
+
+
+def test_an_unknown_item_gets_the_likely_cause():
+    with pytest.raises(InputError, match="match 'red_oak'"):
+        parse("((a,b),red_oak);").predict([["a", "b", "Red oak"]])
+    with pytest.raises(InputError, match="--names"):
+        parse("((a,b),c);").predict([["0", "1", "2"]])

@@ -29,6 +29,7 @@ def test_names_may_hold_items_without_rows():
         ({"rows": [["", "a", "b"]]}, "empty"),
         ({"names": "ab"}, "id 2 has no name"),
         ({"names": "aab"}, "used twice: 'a'"),
+        ({"names": {0: "a", 1: "b", 2: "c"}}, "not a dict"),
         ({"kind": "central"}, "odd, anchor"),
         ({"weights": [-1]}, "weight"),
         ({"weights": [np.nan]}, "weight"),
@@ -47,7 +48,7 @@ def test_rows_remember_their_lines_through_joining_and_selection(saved):
     chosen = concatenate([read_triplets(first), read_triplets(second)])[[2, 0]]
     assert named_rows(chosen) == [list("zwx"), list("xyz")]
     assert chosen.weights.tolist() == [3, 1]
-    assert [chosen.where(0), chosen.where(1)] == [(str(second), 3), (str(first), 3)]
+    assert [chosen.location(0), chosen.location(1)] == [(str(second), 3), (str(first), 3)]
 
 
 def test_kinds_do_not_mix():

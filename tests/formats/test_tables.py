@@ -43,6 +43,7 @@ def test_cases(case, saved):
         "sep=;\na;b;odd;comment\ncat;dog;café\noak;elm;cat;hard, this\n",
         "a,b,odd\ncat,dog,café\na,b,odd\noak,elm,cat\n",
         "# pilot, day 1\ncat   dog\tcafé \noak elm cat\n",
+        "# a b odd\ncat dog café\noak elm cat\n",
         "Answers as a b odd rows\na,b,odd\ncat,dog,café\noak,elm,cat\n",
         "a,b,c,odd\ncat,café,dog,b\nx,y,z,NA\noak,elm,cat,C\n",
     ],
@@ -60,6 +61,7 @@ def test_files_as_people_save_them(content, saved):
         ("anchor,left,right,key\ncat,café,dog,2\noak,elm,cat,1\n", {"position": "key"}),
     ],
 )
+@quiet
 def test_columns_can_be_named(text, columns, saved):
     triplets = read_triplets(saved(text), columns=columns)
     assert (triplets.kind, named_rows(triplets)) == ("anchor", CLEAN)
@@ -74,6 +76,9 @@ def test_columns_can_be_named(text, columns, saved):
         ("x,y,z\n1,2,3\n2,3,4\n", "line 1: cannot tell"),
         ("V1,V2,V3\ncat,dog,oak\n", "line 1: cannot tell"),
         ("1 2 3\n4 5\n6 7 8\n", "line 2: the row has 2 cells"),
+        ("0,1,2\ncat,dog,oak\n", "line 1: cannot tell"),
+        ("a,b,c,odd\nx,y,z,0\nx,y,z,2\n", "line 2: .*add 1 to the column"),
+        ("a;b;odd;weight\nx;y;z;2,5\nx;y;z;1.200\n", "line 3: beside decimal commas"),
         ("1,2\n3,4\n", "line 1: the row has 2 cells"),
         ("a,b,odd\nx,y,z\nash, old,y,z\nx,y,z\n", "line 3: the row has 4 cells"),
         ("a,b,odd\nash, old,y,z\n", "line 2: the row has 4 cells"),
@@ -97,6 +102,8 @@ def test_bad_tables_are_refused_with_the_line(content, message, saved):
         ("a,b,c\nb,c,d\n", "odd item is taken to be last"),
         ("a,b,odd\nx,y,z\nx,x,y\ny,y,z\n", "line 3: left out 2 rows in which an item appears"),
         ("a,b,c,odd\nx,y,z,z\nx,y,z,\n", "line 3: left out 1 row with no answer"),
+        ("a,b,odd\nx,y,z\nx,y,NA\n", "line 3: 'NA' is taken as an item"),
+        ("a,b,c,choice\nx,y,z,z\n", "taken to be the odd one"),
         ("a,b,odd\nCat,cat,dog\n", "kept apart: 'Cat', 'cat'"),
     ],
 )
@@ -167,7 +174,13 @@ def test_names_must_be_one_to_one(text, saved):
 
 @pytest.mark.parametrize(
     "text, names",
-    [("1,2.5\n3,4\n", ("0", "1")), ("animal;x;y\ncat;1;2,5\ndog;3;4\n", ("cat", "dog"))],
+    [
+        ("1,2.5\n3,4\n", ("0", "1")),
+        ("animal;x;y\ncat;1;2,5\ndog;3;4\n", ("cat", "dog")),
+        ("Title\n\nword,0,1\ncat,1,2.5\ndog,3,4\n", ("cat", "dog")),
+        ("x,name,y\n1,cat,2.5\n3,dog,4\n", ("cat", "dog")),
+        ("item_id,x,y\n7,1,2.5\n9,3,4\n", ("7", "9")),
+    ],
 )
 def test_vectors(text, names, saved):
     items, points = read_vectors(saved(text))

@@ -59,7 +59,7 @@ def test_a_conflict_names_its_closed_set():
     rows = [list("abc"), list("acd"), list("adb"), list("abe")]
     with pytest.raises(Conflict) as caught:
         build(Triplets(rows))
-    assert caught.value.items == tuple("abcd")
+    assert caught.value.verdict.closed_set == tuple("abcd")
     assert build(Triplets(rows, weights=[1, 1, 0, 1])).n_leaves == 5
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from oddleaf import Triplets
 from oddleaf.core.reshape import resolve
+from oddleaf.kernels.movable import spread_keys
 from oddleaf.learn import regraft
 from oddleaf.learn.evidence import as_counts, evidence_of, incidence_of
 from oddleaf.simulate import answers_from_tree, random_tree
@@ -13,7 +14,10 @@ from tests.reference.trees import accuracy, awkward, clades
 
 
 def start(tree, triplets):
-    return regraft.chain_from(tree), incidence_of(evidence_of(triplets, triplets.kind))
+    evidence = evidence_of(triplets, triplets.kind)
+    return regraft.chain_from(tree, np.random.default_rng(0), fans=evidence.fans), incidence_of(
+        evidence
+    )
 
 
 def move(chain, incidence, nodes, beta, rng, climb=False):
@@ -22,15 +26,15 @@ def move(chain, incidence, nodes, beta, rng, climb=False):
 
 
 @pytest.mark.parametrize("tree", awkward(3), ids=repr)
-@pytest.mark.parametrize("kind", ["odd", "anchor"])
+@pytest.mark.parametrize("kind, ties", [("odd", "guess"), ("odd", "fan"), ("anchor", "guess")])
 @pytest.mark.parametrize("key_range", [1 << 62, 64])
-def test_each_move_knows_its_change_in_score(tree, kind, key_range):
+def test_each_move_knows_its_change_in_score(tree, kind, ties, key_range):
     """The narrow range of keys makes them run out, so that they are spread again."""
     rng = np.random.default_rng(0)
     tree = resolve(tree, rng)
-    triplets = answers_from_tree(tree, 60, kind=kind, noise=0.4, ties="guess")
+    triplets = answers_from_tree(tree, 60, kind=kind, noise=0.4, ties=ties)
     chain, incidence = start(tree, triplets)
-    regraft._spread_keys(chain, len(tree.parent) - 1, 0, key_range)
+    spread_keys(chain.tree, len(tree.parent) - 1, 0, key_range)
     score = 60 * accuracy(clades(tree), triplets)
     for node in rng.integers(len(tree.parent), size=40):
         score += move(chain, incidence, [node], 0.2, rng)

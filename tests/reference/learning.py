@@ -4,7 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from tests.reference.trees import accuracy, all_trees, named_rows
+from oddleaf import Triplets
+from tests.reference.trees import accuracy, all_trees, claims, named_rows
 
 
 def aho(triplets):
@@ -49,3 +50,17 @@ def posterior(triplets, beta):
         for tree in all_trees(triplets.names, binary=True)
     }
     return {tree: value / sum(odds.values()) for tree, value in odds.items()}
+
+
+def all_triplets(parts, hard=False, names=None):
+    """Rows and source trees as one table, the trees fully expanded."""
+    said = []
+    for part in parts:
+        if isinstance(part, Triplets):
+            said += zip(named_rows(part), part.fans, part.weights, strict=True)
+            continue
+        for three, odd in claims(part, hard).items():
+            said.append((sorted(three, key=lambda name: name == odd), odd is None, part.weight))
+    names = names or sorted({name for part in parts for name in part.names})
+    rows, fans, weights = ([entry[column] for entry in said] for column in range(3))
+    return Triplets(rows, names=names, weights=weights, fans=fans)

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import oddleaf
+from oddleaf.core.reshape import assemble
 from oddleaf.simulate import random_tree
 
 
@@ -88,3 +89,37 @@ def all_trees(items, binary=False):
                 partial = [done | more for done in partial for more in all_trees(block, binary)]
             trees += partial
     return trees
+
+
+def cut_down(all_clades, names):
+    """The clades of the tree induced on some names."""
+    return frozenset(c & frozenset(names) for c in all_clades if len(c & frozenset(names)) > 1)
+
+
+def claims(source, hard=False):
+    """What a source tree says: for three names, the odd one, or None for a true fan."""
+    return {three: odd for three, odd in all_answers(source).items() if hard or odd is not None}
+
+
+def shown(all_clades, source, hard=False):
+    """How many of a source's claims the clades show."""
+    return sum(odd_one(all_clades, three) == odd for three, odd in claims(source, hard).items())
+
+
+def any_tree(items, rng):
+    shape = rng.choice(["yule", "uniform", "balanced", "ladder"])
+    return random_tree(items, shape, polytomies=rng.choice([0, 0.3, 0.7]), seed=rng)
+
+
+def some_names(names, rng, most=None, least=1):
+    return rng.permutation(list(names))[: rng.integers(least, (most or len(names)) + 1)].tolist()
+
+
+def pieces_of(tree, number, rng, blur=0.0, most=None):
+    """Trees that `tree` shows, with a share `blur` of their branches collapsed."""
+    pieces = []
+    for _ in range(number):
+        names = some_names(tree.names, rng, most)
+        weak = rng.random(len(tree.parent)) < blur
+        pieces.append(assemble(tree._parent, names, tree.names.find(names), collapse=weak))
+    return pieces

@@ -8,8 +8,10 @@ from typing import Annotated
 import typer
 
 from oddleaf import __version__
-from oddleaf.cli import fit, predict, score, simulate
+from oddleaf.cli import check, compare, fit, predict, score, simulate
 from oddleaf.errors import InputError, InputWarning
+
+_MOST_NOTES = 12
 
 app = typer.Typer(
     add_completion=False,
@@ -19,8 +21,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(fit.fit)
+app.command()(check.check)
 app.command()(predict.predict)
 app.command()(score.score)
+app.command()(compare.compare)
 app.command()(simulate.simulate)
 
 
@@ -55,5 +59,7 @@ def main(arguments: list[str] | None = None) -> None:
             print(f"error: {cause}", file=sys.stderr)
             raise SystemExit(2) from None
         finally:
-            for note in notes:
+            for note in notes[:_MOST_NOTES]:
                 print(f"note: {note.message}", file=sys.stderr)
+            if notes[_MOST_NOTES:]:
+                print(f"note: and {len(notes) - _MOST_NOTES:,} more notes", file=sys.stderr)

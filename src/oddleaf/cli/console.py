@@ -6,23 +6,47 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from oddleaf.errors import InputError, Location
 
+if TYPE_CHECKING:
+    from oddleaf.core.tree import Tree
+
 _PATIENCE = 0.5  # seconds before work counts as long
+_ENDINGS = {"tree": ("Newick", ".nwk", ".csv .tsv"), "table": ("CSV", ".csv", ".nwk .newick .tre")}
+_OTHER_FORMATS = ".oddleaf .nex .nexus .gz .zip .xls .xlsx .parquet .npy .json .html .svg .png .pdf"
 
 
-def destination(output: Path | None, inputs: Sequence[Path | None]) -> str:
-    """Where a result goes, checked before the work starts; "-" is standard output."""
+def destination(output: Path | None, inputs: Sequence[Path | None], content: str) -> str:
+    """Where a "tree" or a "table" goes, checked before the work starts; "-" is standard output."""
     from oddleaf.formats.files import check_writable
 
     if output is None or str(output) == "-":
         return "-"
     check_writable(output)
+    written_as, ending, others = _ENDINGS[content]
+    if output.suffix.lower() in f"{others} {_OTHER_FORMATS}".split():
+        cause = f"the {content} is written as {written_as}; end the name in {ending}"
+        raise InputError(cause, Location(str(output)))
     if output.is_file() and any(p and p.is_file() and output.samefile(p) for p in inputs):
         raise InputError("this is also an input; write to another file", Location(str(output)))
     return str(output)
+
+
+def require_different(targets: Sequence[str | None]) -> None:
+    """Refuse to write two results to one place."""
+    places = [Path(target).resolve() for target in targets if target]
+    if len(set(places)) < len(places):
+        raise InputError("two results would go to the same place; give each a file of its own")
+
+
+def draw(tree: "Tree", stream: TextIO) -> None:
+    """Print a picture of the tree, in characters that the stream can carry."""
+    from oddleaf.report import text
+
+    plain = "utf" not in (stream.encoding or "utf").lower()
+    print(text.draw(tree, ascii_only=plain), end="\n\n", file=stream)
 
 
 def summarise(

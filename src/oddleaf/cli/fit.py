@@ -1,97 +1,89 @@
 """`oddleaf fit`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from oddleaf.cli import console
-from oddleaf.cli.options import Columns, Json, NamesFile, Output, Seed
-from oddleaf.errors import InputError, Location, some
-
-if TYPE_CHECKING:
-    from oddleaf import FittedTree, Triplets
+from oddleaf.cli import console, options
+from oddleaf.errors import InputError
 
 _DRAWN_UP_TO = 60
 
 
 def fit(
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Tables of answers.")],
-    output: Output = None,
+    inputs: options.Inputs,
+    output: options.Output = None,
     method: Annotated[
-        str, Option(metavar="M", help="auto, search, build (exact) or mincut (a baseline).")
+        str, Option(metavar="M", help="auto, search, build, exact (few items) or mincut.")
     ] = "auto",
     binary: Annotated[
         bool, Option("--binary", help="With build: resolve at random what the rows leave open.")
     ] = False,
-    names: NamesFile = None,
-    columns: Columns = None,
-    seed: Seed = 0,
-    threads: Annotated[
-        int | None, Option(min=1, metavar="N", help="By default one for each core.")
+    supported_only: Annotated[
+        bool, Option("--supported-only", help="Keep only clades with more support than conflict.")
+    ] = False,
+    constraint: Annotated[
+        Path | None, Option(metavar="TREE", help="Clades that the result must show.")
     ] = None,
-    as_json: Json = False,
+    fans: options.Fans = False,
+    outgroup: options.Outgroup = None,
+    min_support: options.MinSupport = None,
+    weights: options.Weights = None,
+    source_table: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each source tree's disagreement.")
+    ] = None,
+    clade_table: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the sources for and against each clade.")
+    ] = None,
+    names: options.NamesFile = None,
+    columns: options.Columns = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
 ) -> None:
-    """Learn a tree from answers, and write it as Newick."""
+    """Learn a tree from answers and source trees, and write it as Newick."""
     import oddleaf
-    from oddleaf.core.triplets import concatenate
-    from oddleaf.formats.names import read_names
-    from oddleaf.formats.trees import write_tree
+    from oddleaf.cli.inputs import read_inputs
+    from oddleaf.cli.summary import Summary
+    from oddleaf.formats.trees import read_tree, write_tree
 
-    target = console.destination(output, [*inputs, names])
-    if Path(target).suffix.lower() in (".oddleaf", ".csv", ".tsv", ".nex", ".nexus"):
-        raise InputError("the tree is written as Newick; end the name in .nwk", Location(target))
-    if binary and method != "build":
-        raise InputError("--binary goes with --method build; the other methods resolve the tree")
-    named = read_names(names) if names else None
-    answers = concatenate([oddleaf.read_triplets(p, columns=columns, names=named) for p in inputs])
+    read = [*inputs, names, constraint]
+    target = console.destination(output, read, "tree")
+    tables = [
+        console.destination(table, read, "table") if table else None
+        for table in (source_table, clade_table)
+    ]
+    console.require_different([target, *tables])
+    if binary and (method != "build" or constraint or supported_only):
+        raise InputError("--binary goes with --method build alone; other methods resolve the tree")
+    data = read_inputs(
+        inputs, names, columns, weights=weights, outgroup=outgroup, min_support=min_support
+    )
+    if any(tables) and not isinstance(data[0], oddleaf.Tree):
+        raise InputError("--source-table and --clade-table go with source trees; there are none")
     with console.progress_bar("Fitting") as progress:
         if binary:
-            tree = oddleaf.FittedTree(oddleaf.build(answers, binary=True, seed=seed), method, 0.0)
+            tree = oddleaf.FittedTree(oddleaf.build(data, seed, binary=True, fans=fans), method)
         else:
-            tree = oddleaf.fit(answers, seed, method=method, threads=threads, progress=progress)
-    values, lines = _summary(tree, answers)
+            tree = oddleaf.fit(
+                data,
+                seed,
+                method=method,
+                fans=fans,
+                constraint=read_tree(constraint) if constraint else None,
+                supported_only=supported_only,
+                threads=threads,
+                progress=progress,
+            )
+    summary = Summary(tree, data, fans)
+    summary.write_tables(*tables)
+    values = summary.values() if as_json else {}
     if as_json and target == "-":
         values["newick"] = tree.to_newick()
     else:
         write_tree(tree, target)
     stream = console.beside("" if as_json else target)
     if tree.n_leaves <= _DRAWN_UP_TO and not as_json:
-        from oddleaf.report.text import draw
-
-        plain = "utf" not in (stream.encoding or "utf").lower()
-        print(draw(tree, ascii_only=plain), end="\n\n", file=stream)
-    console.summarise(values, lines, as_json, stream)
-
-
-def _summary(tree: FittedTree, answers: Triplets) -> tuple[dict[str, object], dict[str, str]]:
-    from oddleaf.learn.coverage import too_few_answers
-
-    score = tree.evaluate(answers)
-    needed, few = too_few_answers(answers, tree.noise or 0.0)
-    values = {
-        "items": tree.n_leaves,
-        "rows": len(answers),
-        "kind": answers.kind,
-        "method": tree.method,
-        "agreement": score.accuracy,
-        "ties": score.ties,
-        "noise": tree.noise,
-        "too_few_answers": few,
-    }
-    lines = {
-        "items": f"{tree.n_leaves:,}",
-        "rows": f"{len(answers):,} ({'anchored' if answers.kind == 'anchor' else 'odd one out'})",
-        "method": tree.method,
-        "agreement": f"{score.accuracy:.1%} on these rows; chance is {score.chance:.1%}",
-    }
-    if tree.noise is not None:
-        lines["estimated noise"] = f"{tree.noise:.1%} of answers depart from the tree"
-    lines["too few answers"] = (
-        f"{len(few):,} in fewer than {needed} rows, too few to place: {some(few)}"
-        if few
-        else "none"
-    )
-    return values, lines
+        console.draw(tree, stream)
+    console.summarise(values, summary.lines(), as_json, stream)

@@ -6,6 +6,22 @@ from typing import Annotated
 from typer import Argument, Option
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A tree, in Newick or NEXUS.")]
+Inputs = Annotated[
+    list[Path], Argument(metavar="INPUT...", help="Tables of answers, and files of source trees.")
+]
+Fans = Annotated[
+    bool, Option("--fans", help="Read a source tree's polytomy as a true fan, not as unresolved.")
+]
+Outgroup = Annotated[
+    str | None, Option(metavar="TIPS", help="Root each source tree on these tips: a,b,...")
+]
+MinSupport = Annotated[
+    float | None, Option(metavar="X", help="Collapse source branches with less support than this.")
+]
+Weights = Annotated[
+    str | None, Option(metavar="W,...", help="A weight for each input file, or for each tree.")
+]
+Threads = Annotated[int | None, Option(min=1, metavar="N", help="By default one for each core.")]
 Output = Annotated[
     Path | None,
     Option("-o", "--output", metavar="FILE", help="Where to write; by default standard output."),

@@ -13,7 +13,8 @@ from oddleaf.errors import InputError, note
 def predict(
     model: Model,
     questions: Annotated[
-        Path, Argument(metavar="QUESTIONS", help="A table with columns a,b,c or anchor,left,right.")
+        Path,
+        Argument(metavar="QUESTIONS", help="Columns a,b,c or anchor,left,right; or a,b,c,d..."),
     ],
     output: Output = None,
     noise: Annotated[
@@ -28,17 +29,25 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Add the columns prediction and probability to a table of questions."""
-    from oddleaf.formats.names import read_names
+    from oddleaf.cli.inputs import read_named
+    from oddleaf.formats.files import Loaded
     from oddleaf.formats.questions import read_questions, write_predictions
     from oddleaf.formats.trees import read_tree
+    from oddleaf.formats.tuples import answer_tuples, asks_tuples
 
-    target = console.destination(output, [model, questions, names])
+    target = console.destination(output, [model, questions, names], "table")
     console.require_file_for_json(target, as_json)
-    tree = read_tree(model)
-    table = read_questions(questions, columns=columns, names=read_names(names) if names else None)
+    tree, file, named = read_tree(model), Loaded(questions), read_named(names)
+    if columns is None and asks_tuples(file):
+        rows = answer_tuples(tree, file, named, target)
+        console.summarise({"rows": rows}, {"rows": f"{rows:,}"}, as_json, console.beside(target))
+        return
+    table = read_questions(file, columns=columns, names=named)
     asked = table.triplets
     if fans and asked.kind == "anchor":
         raise InputError("--fans goes with odd-one-out questions; these are anchored")
+    if noise is not None and noise > (1 / 2 if asked.kind == "anchor" else 2 / 3):
+        raise InputError(f"--noise {noise} is worse than chance; give the share of wrong answers")
     chances = tree.predict_proba(asked, noise=noise or 0.0)
     is_open = tree.predict_proba(asked).max(axis=1) < 1
     probability = chances.max(axis=1)

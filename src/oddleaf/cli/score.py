@@ -7,35 +7,37 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from oddleaf.cli import console
-from oddleaf.cli.options import Columns, Json, Model, NamesFile
+from oddleaf.cli import console, options
 
 
 def score(
-    model: Model,
+    model: options.Model,
     answers: Annotated[
-        Path, Argument(metavar="ANSWERS", help="A table of answers that the fit has not seen.")
+        Path, Argument(metavar="ANSWERS", help="Answers or source trees that the fit has not seen.")
     ],
-    names: NamesFile = None,
-    columns: Columns = None,
     skip_unknown: Annotated[
-        bool, Option("--skip-unknown", help="Leave out rows about items that the tree lacks.")
+        bool, Option("--skip-unknown", help="Leave out whatever concerns items that MODEL lacks.")
     ] = False,
-    as_json: Json = False,
+    fans: options.Fans = False,
+    names: options.NamesFile = None,
+    columns: options.Columns = None,
+    as_json: options.Json = False,
 ) -> None:
     """Measure how well a tree predicts held-out answers."""
-    from oddleaf.formats.names import read_names
+    from oddleaf.cli.inputs import read_inputs
+    from oddleaf.core.sources import gather
+    from oddleaf.core.support import evaluate
     from oddleaf.formats.trees import read_tree
-    from oddleaf.formats.triplets import read_triplets
 
     tree = read_tree(model)
-    rows = read_triplets(answers, columns=columns, names=read_names(names) if names else None)
-    known = (tree.names.find(rows.names)[rows.rows] >= 0).all(axis=1)
-    result = tree.evaluate(rows[known] if skip_unknown and known.any() else rows)
-    skipped = len(rows) - result.rows
+    given = gather(read_inputs([answers], names, columns), fans)
+    known = given.only(tree.names.find(given.names) >= 0, None)[0] if skip_unknown else given
+    result = evaluate(tree, known if len(known.weights) else given)
+    skipped = len(given.weights) - result.rows
+    counted = f"{result.rows:,}" + (f", and {skipped:,} left out as unknown" if skipped else "")
     lines = {
         "accuracy": f"{result.accuracy:.1%}; chance is {result.chance:.1%}",
-        "rows": f"{result.rows:,}" + (f", and {skipped:,} left out as unknown" if skipped else ""),
+        "source trees" if given.trees else "rows": counted,
         "ties": f"{result.ties:.1%} of questions are left open, and earn a fair guess",
     }
     console.summarise(asdict(result) | {"skipped": skipped}, lines, as_json, sys.stdout)

@@ -7,7 +7,7 @@ from typer import Option
 
 from oddleaf.cli import console
 from oddleaf.cli.options import Json, Output, Seed
-from oddleaf.errors import InputError, Location
+from oddleaf.errors import InputError
 
 
 def simulate(
@@ -50,12 +50,13 @@ def simulate(
         raise InputError("give one source: --items N, --tree FILE or --vectors FILE")
     if items is None and (shape != "yule" or polytomies or save_tree):
         raise InputError("--shape, --polytomies and --save-tree go with --items")
-    target = console.destination(output, [tree, vectors])
-    console.require_file_for_json(target, as_json)
-    if rows is None and (items is None or noise or ties or target.endswith((".csv", ".tsv"))):
+    if rows is None and (items is None or noise or ties or str(output).endswith(".csv")):
         raise InputError("say how many answers to simulate, with --rows M")
-    if save_tree and Path(console.destination(save_tree, [])).resolve() == Path(target).resolve():
-        raise InputError("the tree and the answers need two files", Location(target))
+    target = console.destination(output, [tree, vectors], "table" if rows else "tree")
+    console.require_file_for_json(target, as_json)
+    console.require_different(
+        [target, console.destination(save_tree, [], "tree") if save_tree else None]
+    )
     for_tree, for_answers = generator(seed).spawn(2)
     if vectors is not None:
         names, points = read_vectors(vectors)

@@ -33,7 +33,9 @@ def rows_in(names: Names, triplets: Triplets) -> Ints:
     rows = names.find(triplets.names)[triplets._rows]
     if rows.size and rows.min() < 0:
         row, column = np.argwhere(rows < 0)[0]
-        raise unknown_item(triplets.names[triplets._rows[row, column]], triplets.where(int(row)))
+        raise unknown_item(
+            triplets.names[triplets._rows[row, column]], names, triplets.location(int(row))
+        )
     return rows
 
 

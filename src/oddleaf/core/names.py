@@ -1,7 +1,8 @@
 """Item names, and the one place where a caller's ids or names become indices."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import cached_property
 from itertools import repeat
 from typing import Any
@@ -12,6 +13,12 @@ from numpy.typing import NDArray
 from oddleaf.errors import InputError, Location, quoted, some
 from oddleaf.kernels.arrays import Ints, Longs
 
+_TITLED = {
+    ("a", "b", "odd"): "odd",
+    ("anchor", "near", "far"): "anchor",
+    ("anchor", "left", "right"): "anchor",
+}
+
 
 class Names(tuple[str, ...]):
     """Distinct names. Trees and triplets share one instance, so it is checked and indexed once."""
@@ -21,6 +28,8 @@ class Names(tuple[str, ...]):
         """The names as text, refusing an empty or repeated one."""
         if isinstance(names, Names):
             return names
+        if isinstance(names, Mapping | Set):
+            raise InputError("names must be a list, in the order of the ids; not a dict or a set")
         result = Names(map(str, names))
         distinct = set(result)
         if "" in distinct:
@@ -34,6 +43,11 @@ class Names(tuple[str, ...]):
     def numbered(n_items: int) -> "Names":
         """The names "0", "1", ..."""
         return Names(map(str, range(n_items)))
+
+    @staticmethod
+    def blank(n_items: int) -> "Names":
+        """Placeholders, for a working tree whose leaves are known by number only."""
+        return Names(repeat("", n_items))
 
     @staticmethod
     def in_order(names: Iterable[str]) -> "Names":
@@ -53,9 +67,14 @@ class Names(tuple[str, ...]):
         return np.array(self, dtype=object)
 
     @cached_property
+    def numeric(self) -> bool:
+        """Whether every name is a whole number."""
+        return all(map(_is_number, self))
+
+    @cached_property
     def ids(self) -> Longs:
         """The integer that stands for each item: its name if all are numbers, else its index."""
-        if all(map(_is_number, self)):
+        if self.numeric:
             return np.fromiter(map(int, self), np.int64, len(self))
         return np.arange(len(self))
 
@@ -73,7 +92,7 @@ class Names(tuple[str, ...]):
             found = self._find_ids(cells)
         if found.size and found.min() < 0:
             row, column = np.argwhere(found < 0)[0]
-            raise unknown_item(str(cells[row, column]), Location(None, int(row) + 1))
+            raise unknown_item(str(cells[row, column]), self, Location(None, int(row) + 1))
         return found
 
     def _find_ids(self, ids: Longs) -> Ints:
@@ -89,21 +108,60 @@ def _is_number(name: str) -> bool:
     return name.isascii() and name.isdigit() and len(name) < 19 and (name[0] != "0" or name == "0")
 
 
-def unknown_item(name: str, where: Location) -> InputError:
+def unknown_item(name: str, known: Names, where: Location) -> InputError:
     """The error for a question about an item that is not there."""
-    return InputError(f"unknown item {quoted(name)}; check its spelling, or drop the row", where)
+    cause = f"unknown item {quoted(name)}"
+    alike = [other for other in known if loosely(other) == loosely(name)]
+    if alike:
+        return InputError(f"{cause}; make it match {alike[0]!a}, letter for letter", where)
+    if known.numeric != _is_number(name):
+        remedy = "if one file has ids and the other names, give the same --names to every command"
+        return InputError(f"{cause} among {some(known, 2)}; {remedy}", where)
+    return InputError(f"{cause}; check its spelling, or drop the row", where)
+
+
+def loosely(name: str) -> str:
+    """A name without regard to case, blanks, underscores and the coding of accents."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def as_list(rows: Any) -> Any:
+    """The rows, read out if they come from an iterator."""
+    return list(rows) if isinstance(rows, Iterator) else rows
+
+
+def widest(rows: Any) -> int:
+    """The most items in a row of a list or an array; 0 for anything else."""
+    if isinstance(rows, np.ndarray) and rows.ndim == 2:
+        return rows.shape[1]
+    if not isinstance(rows, list | tuple):
+        return 0
+    return max((len(row) for row in rows if isinstance(row, list | tuple | np.ndarray)), default=0)
+
+
+def by_title(rows: Any, kind: str | None) -> tuple[Any, str | None]:
+    """A data frame's columns in their proper order, and the kind that their titles tell."""
+    titles = {str(title).lower(): title for title in getattr(rows, "columns", ())}
+    for wanted, told in _TITLED.items():
+        if all(title in titles for title in wanted) and len(titles) == 3:
+            if kind not in (None, told):
+                raise InputError(f'the columns {", ".join(wanted)} need kind="{told}"')
+            return rows[[titles[title] for title in wanted]], told
+    return rows, kind
 
 
 def as_cells(rows: object, width: int) -> NDArray[Any]:
     """Rows of `width` ids or names, as an integer array or an object array of text."""
     try:
-        cells = np.asarray(rows, dtype=None if _is_numeric(rows) else object)
+        cells = np.asarray(as_list(rows), dtype=None if _is_numeric(rows) else object)
     except ValueError:
         cells = np.empty(1)
     if cells.size == 0:
         return np.empty((0, width), np.int64)
     if cells.ndim != 2 or cells.shape[1] != width:
-        raise InputError(f"expected rows of {width} items each, such as [{list(range(width))}]")
+        raise InputError(
+            f"expected rows of {width} items each, such as [{list(range(width))}], even for one row"
+        )
     if cells.dtype == object:
         kinds = set(map(type, cells.ravel()))
         if all(issubclass(kind, str) for kind in kinds):

@@ -2,21 +2,32 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from oddleaf.core import answers, export
 from oddleaf.core.answers import Score
-from oddleaf.core.names import Names, as_cells, read_only, require_distinct
+from oddleaf.core.names import (
+    Names,
+    as_cells,
+    as_list,
+    by_title,
+    read_only,
+    require_distinct,
+    widest,
+)
 from oddleaf.core.triplets import KINDS, Triplets
-from oddleaf.errors import InputError, Location, require_choice, require_share
+from oddleaf.errors import InputError, Location, note, require_choice, require_share
 from oddleaf.kernels.arrays import Floats, Ints
 from oddleaf.kernels.layout import lay_out
 from oddleaf.kernels.lca import LcaIndex, index_tree, meet_pairs
 
-Rows: TypeAlias = ArrayLike | Sequence[Sequence[str]]
+if TYPE_CHECKING:
+    from oddleaf.core.sources import Data
+
+Rows: TypeAlias = ArrayLike | Iterable[Sequence[str]]
 
 
 class Tree:
@@ -38,7 +49,8 @@ class Tree:
     """
 
     _where = Location()
-    _unrooted = False
+    _unrooted: bool | None = None
+    _noise: float | None = None
 
     def __init__(
         self,
@@ -104,7 +116,7 @@ class Tree:
 
     def lca(self, pairs: Rows) -> Ints:
         """The node where each pair of items meets, in constant time a pair."""
-        return meet_pairs(self._index, self._names.locate(as_cells(pairs, 2)))
+        return meet_pairs(self._index, self._locate(as_cells(pairs, 2)))
 
     def predict(
         self, questions: Triplets | Rows, kind: str | None = None, *, fans: bool = False
@@ -114,7 +126,13 @@ class Tree:
         Integer ids give ids; names and `Triplets` give names. `kind` is by default that of the
         `Triplets`, else "odd". Where the tree leaves a question open, the answer is a guess that
         does not depend on the order of the columns; with `fans`, it is None (-1 for ids).
+
+        A row of more than three items is answered with the `Tree` that is induced on them.
         """
+        if not isinstance(questions, Triplets):
+            questions = as_list(questions)
+            if widest(questions) > 3:
+                return self._induced(questions)
         rows, kind, as_ids = self._ask(questions, kind)
         leaves = answers.choose(self._index, rows, kind, fans)
         if as_ids:
@@ -122,37 +140,60 @@ class Tree:
         return np.append(self._names.array, [None])[leaves]
 
     def predict_proba(
-        self, questions: Triplets | Rows, kind: str | None = None, *, noise: float = 0.0
+        self, questions: Triplets | Rows, kind: str | None = None, *, noise: float | None = None
     ) -> Floats:
         """The chance of each answer, if a share `noise` of answers departs from the tree.
 
         The columns are `a, b, c`, or `left, right`. An open question has equal chances.
         """
+        noise = (self._noise or 0.0) if noise is None else noise
         require_share("noise", noise)
         rows, kind, _ = self._ask(questions, kind)
         return answers.chances(self._index, rows, kind, noise)
 
-    def score(self, triplets: Triplets) -> float:
+    def score(self, data: "Data") -> float:
         """The weighted share of answers that the tree gives; see `evaluate`."""
-        return self.evaluate(triplets).accuracy
+        return self.evaluate(data).accuracy
 
-    def evaluate(self, triplets: Triplets) -> Score:
+    def evaluate(self, data: "Data", *, fans: bool = False) -> Score:
         """Accuracy, with the share of questions left open.
 
         An open question earns the chance of a fair guess: 1/3, or 1/2 if anchored. Where the
         answers hold fans, "fan" is a fourth answer and no question is open.
+
+        A source tree of k leaves counts as k - 2 rows, shared among its resolved triplets; with
+        `fans`, among all its triplets.
         """
-        if not isinstance(triplets, Triplets):
-            raise InputError("scoring needs answers; pass oddleaf.Triplets(rows)")
-        return answers.evaluate(self._index, answers.rows_in(self._names, triplets), triplets)
+        from oddleaf.core.sources import gather
+        from oddleaf.core.support import evaluate
+
+        return evaluate(self, gather(data, fans))
+
+    def _induced(self, tuples: Iterable[Any]) -> NDArray[Any]:
+        from oddleaf.core.induce import induce
+
+        trees = []
+        for number, items in enumerate(tuples, 1):
+            try:
+                [leaves] = self._locate(as_cells([items], len(items)))
+                trees.append(induce(self, leaves, Names.checked(self._names.array[leaves]))[0])
+            except InputError as error:
+                raise InputError(error.cause, Location(None, number)) from None
+        return np.array(trees, dtype=object)
+
+    def _locate(self, cells: NDArray[Any]) -> Ints:
+        if cells.size and cells.dtype != object and self._where.file and not self._names.numeric:
+            note("integers count this tree's tips in its file's order; names or Triplets are safer")
+        return self._names.locate(cells)
 
     def _ask(self, questions: Triplets | Rows, kind: str | None) -> tuple[Ints, str, bool]:
         if kind is not None:
             require_choice("kind", kind, KINDS)
         if isinstance(questions, Triplets):
             return answers.rows_in(self._names, questions), kind or questions.kind, False
+        questions, kind = by_title(questions, kind)
         cells = as_cells(questions, 3)
-        rows = self._names.locate(cells)
+        rows = self._locate(cells)
         require_distinct(rows)
         return rows, kind or "odd", cells.dtype != object
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from oddleaf.core.names import Names, as_cells, read_only, require_distinct
+from oddleaf.core.names import Names, as_cells, by_title, read_only, require_distinct
 from oddleaf.errors import InputError, Location, require_choice
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 
@@ -52,14 +52,14 @@ class Triplets:
         fans: ArrayLike | None = None,
     ) -> None:
         require_choice("kind", kind, KINDS)
-        self._rows, self._names = _index_rows(as_cells(rows, 3), names)
+        self._rows, self._names = _index_rows(as_cells(by_title(rows, kind)[0], 3), names)
         require_distinct(self._rows)
         self._weights = _one_per_row("weights", weights, np.ones(len(self)))
         self._fans = _one_per_row("fans", fans, np.zeros(len(self), bool))
         self._kind, self._origin = kind, None
         usable = np.isfinite(self._weights) & (self._weights >= 0)
         if not usable.all():
-            where = self.where(int(usable.argmin()))
+            where = self.location(int(usable.argmin()))
             raise InputError("a weight must be finite and not negative", where)
         if kind == "anchor" and self._fans.any():
             raise InputError('only rows of kind "odd" can be fans')
@@ -89,7 +89,7 @@ class Triplets:
         """Which rows are fans."""
         return read_only(self._fans)
 
-    def where(self, row: int) -> Location:
+    def location(self, row: int) -> Location:
         """The file and line that a row came from."""
         if self._origin is None:
             return Location(None, row + 1)
@@ -110,6 +110,9 @@ class Triplets:
             fans=self._fans[picked],
             origin=Origin(files, file[picked], line[picked]),
         )
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.rows, dtype, copy=copy)
 
     def __repr__(self) -> str:
         return f"<Triplets: {len(self):,} rows of kind {self._kind!r}, {len(self._names):,} items>"
@@ -154,6 +157,14 @@ def _one_per_row(what: str, values: ArrayLike | None, default: NDArray[Any]) -> 
     if array.shape != default.shape:
         raise InputError(f"{what} needs one value for each of the {len(default)} rows")
     return array
+
+
+def odd_last(rows: Ints, odd: NDArray[np.integer[Any]]) -> Ints:
+    """Move the item at each row's position `odd` to its end, in place; a fan's row stays."""
+    for column in range(2):
+        moved = np.flatnonzero(odd == column)
+        rows[moved, column:] = np.roll(rows[moved, column:], -1, axis=1)
+    return rows
 
 
 def replace(triplets: Triplets, **fields: object) -> Triplets:

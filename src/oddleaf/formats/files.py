@@ -30,13 +30,27 @@ _MARKS = {
 }
 
 
+class Loaded(os.PathLike[str]):
+    """A file that is read once, as a pipe must be, and then looked at by several readers."""
+
+    def __init__(self, path: FilePath) -> None:
+        self._path, self.data = os.fspath(path), read_utf8(path)
+
+    def __fspath__(self) -> str:
+        return self._path
+
+
 def name_of(path: FilePath) -> str:
     """The file's name in messages."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected the path of a file, not a {type(path).__name__}")
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 
 
 def read_utf8(path: FilePath) -> bytes:
     """The text of a file, or of standard input for "-", as UTF-8 with plain line ends."""
+    if isinstance(path, Loaded):
+        return path.data
     where = Location(name_of(path))
     try:
         data = sys.stdin.buffer.read() if os.fspath(path) == "-" else Path(path).read_bytes()

@@ -1,14 +1,13 @@
 """The items that a table's rows are about."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
 
-from oddleaf.core.names import Names, repeats_an_item
+from oddleaf.core.names import Names, loosely, repeats_an_item
 from oddleaf.core.triplets import Origin, Triplets, replace
 from oddleaf.errors import InputError, Location, note, quoted, some
 from oddleaf.formats.roles import Layout
@@ -69,7 +68,8 @@ def _named(ids: Names, given: Mapping[str, str], rows: Ints, table: Table) -> Na
     unnamed = np.array([item not in names for item in ids], bool)[rows]
     if unnamed.any():
         row, column = np.argwhere(unnamed)[0]
-        cause = f"id {quoted(ids[rows[row, column]])} has no name; add it to the list of names"
+        cause = f"id {quoted(ids[rows[row, column]])} has no name"
+        cause += f"; add it to the list of names, whose ids are {some(names, 3)}"
         raise InputError(cause, table.where(row))
     return Names.checked(names[item] for item in ids)
 
@@ -77,7 +77,7 @@ def _named(ids: Names, given: Mapping[str, str], rows: Ints, table: Table) -> Na
 def _note_lookalikes(names: Names, file: str) -> None:
     alike = defaultdict(list)
     for name in names:
-        alike["".join(unicodedata.normalize("NFKC", name).casefold().split())].append(name)
+        alike[loosely(name)].append(name)
     groups = [group for group in alike.values() if len(group) > 1]
     if groups:
         listed = some((name for group in groups for name in group), 6)

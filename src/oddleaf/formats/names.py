@@ -15,6 +15,8 @@ def read_names(path: FilePath) -> dict[str, str]:
     if columns is None or (table.header is None and len(table.columns) != 2):
         cause = "a list of names needs two columns, id and name; add that header"
         raise InputError(cause, Location(table.file, int(table.lines[0])))
+    if not len(table.lines):
+        raise InputError("there are no names under the header", Location(table.file, 1))
     table.require_width(1 + max(columns))
     for column in columns:
         table.require_filled(column)

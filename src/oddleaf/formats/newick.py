@@ -20,7 +20,7 @@ _SUPPORT_COMMENT = re.compile(
     rf"(?:\[|[&,](?:posterior|prob|support|bootstrap|label)=|:B=)({_NUMBER})[\],:]".encode()
 )
 _WEIGHT = re.compile(rb"\[&W\s+([^\]]*)\]", re.IGNORECASE)
-_UNROOTED = re.compile(rb"\[&U\]", re.IGNORECASE)
+_ROOTING = re.compile(rb"\[&([RU])\]", re.IGNORECASE)
 _PREFIX = re.compile(rb"(?:[\s;]+|\[[^\]]*\])*")
 
 
@@ -72,7 +72,8 @@ def parse_newick(text: Text, translate: Mapping[str, str] | None = None) -> Iter
             tree = assemble(parent, names, leaves, weight=_weight(prefix), collapse=None, **numbers)
         except InputError as error:
             raise InputError(str(error), where) from None
-        tree._where, tree._unrooted = where, bool(_UNROOTED.search(prefix))
+        rooting = _ROOTING.search(prefix)
+        tree._where, tree._unrooted = where, rooting[1] in b"Uu" if rooting else None
         yield tree
         first, start = root + 1, int(nodes.span[root, 1])
 

@@ -10,11 +10,11 @@ from oddleaf.formats.table import Table, read_table
 
 Columns = str | Sequence[str] | Mapping[str, str] | None
 
-_THING = "(?:item|object|image|img|stimulus|stim|option|word)"
+THING = "(?:item|object|image|img|stimulus|stim|option|word)"
 _TITLES = {
-    "a": f"a|{_THING}[1a]|first",
-    "b": f"b|{_THING}[2b]|second",
-    "c": f"c|{_THING}[3c]|third",
+    "a": f"a|{THING}[1a]|first",
+    "b": f"b|{THING}[2b]|second",
+    "c": f"c|{THING}[3c]|third",
     "odd": "odd|oddone|oddoneout|odditem|outlier",
     "anchor": "anchor|head|center|centre|reference|ref|target",
     "near": "near|nearer|close|closer|positive",
@@ -25,7 +25,7 @@ _TITLES = {
     "position": "oddposition|answerposition",
     "weight": "weights?|counts?|votes",
 }
-_HOW = "name them a,b,odd or anchor,near,far, or say which is which with --columns"
+_HOW = "name them a,b,odd or anchor,near,far, or give their roles, as in --columns anchor,near,far"
 
 
 class Form(NamedTuple):
@@ -40,13 +40,14 @@ class Form(NamedTuple):
         return self.items if self.answer is None else (*self.items, self.answer)
 
 
-_SHOWN, _SIDES = ("a", "b", "c"), ("anchor", "left", "right")
+_SHOWN, _SIDES, _OPTIONS = ("a", "b", "c"), ("anchor", "left", "right"), ("anchor", "a", "b")
 ANSWERS = (
     *(Form("odd", _SHOWN, answer) for answer in ("odd", "position", "answer")),
     Form("odd", ("a", "b", "odd")),
     Form("anchor", ("anchor", "near", "far")),
     *(Form("anchor", _SIDES, answer) for answer in ("near", "position", "answer")),
     Form("anchor", ("anchor", "answer", "far")),
+    *(Form("anchor", _OPTIONS, answer) for answer in ("near", "position", "answer")),
 )
 QUESTIONS = (Form("odd", _SHOWN), Form("anchor", _SIDES), *ANSWERS)
 
@@ -61,11 +62,13 @@ class Layout(NamedTuple):
 def read_rows(path: FilePath, columns: Columns, forms: Sequence[Form]) -> tuple[Table, Layout]:
     """A table in one of the forms, every row of which reaches the columns that the form needs."""
     by_title, in_order = _parse(columns)
-    table = read_table(path, lambda row: _is_header(row, by_title))
+    table = read_table(path, lambda row: _is_header(row, by_title, forms))
     if table.header is None and _first_row_is_titles(table, bool(by_title)):
         table = table.with_first_row_as_header()
     if in_order:
         column = {role: place for place, role in enumerate(in_order) if role != "-"}
+        if table.header is None and not all(cell[:1].isdigit() for cell in table.first_row):
+            note(f"the first row, {some(table.first_row)}, is taken as data", table.where(0))
     elif table.header is not None:
         column = _roles_in(table.header, by_title)
     else:
@@ -73,6 +76,8 @@ def read_rows(path: FilePath, columns: Columns, forms: Sequence[Form]) -> tuple[
     form = _form_of(column, forms)
     if form is None or any(role not in column for role in by_title):
         raise _unknown_columns(table, column, by_title)
+    if form.kind == "odd" and form.answer == "answer":
+        note("the item chosen from the three is taken to be the odd one", Location(table.file))
     if table.header is not None and not in_order:
         _require_one_each(table, {role: column[role] for role in form.roles}, by_title)
     if not len(table.lines):
@@ -131,26 +136,27 @@ def _form_of(column: dict[str, int], forms: Sequence[Form]) -> Form | None:
     return next((form for form in forms if all(role in column for role in form.roles)), None)
 
 
-def _is_header(row: list[str], by_title: dict[str, str]) -> bool:
+def _is_header(row: list[str], by_title: dict[str, str], forms: Sequence[Form]) -> bool:
     column = _roles_in(row, by_title)
     if by_title:
         return all(role in column for role in by_title)
-    # Bare a,b,c may be items, which `_first_row_is_titles` settles from the whole file.
-    return _form_of(column, QUESTIONS) is not None and [plain(c) for c in row] != list(_SHOWN)
+    # Among answers a bare a,b,c may be items, which `_first_row_is_titles` settles.
+    maybe_items = forms is ANSWERS and tuple(map(plain, row)) == _SHOWN
+    return _form_of(column, QUESTIONS) is not None and not maybe_items
 
 
 def _first_row_is_titles(table: Table, expected: bool) -> bool:
     """Whether a first row that names no known form is a header all the same."""
     first, rest = table.first_row, [column[1:] for column in table.columns]
     if any(column.is_in(first).any() for column in rest if len(first) <= 3):
-        # Items a, b and c may well be asked about under the header a,b,c; its first row repeats.
         return False
     if expected or len(_roles_in(first, {})) >= 2:
         return True
     numeric = [column.str.contains(r"^[\d.e+]*$").all() for column in rest]
     if len(table.lines) > 1 and all(numeric):
-        in_order = first == [str(place) for place in range(len(first))]  # as pandas titles arrays
-        return not all(re.fullmatch(r"[\d.e+]*", cell) for cell in first) and not in_order
+        return not all(re.fullmatch(r"[\d.e+]*", cell) for cell in first)
+    if len(table.lines) > 1 and first == [str(place) for place in range(len(first))]:
+        return True  # pandas' titles for an array, over names
     stems = {re.sub(r"\d+$", "", cell) for cell in first}
     numbered = len(stems) == 1 and stems != {""} and not rest[0].str.starts_with(*stems).any()
     # Among items that are each asked about many times, a row of strangers is a row of titles.

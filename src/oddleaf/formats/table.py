@@ -11,7 +11,7 @@ import polars as pl
 
 from oddleaf.errors import InputError, Location, count, note, quoted
 from oddleaf.formats.cells import CELL_END, ROW_END, Cells, split_cells
-from oddleaf.formats.files import FilePath, name_of, read_utf8, writing
+from oddleaf.formats.files import FilePath, Loaded, name_of, read_utf8, writing
 from oddleaf.kernels.arrays import Flags, Ints
 
 _SEPARATORS = "\t;,| "
@@ -88,6 +88,7 @@ class Table:
 def read_table(path: FilePath, is_header: IsHeader) -> Table:
     """Read delimited text. The header is the first early row that `is_header`; it may be absent."""
     file, data = name_of(path), read_utf8(path)
+    data = _uncommented(data, is_header)
     head = _match(_HEAD, data)
     separator, header, header_line = _find_header(head, is_header)
     if header is None:
@@ -101,6 +102,17 @@ def read_table(path: FilePath, is_header: IsHeader) -> Table:
         raise InputError("the file is empty; it needs at least one row", Location(file, 1))
     table = _tabulate(file, cells, header is not None)
     return table if header is None else _under_header(table, header, cells.filled)
+
+
+def has_header(file: Loaded, is_header: IsHeader) -> bool:
+    """Whether `read_table` would find a header, at the cost of the first lines."""
+    return _find_header(_match(_HEAD, file.data), is_header)[1] is not None
+
+
+def _uncommented(data: bytes, is_header: IsHeader) -> bytes:
+    """NumPy writes its header as a comment, whose mark is no column."""
+    titles = data[2 : data.find(b"\n")] if data.startswith(b"# ") else b""
+    return data[2:] if titles and _find_header(titles, is_header)[1] else data
 
 
 def _match(pattern: re.Pattern[bytes], data: bytes) -> bytes:
@@ -178,7 +190,15 @@ def _under_header(table: Table, header: list[str], filled: Ints) -> Table:
     titles = pl.DataFrame(table.columns).select(
         pl.all_horizontal(pl.nth(i) == column[0] for i, column in enumerate(table.columns))
     )
-    return table.keep(~titles.to_series().to_numpy())
+    copies = titles.to_series().to_numpy().copy()
+    others = (
+        pl.concat([column.filter(~copies) for column in table.columns])
+        if copies[1:].any()
+        else None
+    )
+    if others is not None and (others.is_empty() or others.is_in([t for t in header if t]).any()):
+        copies[1:] = False  # items that are named like the columns
+    return table.keep(~copies)
 
 
 def write_table(path: FilePath, header: Sequence[str], columns: Sequence[pl.Series]) -> None:

@@ -4,11 +4,21 @@ import re
 
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, count
-from oddleaf.formats.files import FilePath, name_of, read_utf8, writing
+from oddleaf.formats.files import FilePath, Loaded, name_of, read_utf8, writing
 from oddleaf.formats.newick import Text, parse_newick
 from oddleaf.formats.nexus import parse_nexus
 
+_NEWICK = re.compile(rb"(?:\s|\[[^\]]*\])*+\(")
 _NEXUS = re.compile(rb"(?:\s|\[[^\]]*\])*+(?:#nexus|begin\s+\w+\s*;)", re.IGNORECASE)
+
+
+def holds_trees(file: Loaded) -> bool:
+    """Whether a file is meant as trees, not as a table: by its start, or else by its ending."""
+    name = name_of(file).lower().removesuffix(".gz")
+    if _NEXUS.match(file.data) or name.endswith((".nwk", ".newick", ".tre", ".tree", ".trees")):
+        return True
+    in_table = name.endswith((".csv", ".tsv")) and not file.data[-100:].rstrip().endswith(b");")
+    return _NEWICK.match(file.data) is not None and not in_table
 
 
 def read_trees(path: FilePath) -> list[Tree]:

@@ -5,28 +5,32 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from oddleaf.core.triplets import Triplets
-from oddleaf.errors import InputError, quoted
+from oddleaf.core.names import Names
+from oddleaf.core.triplets import Triplets, odd_last
+from oddleaf.errors import InputError, note, quoted
 from oddleaf.formats.files import FilePath
 from oddleaf.formats.items import FAN_WORD, from_lines, index_items, repeats, shown_in, word_for_fan
+from oddleaf.formats.names import read_names
 from oddleaf.formats.roles import ANSWERS, Columns, Layout, read_rows
 from oddleaf.formats.table import Table, write_table
-from oddleaf.kernels.arrays import Codes, Floats
+from oddleaf.kernels.arrays import Codes, Floats, Ints
 from oddleaf.kernels.lca import FAN
 
 _NO_ANSWER, _NOT_SHOWN = -1, -2
 
 
 def read_triplets(
-    path: FilePath, *, columns: Columns = None, names: Mapping[str, str] | None = None
+    path: FilePath, *, columns: Columns = None, names: Mapping[str, str] | FilePath | None = None
 ) -> Triplets:
     """Read a table of answers, in file order. Assumptions and omissions raise `InputWarning`.
 
     Args:
         columns: the columns' roles where their titles do not tell: in order, as "anchor,near,far",
             or by title, as {"odd": "picked"}.
-        names: a name for each id in the file.
+        names: a name for each id in the file: a mapping, or the path of a table id,name.
     """
+    if names is not None and not isinstance(names, Mapping):
+        names = read_names(names)
     table, layout = read_rows(path, columns, ANSWERS)
     first = table.where(0)
     table = _answered(table, layout)
@@ -37,9 +41,9 @@ def read_triplets(
         cause = "no row holds an answer about three different items; at least one is needed"
         raise InputError(cause, first)
     rows, items = index_items(table, layout, names)
-    for column in range(2):
-        moved = np.flatnonzero(odd == column)
-        rows[moved, column:] = np.roll(rows[moved, column:], -1, axis=1)
+    rows = odd_last(rows, odd)
+    if layout.form.answer is None:
+        _note_placeholders(rows, items, table)
     triplets = Triplets(rows, layout.form.kind, items, _weights(table, layout), fans=odd == FAN)
     return from_lines(triplets, table)
 
@@ -58,6 +62,15 @@ def write_triplets(triplets: Triplets, path: FilePath) -> None:
         header.append("weight")
         columns.append(pl.Series(triplets._weights).cast(pl.String).str.strip_suffix(".0"))
     write_table(path, header, columns)
+
+
+def _note_placeholders(rows: Ints, items: Names, table: Table) -> None:
+    """An item such as NA that is only ever the last of a row is likelier a missing answer."""
+    for word in ("NA", "NaN", "nan", "N/A", "NULL", "None", FAN_WORD):
+        item = items.position.get(word)
+        if item is not None and not np.any(rows[:, :2] == item):
+            message = f"{word!r} is taken as an item; to skip a question leave the answer empty"
+            note(message, table.where(int((rows[:, 2] == item).argmax())))
 
 
 def _answered(table: Table, layout: Layout) -> Table:
@@ -95,7 +108,9 @@ def _odd_positions(table: Table, layout: Layout) -> Codes:
     if np.any(odd == _NOT_SHOWN):
         row = int((odd == _NOT_SHOWN).argmax())
         cause = f"the answer {quoted(answer[row])} is neither an item on offer nor its position"
-        raise InputError(f"{cause}, counted from 1; correct or remove the row", table.where(row))
+        from_zero = answer.is_in(["0", "1", "2"]).all()
+        remedy = "if they count from 0, add 1 to the column" if from_zero else "correct the row"
+        raise InputError(f"{cause}, counted from 1; {remedy}", table.where(row))
     return odd
 
 
@@ -129,6 +144,11 @@ def _weights(table: Table, layout: Layout) -> Floats | None:
         row = int(with_comma.to_numpy().argmax())
         cause = f"the comma in the weight {quoted(text[row])} could mark decimals or thousands"
         raise InputError(f"{cause}; write plain numbers such as 1250 or 1.25", table.where(row))
+    grouped = text.str.contains(r"^[1-9]\d{0,2}(\.\d{3})+$")
+    if with_comma.any() and grouped.any():
+        row = int(grouped.to_numpy().argmax())
+        cause = f"beside decimal commas, the point in the weight {quoted(text[row])} is unclear"
+        raise InputError(f"{cause}; write plain numbers such as 1250 or 1,25", table.where(row))
     weights = text.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
     usable = np.isfinite(weights) & (weights >= 0)
     if not usable.all():

@@ -1,49 +1,68 @@
 """Tables of numbers, one row for each item."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import polars as pl
 
 from oddleaf.core.names import Names
-from oddleaf.errors import InputError, Location, quoted
+from oddleaf.errors import InputError, Location, note, quoted, some
 from oddleaf.formats.files import FilePath
 from oddleaf.formats.roles import plain
-from oddleaf.formats.table import NUMBER, read_table
+from oddleaf.formats.table import NUMBER, Table, read_table
 from oddleaf.kernels.arrays import Floats
+
+_NAME_TITLES = "(?:item|object)?(?:id|name|index)|item|word|"
 
 
 def read_vectors(path: FilePath) -> tuple[Names, Floats]:
-    """The items and their vectors.
-
-    A first row with no numbers after its first cell is a header. The first column names the items
-    if it holds text or is titled "id", "name" or not at all; else they are numbered from 0.
-    """
-    table = read_table(path, lambda row: False)
-    first = table.first_row
-    if not any(re.match(NUMBER, cell) for cell in first[1:] or first) or first[0] == "":
-        table = table.with_first_row_as_header()
+    """The items and their vectors; see `_is_header` and `_name_column`."""
+    table = read_table(path, _is_header)
     if not len(table.lines):
         raise InputError("there are no rows under the header", Location(table.file, 1))
     table.require_width(len(table.columns))
-    titled = table.header is not None and plain(first[0]) in ("", "id", "name")
-    named = titled or not table.columns[0].str.contains(NUMBER).any()
-    if len(table.columns) <= named:
+    named = _name_column(table)
+    columns = [column for column in range(len(table.columns)) if column != named]
+    if not columns:
         raise InputError("there is no column of numbers", table.where(0))
-    texts = table.columns[named:]
-    numbers = [text.str.replace(",", ".").cast(pl.Float64, strict=False) for text in texts]
-    points = np.column_stack([column.to_numpy() for column in numbers])
+    texts = [table.columns[column].str.replace(",", ".") for column in columns]
+    points = np.column_stack([text.cast(pl.Float64, strict=False).to_numpy() for text in texts])
     if not np.isfinite(points).all():
-        row, column = (int(index) for index in np.argwhere(~np.isfinite(points))[0])
-        cause = f"{quoted(texts[column][row])} in column {table.title(column + named)} is no number"
-        raise InputError(f"{cause}; correct it, or remove the column", table.where(row))
-    if not named:
-        return Names.numbered(len(points)), points
-    table.require_filled(0)
-    repeated = ~table.columns[0].is_first_distinct().to_numpy()
-    if repeated.any():
-        row = int(repeated.argmax())
-        raise InputError(
-            f"{quoted(table.columns[0][row])} is listed twice; rename one", table.where(row)
-        )
-    return Names(table.columns[0].to_list()), points
+        row, place = (int(index) for index in np.argwhere(~np.isfinite(points))[0])
+        cell, title = quoted(table.columns[columns[place]][row]), table.title(columns[place])
+        cause = f"{cell} in column {title} is no number; correct it, or remove the column"
+        raise InputError(cause, table.where(row))
+    return Names.numbered(len(points)) if named is None else _names(table, named), points
+
+
+def _is_header(row: list[str]) -> bool:
+    """Several titles and no number; or the titles 0, 1, 2, ... that pandas gives an array."""
+    counted = [str(place) for place in range(len(row))]
+    if len(row) > 2 and row == counted:
+        return True
+    if len(row) > 1 and row[1:] == counted[:-1] and re.fullmatch(_NAME_TITLES, plain(row[0])):
+        return True
+    return sum(map(bool, row)) > 1 - (row[0] == "") and not re.search(
+        r"(?m)^[-+.\d]", "\n".join(row)
+    )
+
+
+def _name_column(table: Table) -> int | None:
+    """The first column of text, or else a first column titled as ids are."""
+    for place, column in enumerate(table.columns):
+        if not column.str.contains(NUMBER).any():
+            return place
+    return 0 if table.header and re.fullmatch(_NAME_TITLES, plain(table.header[0])) else None
+
+
+def _names(table: Table, column: int) -> Names:
+    table.require_filled(column)
+    seen, names = Counter[str](), []
+    for name in table.columns[column].to_list():
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    if len(seen) < len(names):
+        repeated = some(name for name, times in seen.items() if times > 1)
+        note(f"names used twice get a number: {repeated}", Location(table.file))
+    return Names.checked(names)

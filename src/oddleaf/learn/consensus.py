@@ -11,11 +11,11 @@ import numpy as np
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Ints, Singles
 from oddleaf.kernels.jit import lean_kernel
-from oddleaf.kernels.lca import LcaIndex, index_tree, odd_position
+from oddleaf.kernels.lca import FAN, LcaIndex, index_tree, odd_position
 from oddleaf.learn.evidence import Evidence, incidence_of
 from oddleaf.learn.regraft import chain_from, sweep, tree_from
 from oddleaf.learn.workers import Meter
-from oddleaf.simulate.answers import three_different
+from oddleaf.simulate.answers import three_nearby
 
 _QUESTIONS_PER_ITEM = 50
 _SWEEPS = 4
@@ -26,6 +26,7 @@ def consensus(
     samples: Sequence[Tree],
     start: Tree,
     binding: Evidence | None,
+    fans: bool,
     budget: int,
     rng: np.random.Generator,
     meter: Meter,
@@ -34,15 +35,13 @@ def consensus(
     n_items = start.n_leaves
     each = max(_QUESTIONS_PER_ITEM * n_items, 2000) // len(samples) + 1
     rows = np.concatenate([_questions(sample, each, rng) for sample in samples])
-    votes = np.zeros(rows.shape, np.float32)
+    votes = np.zeros((len(rows), 4), np.float32)
     for sample in samples:
         meter.check()
         _vote(index_tree(sample._parent, *sample._layout), rows, votes)
-    if binding is not None:
-        outvote = np.float32(2 ** (len(rows) * len(samples)).bit_length())
-        rows = np.concatenate([rows, binding.rows])
-        votes = np.concatenate([votes, outvote * (binding.payoffs > 0)])
-    chain, incidence = chain_from(start), incidence_of(Evidence(n_items, rows, votes))
+    evidence = Evidence(n_items, rows, votes[:, :FAN] - votes[:, FAN:], fans)
+    incidence = incidence_of(evidence.bound_by(binding))
+    chain = chain_from(start, rng, fans=fans)
     for done in range(_SWEEPS):
         spent, gained = sweep(chain, incidence, _BETA, rng, budget, meter.check, climb=True)
         budget, meter.done = budget - spent, (done + 1) / _SWEEPS
@@ -52,12 +51,9 @@ def consensus(
 
 
 def _questions(tree: Tree, rows: int, rng: np.random.Generator) -> Ints:
-    """Questions from stretches of neighbouring leaves: uniform ones hardly see small clades."""
-    n_items = tree.n_leaves
-    width = np.rint(3 * (n_items / 3) ** (rng.random(rows) ** 0.4)).astype(np.int32)
-    offset = rng.integers(3 - width, n_items - 2).clip(0, n_items - width)
-    leaf_at = np.argsort(tree._layout[1][:n_items]).astype(np.int32)
-    return leaf_at[three_different(width, rows, rng) + offset[:, None]]
+    """Questions among neighbouring leaves, since uniform ones hardly see small clades."""
+    leaf_at = np.argsort(tree._layout[1][: tree.n_leaves]).astype(np.int32)
+    return leaf_at[three_nearby(np.full(rows, tree.n_leaves, np.int32), 0.4, rng)]
 
 
 @lean_kernel

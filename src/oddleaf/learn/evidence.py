@@ -9,16 +9,28 @@ from oddleaf.kernels.arrays import Floats, Ints, Longs, Singles
 from oddleaf.kernels.jit import kernel
 
 # An anchored row earns 1 if right, 0 if wrong, and a half if the anchor is the odd one.
-_PAYOFF = {"odd": (0.0, 0.0, 1.0), "anchor": (0.5, 0.0, 1.0)}
+PAYOFF = {"odd": (0.0, 0.0, 1.0), "anchor": (0.5, 0.0, 1.0)}
 _REPEATS_UP_TO = 5000  # items; among more, a question is seldom asked twice
 
 
 class Evidence(NamedTuple):
-    """A tree earns `payoffs[row, i]` if `rows[row, i]` is the odd item of the row."""
+    """A tree earns `payoffs[row, i]` if `rows[row, i]` is the odd item, and 0 for a fan."""
 
     n_items: int
     rows: Ints
     payoffs: Singles
+    fans: bool
+    """Whether the tree may have polytomies."""
+
+    def bound_by(self, binding: "Evidence | None") -> "Evidence":
+        """With more rows, each of which outweighs these together, and any prior."""
+        if binding is None:
+            return self
+        heavy = np.float32(2 ** int(4 * np.abs(self.payoffs).sum(dtype=float) + 1e8).bit_length())
+        return self._replace(
+            rows=np.concatenate([self.rows, binding.rows]),
+            payoffs=np.concatenate([self.payoffs, heavy * np.sign(binding.payoffs)]),
+        )
 
 
 class Incidence(NamedTuple):
@@ -29,14 +41,19 @@ class Incidence(NamedTuple):
     """The row's other two items."""
     gains: Singles
     """What joining each of them earns, over being the odd one."""
+    own: Singles
+    """What being the odd one earns, over a fan; empty unless the tree may have polytomies."""
 
 
 def evidence_of(triplets: Triplets, kind: str) -> Evidence:
-    """The rows that name a close pair, read as the given kind."""
-    counted = (triplets._weights > 0) & ~triplets._fans
+    """The rows that have weight, read as the given kind."""
+    counted = triplets._weights > 0
     weights = as_counts(triplets._weights[counted]).astype(np.float32)
-    payoffs = np.outer(weights, np.array(_PAYOFF[kind], np.float32))
-    evidence = Evidence(len(triplets.names), triplets._rows.compress(counted, axis=0), payoffs)
+    payoffs = np.outer(weights, np.array(PAYOFF[kind], np.float32))
+    fans = triplets._fans[counted]
+    payoffs[fans] = -weights[fans, None]
+    rows = triplets._rows.compress(counted, axis=0)
+    evidence = Evidence(len(triplets.names), rows, payoffs, bool(fans.any()))
     return _merge_repeats(evidence) if evidence.n_items <= _REPEATS_UP_TO else evidence
 
 
@@ -47,7 +64,7 @@ def _merge_repeats(evidence: Evidence) -> Evidence:
     code = np.ravel_multi_index(tuple(rows.T), (evidence.n_items,) * 3)
     _, first, merged = np.unique(code, return_index=True, return_inverse=True)
     sums = [np.bincount(merged, p) for p in np.take_along_axis(evidence.payoffs, columns, 1).T]
-    return Evidence(evidence.n_items, rows[first], np.column_stack(sums).astype(np.float32))
+    return evidence._replace(rows=rows[first], payoffs=np.column_stack(sums).astype(np.float32))
 
 
 def as_counts(weights: Floats) -> Floats:
@@ -67,11 +84,14 @@ def incidence_of(evidence: Evidence) -> Incidence:
     """List the rows by item, in O(m)."""
     start = np.zeros(evidence.n_items + 1, np.int64)
     np.cumsum(np.bincount(evidence.rows.ravel(), minlength=evidence.n_items), out=start[1:])
-    return Incidence(start, *_list_by_item(evidence.rows, evidence.payoffs, start.copy()))
+    own = np.empty(evidence.rows.size * evidence.fans, np.float32)
+    return Incidence(start, *_list_by_item(evidence.rows, evidence.payoffs, start.copy(), own), own)
 
 
 @kernel
-def _list_by_item(rows: Ints, payoffs: Singles, cursor: Longs) -> tuple[Ints, Singles]:
+def _list_by_item(
+    rows: Ints, payoffs: Singles, cursor: Longs, own_payoff: Singles
+) -> tuple[Ints, Singles]:
     others = np.empty((rows.size, 2), np.int32)
     gains = np.empty((rows.size, 2), np.float32)
     for row in range(len(rows)):
@@ -82,4 +102,6 @@ def _list_by_item(rows: Ints, payoffs: Singles, cursor: Longs) -> tuple[Ints, Si
             others[entry, 0], others[entry, 1] = rows[row, first], rows[row, second]
             gains[entry, 0] = payoffs[row, second] - payoffs[row, own]
             gains[entry, 1] = payoffs[row, first] - payoffs[row, own]
+            if len(own_payoff):
+                own_payoff[entry] = payoffs[row, own]
     return others, gains

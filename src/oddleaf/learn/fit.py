@@ -1,23 +1,34 @@
 """One entry point for every way of learning a tree."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
+from oddleaf.core.edit import reweighted
+from oddleaf.core.reshape import resolve
 from oddleaf.core.seeds import Seed, generator
+from oddleaf.core.sources import Data, Sources
+from oddleaf.core.support import support_in
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import Triplets, file_of
-from oddleaf.errors import Conflict, InputError, require_choice
-from oddleaf.learn.build import build, require_items
+from oddleaf.errors import InputError, require_choice, some
+from oddleaf.learn.build import conflict_in, try_to_build
+from oddleaf.learn.exact import exact
+from oddleaf.learn.heights import has_lengths, resolve_by_height
+from oddleaf.learn.intake import take_in
 from oddleaf.learn.mincut import mincut
+from oddleaf.learn.project import Required
+from oddleaf.learn.prune import essential_part, supported_part
 from oddleaf.learn.search import refine, search
+from oddleaf.learn.supertree import supertree
+from oddleaf.learn.tuples import as_rows
 from oddleaf.learn.workers import Progress, Workers
 
-METHODS = ("auto", "build", "mincut", "search")
+METHODS = ("auto", "build", "exact", "mincut", "search")
 
 
 class FittedTree(Tree):
-    """A tree, with how it was learned."""
+    """A tree, with how it was learned. `predict_proba` uses its noise by default."""
 
     def __init__(self, tree: Tree, method: str, noise: float | None = None) -> None:
         vars(self).update(vars(tree))
@@ -30,49 +41,121 @@ class FittedTree(Tree):
 
     @property
     def noise(self) -> float | None:
-        """The estimated share of answers that depart from the tree; None from "mincut"."""
+        """The estimated share of answers that depart from the tree, if the method gives one.
+
+        It is too low where items have few answers each; held-out accuracy is the honest figure.
+        """
         return self._noise
 
 
 def fit(
-    triplets: Triplets,
+    data: Data,
     seed: Seed = 0,
     *,
     method: str = "auto",
+    fans: bool = False,
+    weights: Sequence[float] | None = None,
+    constraint: Tree | None = None,
+    supported_only: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> FittedTree:
-    """Learn a tree that predicts new answers.
+    """Learn a tree from `Triplets`, a source tree, or a list of both.
 
     Args:
-        method: "auto" gives a resolved tree that agrees with every row if there is one, and
+        method: "auto" gives a resolved tree that agrees with everything if there is one, and
             otherwise runs "search", which allows for wrong answers. "build" is `oddleaf.build`,
-            and "mincut" the paper's baseline.
+            "exact" the best agreement on up to 20 items, and "mincut" the paper's baseline.
+        fans: read a source tree's polytomy as a true fan, not as unresolved.
+        weights: a factor for each element of the list.
+        constraint: a tree whose clades the result must show, on that tree's items.
+        supported_only: keep only the clades that have more weight for them than against.
         threads: by default one for each core. The result does not depend on it.
         progress: called now and then with the share of the work that is done.
 
+    With source trees, the result's `supports` are the `shares` of `oddleaf.support`.
+
+    >>> from oddleaf import Triplets
     >>> fit(Triplets([["cat", "dog", "oak"]] * 9 + [["cat", "oak", "dog"]])).to_newick()
     '((cat,dog),oak);'
     """
     require_choice("method", method, METHODS)
-    require_items(triplets)
-    if not triplets._weights.any():
-        raise InputError("there are no answers to learn from", file_of(triplets))
+    sources = take_in(data, fans, weights)
+    if not sources.weights.any():
+        raise InputError("there are no answers to learn from", sources.files)
+    constraint = _checked(constraint, sources)
     rng, workers = generator(seed), Workers(threads, progress)
-    if method == "build":
-        return FittedTree(build(triplets), method, 0.0)
-    if method == "mincut":
-        return FittedTree(workers.run([partial(mincut, triplets, rng)])[0], method)
-    exact = _exact(triplets, rng, workers) if method == "auto" else None
-    if exact is not None:
-        return FittedTree(exact, "build", 0.0)
-    tree, noise = search(triplets, rng, workers)
-    return FittedTree(tree, "search", noise)
+    built = try_to_build(sources, constraint) if method in ("auto", "build") else None
+    if built is not None:
+        as_it_is = method == "build" or supported_only
+        tree = built if as_it_is else _complete(built, sources, constraint, rng, workers)
+        method, noise = "build", None if sources.trees else 0.0
+    elif method == "build":
+        raise _why_not(sources, constraint)
+    else:
+        method = "search" if method == "auto" else method
+        tree, noise = _tolerant(method, sources, Required(constraint, sources.names), rng, workers)
+    if supported_only:
+        tree = supported_part(tree, sources, constraint)
+    if sources.trees:
+        tree = Tree(tree._parent, tree.names, supports=support_in(tree, sources).shares.round(3))
+    return FittedTree(tree, method, noise)
 
 
-def _exact(triplets: Triplets, rng: np.random.Generator, workers: Workers) -> Tree | None:
-    try:
-        tree = build(triplets)
-    except Conflict:
+def _checked(constraint: Tree | None, sources: Sources) -> Tree | None:
+    if constraint is None:
         return None
-    return tree if triplets._fans.any() else refine(tree, triplets, rng, workers)
+    if not isinstance(constraint, Tree):
+        raise InputError(
+            "the constraint must be one tree; read_trees gives a list, so pick from it"
+        )
+    unknown = [name for name in constraint.names if name not in sources.names.position]
+    if unknown:
+        cause = f"the constraint names {some(unknown)}, which no source has"
+        raise InputError(f"{cause}; check the spelling, or remove it", constraint._where)
+    return reweighted(constraint, 1.0)
+
+
+def _why_not(sources: Sources, constraint: Tree | None) -> InputError:
+    if constraint is None or try_to_build(sources) is None:
+        return conflict_in(sources)
+    # The constraint's polytomies are unresolved, so it can join only sources that are read alike.
+    if not sources.hard:
+        return conflict_in(Sources(sources.rows, (*sources.trees, constraint), False))
+    return InputError(
+        "the sources contradict the constraint; use the default method", sources.files
+    )
+
+
+def _complete(
+    built: Tree,
+    sources: Sources,
+    constraint: Tree | None,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Tree:
+    """Settle what Aho's tree leaves open."""
+    if built.is_binary:
+        return built
+    if has_lengths(sources) and not sources.has_fans:
+        return resolve(resolve_by_height(built, sources), rng)
+    return refine(built, sources, Required(constraint, sources.names), rng, workers)
+
+
+def _tolerant(
+    method: str, sources: Sources, required: Required, rng: np.random.Generator, workers: Workers
+) -> tuple[Tree, float | None]:
+    """A tree by a method that allows for conflicts, and the noise if it estimates that."""
+    noise = None
+    if method == "exact":
+        [tree] = workers.run([partial(exact, sources, required.evidence)])
+    elif method == "mincut":
+        [tree] = workers.run([partial(mincut, as_rows(sources, rng), rng)])
+    elif not sources.trees:
+        tree, noise = search(sources.rows, required, rng, workers)
+    else:
+        tree = supertree(sources, required, rng, workers)
+        if has_lengths(sources) and not sources.has_fans:
+            tree = resolve_by_height(essential_part(tree, sources, required.tree), sources)
+    tree = required.impose(tree)
+    return tree if sources.has_fans else resolve(tree, rng), noise

@@ -13,7 +13,7 @@ from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
 from oddleaf.kernels.jit import kernel
-from oddleaf.kernels.unionfind import find, unite
+from oddleaf.kernels.unionfind import components, labels, unite
 from oddleaf.learn.workers import Meter
 
 
@@ -28,7 +28,7 @@ def mincut(triplets: Triplets, rng: np.random.Generator, meter: Meter) -> Tree:
         meter.check()
         node, items, rows, weights = groups.pop()
         parent[items] = node
-        part = _components(len(items), rows)
+        part = components(len(items), rows)
         if not part.any():
             part = lightest_cut(len(items), rows[:, :2], weights).astype(np.int32)
         row_part = np.where((part[rows] == part[rows[:, :1]]).all(axis=1), part[rows[:, 0]], -1)
@@ -48,26 +48,6 @@ def _members(labels: Ints, parts: Ints) -> list[Longs]:
     """For each part, the positions that bear its label."""
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.searchsorted(labels[order], np.arange(parts.max() + 1)))[1:]
-
-
-@kernel
-def _components(n_items: int, rows: Ints) -> Ints:
-    sets = np.full(n_items, -1, np.int32)
-    for row in range(len(rows)):
-        unite(sets, rows[row, 0], rows[row, 1])
-    return _labels(sets)
-
-
-@kernel
-def _labels(sets: Ints) -> Ints:
-    """Number the sets from 0."""
-    labels, n_sets = np.empty(len(sets), np.int32), 0
-    for item in range(len(sets)):
-        if sets[item] < 0:
-            labels[item], n_sets = n_sets, n_sets + 1
-    for item in range(len(sets)):
-        labels[item] = labels[find(sets, item)]
-    return labels
 
 
 def lightest_cut(n_items: int, edges: Ints, weights: Floats) -> Flags:
@@ -113,4 +93,4 @@ def _contract(start: Longs, neighbour: Ints, weight: Floats, lightest: float) ->
             if attachment[other] >= lightest:
                 unite(sets, vertex, other)
     unite(sets, previous, last)  # guards against rounding; a lighter cut cannot part these two
-    return _labels(sets)
+    return labels(sets)

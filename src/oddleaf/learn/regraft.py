@@ -4,9 +4,9 @@ Only rows with exactly one item in the subtree depend on where it goes. Such a r
 anywhere on the first other item's side of where the two others meet, one on the second's side, and
 one elsewhere. So it adds a gain to two nodes, and a place scores the gains on its path to the root.
 
-Two things keep a move from costing O(n). Nodes carry keys in left-to-right order, so the tree is a
-search tree in which two leaves' meeting point is found from the root, usually in a few steps. And
-in a clade that no row touched all places score alike, with a prior mass known in closed form.
+Two things keep a move from costing O(n). Two leaves' meeting point is found from the root, usually
+in a few steps. And in a clade that no row touched all places score alike, with a prior mass known
+in closed form. On binary trees a move is an exact Gibbs step; the prior of polytomies is heuristic.
 """
 
 from collections.abc import Callable
@@ -15,66 +15,65 @@ from typing import NamedTuple
 import numpy as np
 
 from oddleaf.core.names import Names
-from oddleaf.core.reshape import assemble
+from oddleaf.core.reshape import assemble, resolve
 from oddleaf.core.tree import Tree
-from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
+from oddleaf.kernels.arrays import Flags, Floats, Ints
 from oddleaf.kernels.jit import lean_kernel
-from oddleaf.learn.evidence import Incidence
+from oddleaf.kernels.lca import meet_pairs
+from oddleaf.kernels.movable import Movable, graft, list_members, movable, prune
+from oddleaf.learn.evidence import Evidence, Incidence
 
-_KEY_RANGE = 1 << 62
 _STEPS_PER_CALL = 10**7
 
 
 class Chain(NamedTuple):
-    """A binary tree that can change. The last node is a stem whose first child is the root."""
+    """A tree that can change, and room to score its places."""
 
-    parent: Ints
-    child: Ints
-    size: Ints
-    key: Longs
+    tree: Movable
     log: Floats
     gain: Floats
+    """What the places from a node's branch down earn."""
+    inside: Floats
+    """What the places at a node or below it earn."""
     touched: Flags
-    stack: Ints
-    members: Ints
-    """The pruned subtree's nodes, from left to right."""
     places: Ints
-    """The places on offer: above a touched node, or anywhere in an untouched clade."""
+    """Above a touched node, or anywhere in an untouched clade; ~node joins the node's children."""
     score: Floats
     prior: Floats
     odds: Floats
 
 
-def chain_from(tree: Tree) -> Chain:
-    """A changeable copy of a binary tree."""
-    n_leaves, stem = tree.n_leaves, len(tree._parent)
-    parent = np.append(tree._parent, np.int32(-1))
-    parent[stem - 1] = stem
-    child = np.full((stem + 1, 2), -1, np.int32)
-    child[n_leaves:stem] = np.argsort(parent[: stem - 1], kind="stable").reshape(-1, 2)
-    child[stem, 0] = stem - 1
-    chain = Chain(
-        parent,
-        child,
-        np.append(tree._layout[0], np.int32(0)),
-        np.full(stem + 1, _KEY_RANGE, np.int64),
-        np.log(np.arange(2 * n_leaves + 1).clip(min=1)),
-        np.zeros(stem + 1),
-        np.zeros(stem + 1, bool),
-        stack=np.empty(stem + 1, np.int32),
-        members=np.empty(stem + 1, np.int32),
-        places=np.empty(stem + 1, np.int32),
-        score=np.empty(stem + 1),
-        prior=np.empty(stem + 1),
-        odds=np.empty(stem + 1),
+def chain_from(tree: Tree, rng: np.random.Generator, *, fans: bool) -> Chain:
+    """A changeable copy of a tree. Its polytomies are kept with `fans`, and else resolved."""
+    binary = resolve(tree, rng)
+    size, start = binary._layout
+    flat = np.zeros(len(size), bool)
+    if fans:
+        leaf_at = np.argsort(start[: tree.n_leaves]).astype(np.int32)
+        original = meet_pairs(tree._index, leaf_at[np.column_stack([start, start + size - 1])])
+        flat[:-1] = original[:-1] == original[binary._parent[:-1]]
+    n_nodes = len(size) + 1
+    return Chain(
+        movable(binary._parent, size, flat),
+        np.log(np.arange(n_nodes + 1).clip(min=1)),
+        gain=np.zeros(n_nodes),
+        inside=np.zeros(n_nodes),
+        touched=np.zeros(n_nodes, bool),
+        places=np.empty(2 * n_nodes, np.int32),
+        score=np.empty(2 * n_nodes),
+        prior=np.empty(2 * n_nodes),
+        odds=np.empty(2 * n_nodes),
     )
-    _spread_keys(chain, stem - 1, 0, _KEY_RANGE)
-    return chain
 
 
 def tree_from(chain: Chain, names: Names) -> Tree:
     """The chain's current tree."""
-    return assemble(chain.parent, names)
+    return assemble(chain.tree.parent, names, collapse=chain.tree.flat)
+
+
+def step_budget(evidence: Evidence) -> int:
+    """The steps that one chain may spend: linear in the input, with a floor."""
+    return max(8 * 10**8, 1000 * len(evidence.rows) + 2000 * evidence.n_items)
 
 
 def sweep(
@@ -88,7 +87,22 @@ def sweep(
     climb: bool = False,
 ) -> tuple[int, float]:
     """Move every leaf and some clades once; return the steps spent and the change in score."""
-    nodes = _nodes_to_move(chain.size[:-1], rng)
+    nodes = _nodes_to_move(chain.tree.size[:-1], rng)
+    return move(chain, incidence, nodes, beta, rng, budget, check, climb=climb)
+
+
+def move(
+    chain: Chain,
+    incidence: Incidence,
+    nodes: Ints,
+    beta: float,
+    rng: np.random.Generator,
+    budget: int,
+    check: Callable[[], None],
+    *,
+    climb: bool = False,
+) -> tuple[int, float]:
+    """Move the given subtrees, calling `check` often; return as `sweep` does."""
     spent, change = 0, 0.0
     while len(nodes) and spent < budget:
         check()
@@ -128,93 +142,50 @@ def regraft(
 
     Returns the number of nodes done, the steps spent, and the change in score.
     """
-    stem = len(chain.parent) - 1
+    tree, fans = chain.tree, len(incidence.own) > 0
     done, steps, change = 0, 0, 0.0
     while done < len(nodes) and steps < budget:
         node = nodes[done]
         done += 1
-        joint = chain.parent[node]
-        if joint == stem:
+        joint = tree.parent[node]
+        if joint == len(tree.parent) - 1 or tree.flat[node]:
             continue
-        sibling = chain.child[joint, 0] + chain.child[joint, 1] - node
-        steps += _prune(chain, node, sibling)
+        sibling = tree.child[joint, 0] + tree.child[joint, 1] - node
+        was_flat = tree.flat[joint], tree.flat[sibling]
+        home = ~sibling if was_flat[1] else ~tree.parent[joint] if was_flat[0] else sibling
+        steps += prune(tree, node, sibling)
         steps += _add_gains(chain, incidence, node)
-        n_places = _list_places(chain, chain.size[node])
-        place = _draw_place(chain, n_places, chain.size[node], beta, rng)
-        gained = _score_at(chain, place) - _score_at(chain, sibling)
-        if climb and gained <= 0:
-            place, gained = sibling, 0.0
-        change += gained
+        n_places = _list_places(chain, tree.size[node], fans)
+        place = _draw_place(chain, n_places, tree.size[node], beta, fans, rng)
+        gained = _score_at(chain, place) - _score_at(chain, home)
+        if place == home or (climb and gained <= 0):
+            steps += graft(tree, node, sibling, False)
+            tree.flat[joint], tree.flat[sibling] = was_flat
+        else:
+            beside = place if place >= 0 else tree.child[~place, int(rng.random() * 2)]
+            steps += graft(tree, node, beside, True)
+            tree.flat[joint], change = place < 0, change + gained
         for offered in chain.places[:n_places]:
-            chain.gain[offered], chain.touched[offered] = 0.0, False
-        steps += _graft(chain, node, place, place != sibling) + 4 * n_places
+            if offered >= 0:
+                chain.gain[offered] = chain.inside[offered] = 0.0
+                chain.touched[offered] = False
+        steps += 4 * n_places
     return done, steps, change
-
-
-@lean_kernel
-def _replace(chain: Chain, old: int, new: int) -> None:
-    above = chain.parent[old]
-    chain.child[above, int(chain.child[above, 1] == old)] = new
-    chain.parent[new] = above
-
-
-@lean_kernel
-def _resize_above(chain: Chain, node: int, change: int) -> int:
-    steps = 0
-    while chain.parent[node] >= 0:
-        node = chain.parent[node]
-        chain.size[node] += change
-        steps += 1
-    return steps
-
-
-@lean_kernel
-def _prune(chain: Chain, node: int, sibling: int) -> int:
-    _replace(chain, chain.parent[node], sibling)
-    return _resize_above(chain, sibling, -chain.size[node])
-
-
-@lean_kernel
-def _list_members(chain: Chain, top: int) -> int:
-    """Fill `members` with the nodes under `top`; leaves stand at the even positions."""
-    node, depth, listed = top, 0, 0
-    while True:
-        while chain.child[node, 0] >= 0:
-            chain.stack[depth] = node
-            node, depth = chain.child[node, 0], depth + 1
-        chain.members[listed] = node
-        if depth == 0:
-            return listed + 1
-        depth -= 1
-        chain.members[listed + 1] = chain.stack[depth]
-        node, listed = chain.child[chain.stack[depth], 1], listed + 2
-
-
-@lean_kernel
-def _spread_keys(chain: Chain, top: int, low: int, high: int) -> None:
-    """Space the keys under `top` evenly between two bounds."""
-    n_members = _list_members(chain, top)
-    gap = (high - low) // (n_members + 1)
-    for position in range(n_members):
-        chain.key[chain.members[position]] = low + (position + 1) * gap
 
 
 @lean_kernel
 def _add_gains(chain: Chain, incidence: Incidence, top: int) -> int:
     """Add each row's gains to the children of the node where its two outside items meet."""
-    key, child, others = chain.key, chain.child, incidence.others
-    n_members = _list_members(chain, top)
-    lowest, highest = key[chain.members[0]], key[chain.members[n_members - 1]]
+    tree, others, fans = chain.tree, incidence.others, len(incidence.own) > 0
+    key, child, n_members = tree.key, tree.child, list_members(tree, top)
+    low, high = key[tree.members[0]], key[tree.members[n_members - 1]]
     root, steps = np.uint32(child[-1, 0]), n_members
     for position in range(0, n_members, 2):
-        leaf = chain.members[position]
-        first_entry, last_entry = np.uint64(incidence.start[leaf]), incidence.start[leaf + 1]
-        for entry in range(first_entry, np.uint64(last_entry)):
+        leaf = tree.members[position]
+        for entry in range(np.uint64(incidence.start[leaf]), np.uint64(incidence.start[leaf + 1])):
             first, second = key[np.uint32(others[entry, 0])], key[np.uint32(others[entry, 1])]
             steps += 4
-            if ((lowest <= first) & (first <= highest)) | (
-                (lowest <= second) & (second <= highest)
-            ):
+            if ((low <= first) & (first <= high)) | ((low <= second) & (second <= high)):
                 continue
             node = root
             side = np.uint32(first > key[node])
@@ -222,54 +193,86 @@ def _add_gains(chain: Chain, incidence: Incidence, top: int) -> int:
                 node = np.uint32(child[node, side])
                 side = np.uint32(first > key[node])
                 steps += 1
+            if fans:
+                steps += _add_around_polytomy(chain, incidence, entry, int(node))
+                continue
             chain.gain[np.uint32(child[node, side])] += incidence.gains[entry, 0]
             chain.gain[np.uint32(child[node, side ^ np.uint32(1)])] += incidence.gains[entry, 1]
-            while not chain.touched[node]:
-                chain.touched[node] = True
-                if node == root:
-                    break
-                node = np.uint32(chain.parent[node])
+            if not chain.touched[node]:
+                _touch(chain, int(node))
     return steps
 
 
 @lean_kernel
-def _list_places(chain: Chain, moved: int) -> int:
+def _add_around_polytomy(chain: Chain, incidence: Incidence, entry: int, meeting: int) -> int:
+    """The same where flat branches make several nodes one, at which the row is a fan."""
+    tree, own, steps = chain.tree, incidence.own[entry], 4
+    for end in range(2):
+        key = tree.key[incidence.others[entry, end]]
+        node = tree.child[meeting, int(key > tree.key[meeting])]
+        while tree.flat[node]:
+            node, steps = tree.child[node, int(key > tree.key[node])], steps + 1
+        chain.gain[node] += incidence.gains[entry, end] + own
+        _touch(chain, tree.parent[node])
+    top = np.int64(meeting)
+    while tree.flat[top]:
+        top = tree.parent[top]
+    chain.inside[top] -= own
+    return steps
+
+
+@lean_kernel
+def _touch(chain: Chain, lowest: int) -> None:
+    node = np.int64(lowest)
+    while not chain.touched[node] and chain.tree.parent[node] >= 0:
+        chain.touched[node] = True
+        node = chain.tree.parent[node]
+
+
+@lean_kernel
+def _list_places(chain: Chain, moved: int, fans: bool) -> int:
     """List the root and the children of touched nodes, each with its score and log prior.
 
     The Yule prior is the product of 1 / (leaves - 1) over inner nodes. Grafting `moved` leaves
     above a node adds one such factor, and changes those of its ancestors.
     """
-    log = chain.log
-    chain.places[0], chain.score[0], chain.prior[0] = chain.child[-1, 0], 0.0, 0.0
-    place, n_places = 0, 1
-    while place < n_places:
-        node = chain.places[place]
-        size = chain.size[node]
-        if chain.touched[node]:
-            chain.prior[place] -= log[size + moved - 1]
-            for side in range(2):
-                chain.places[n_places] = chain.child[node, side]
-                chain.score[n_places] = chain.score[place] + chain.gain[chain.child[node, side]]
-                chain.prior[n_places] = chain.prior[place] + log[size - 1]
-                n_places += 1
-        else:
-            chain.prior[place] += log[size + moved] - log[moved] - log[moved + 1]
+    tree, log, places, score, prior = chain.tree, chain.log, chain.places, chain.score, chain.prior
+    places[0], score[0], prior[0] = tree.child[-1, 0], 0.0, 0.0
+    place, n_places = -1, 1
+    while place + 1 < n_places:
         place += 1
+        node = places[place]
+        if node < 0:
+            continue
+        size = tree.size[node]
+        if not chain.touched[node]:
+            prior[place] += log[size + moved] - log[moved] - log[moved + 1]
+            continue
+        prior[place] -= log[size + moved - 1]
+        within = score[place] + chain.inside[node]
+        for side in range(2):
+            child = tree.child[node, side]
+            places[n_places], score[n_places] = child, within + chain.gain[child]
+            prior[n_places], n_places = prior[place] + log[size - 1], n_places + 1
+        if fans:
+            places[n_places], score[n_places], prior[n_places] = ~node, within, prior[place]
+            n_places += 1
     return n_places
 
 
 @lean_kernel
-def _score_at(chain: Chain, node: int) -> float:
-    score = 0.0
-    while node >= 0:
-        score += chain.gain[node]
-        node = chain.parent[node]
+def _score_at(chain: Chain, place: int) -> float:
+    node = max(place, ~place)
+    score = chain.gain[node] + (chain.inside[node] if place < 0 else 0.0)
+    while chain.tree.parent[node] >= 0:
+        node = chain.tree.parent[node]
+        score += chain.gain[node] + chain.inside[node]
     return score
 
 
 @lean_kernel
 def _draw_place(
-    chain: Chain, n_places: int, moved: int, beta: float, rng: np.random.Generator
+    chain: Chain, n_places: int, moved: int, beta: float, fans: bool, rng: np.random.Generator
 ) -> int:
     odds, most, total = chain.odds, -np.inf, 0.0
     for place in range(n_places):
@@ -283,53 +286,25 @@ def _draw_place(
     while odds[place] <= drawn and place < n_places - 1:
         place += 1
     node = chain.places[place]
-    return node if chain.touched[node] else _draw_from_prior(chain, node, moved, rng)
+    if node >= 0 and not chain.touched[node]:
+        node = _draw_from_prior(chain.tree, node, moved, rng)
+        if fans and chain.tree.size[node] > 1 and rng.random() < 0.5:
+            return ~node
+    return ~node if node >= 0 and chain.tree.flat[node] else node
 
 
 @lean_kernel
-def _draw_from_prior(chain: Chain, node: int, moved: int, rng: np.random.Generator) -> int:
+def _draw_from_prior(tree: Movable, node: int, moved: int, rng: np.random.Generator) -> int:
     """A place in a clade where all score alike.
 
     The places in a clade of s leaves have a total Yule mass of (s + moved) / (moved (moved + 1)).
     """
-    while chain.size[node] > 1:
-        size, left = float(chain.size[node]), float(chain.size[chain.child[node, 0]])
+    while tree.size[node] > 1:
+        size, left = float(tree.size[node]), float(tree.size[tree.child[node, 0]])
         here = moved * (moved + 1.0)
         to_left, to_right = (size - 1) * (left + moved), (size - 1) * (size - left + moved)
         drawn = rng.random() * (here + to_left + to_right)
         if drawn < here:
             break
-        node = chain.child[node, int(drawn >= here + to_left)]
+        node = tree.child[node, int(drawn >= here + to_left)]
     return node
-
-
-@lean_kernel
-def _graft(chain: Chain, node: int, place: int, elsewhere: bool) -> int:
-    """Hang the subtree beside `place`, reusing its old parent so that node numbers persist."""
-    joint = chain.parent[node]
-    _replace(chain, place, joint)
-    chain.parent[place] = joint
-    chain.size[joint] = chain.size[place] + chain.size[node]
-    steps = _resize_above(chain, joint, chain.size[node])
-    if elsewhere:
-        chain.child[joint, 0], chain.child[joint, 1] = node, place
-        steps += _fit_keys(chain, joint)
-    return 3 * steps
-
-
-@lean_kernel
-def _fit_keys(chain: Chain, joint: int) -> int:
-    """Key a new node and its left subtree into the gap before its right one."""
-    node, leftmost, above, steps = chain.child[joint, 0], chain.child[joint, 1], joint, 0
-    while chain.child[leftmost, 0] >= 0:
-        leftmost, steps = chain.child[leftmost, 0], steps + 1
-    while chain.parent[above] >= 0 and chain.child[chain.parent[above], 0] == above:
-        above = chain.parent[above]
-    low = chain.key[chain.parent[above]] if chain.parent[above] >= 0 else 0
-    gap = (chain.key[leftmost] - low) // (2 * chain.size[node] + 1)
-    if gap == 0:
-        _spread_keys(chain, chain.child[-1, 0], 0, _KEY_RANGE)
-        return len(chain.key)
-    chain.key[joint] = chain.key[leftmost] - gap
-    _spread_keys(chain, node, low, chain.key[joint])
-    return steps

@@ -31,6 +31,8 @@ class Workers:
     def __init__(self, threads: int | None = None, progress: Progress | None = None) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"the number of threads is at least 1, not {threads}")
+        if progress is not None and not callable(progress):
+            raise InputError("progress is a function that takes the share done, such as print")
         self._threads = threads or _cores()
         self._progress = progress or (lambda done: None)
 

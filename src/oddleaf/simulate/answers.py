@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from oddleaf.core.names import Names
 from oddleaf.core.seeds import Seed, generator
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import KINDS, Triplets
+from oddleaf.core.triplets import KINDS, Triplets, odd_last
 from oddleaf.errors import InputError, require_choice, require_share
 from oddleaf.kernels.arrays import Codes, Floats, Ints
 from oddleaf.kernels.jit import kernel
@@ -96,6 +96,16 @@ def three_different(n_items: int | Ints, rows: int, rng: np.random.Generator) ->
     return np.column_stack([a, b, c])
 
 
+def three_nearby(n_items: Ints, power: float, rng: np.random.Generator) -> Ints:
+    """Three different places a row, from a stretch of random width: uniform ones are seldom near.
+
+    With `power` 1 all scales of width are equally likely; a lower one favours the wide ones.
+    """
+    width = np.rint(3 * (n_items / 3) ** (rng.random(len(n_items)) ** power)).astype(np.int32)
+    offset = rng.integers(3 - width, n_items - 2, dtype=np.int32).clip(0, n_items - width)
+    return three_different(width, len(width), rng) + offset[:, None]
+
+
 def _ask(
     tree: Tree, rows: int, kind: str, skip_open: bool, rng: np.random.Generator
 ) -> tuple[Ints, Codes]:
@@ -127,13 +137,7 @@ def _corrupt(odd: Codes, kind: str, noise: float, fans: bool, rng: np.random.Gen
 
 
 def _record(questions: Ints, odd: Codes, kind: str, names: Names) -> Triplets:
-    for column in range(2):
-        moved = np.flatnonzero(odd == column)
-        questions[moved, column], questions[moved, 2] = (
-            questions[moved, 2],
-            questions[moved, column],
-        )
-    return Triplets(questions, kind, names, fans=odd == FAN)
+    return Triplets(odd_last(questions, odd), kind, names, fans=odd == FAN)
 
 
 @kernel

@@ -1,0 +1,33 @@
+"""`oddleaf check`."""
+
+import json
+from dataclasses import asdict
+
+from typer import Exit
+
+from oddleaf.cli import console, options
+
+
+def check(
+    inputs: options.Inputs,
+    fans: options.Fans = False,
+    outgroup: options.Outgroup = None,
+    min_support: options.MinSupport = None,
+    weights: options.Weights = None,
+    names: options.NamesFile = None,
+    columns: options.Columns = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+) -> None:
+    """Decide whether one tree agrees with everything; if not, say why and exit with 1."""
+    import oddleaf
+    from oddleaf.cli.inputs import read_inputs
+
+    data = read_inputs(
+        inputs, names, columns, weights=weights, outgroup=outgroup, min_support=min_support
+    )
+    with console.progress_bar("Looking for suspects") as progress:
+        verdict = oddleaf.check(data, seed, fans=fans, threads=threads, progress=progress)
+    print(json.dumps(asdict(verdict)) if as_json else verdict)
+    raise Exit(0 if verdict.consistent else 1)

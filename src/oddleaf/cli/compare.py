@@ -1,0 +1,31 @@
+"""`oddleaf compare`."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from oddleaf.cli import console
+from oddleaf.cli.options import Json
+
+
+def compare(
+    first: Annotated[Path, Argument(metavar="A", help="A tree, in Newick or NEXUS.")],
+    second: Annotated[Path, Argument(metavar="B", help="Another.")],
+    as_json: Json = False,
+) -> None:
+    """Measure the triplet and Robinson-Foulds distances of two rooted trees."""
+    import oddleaf
+    from oddleaf.formats.trees import read_tree
+
+    result = oddleaf.compare(read_tree(first), read_tree(second))
+    share = result.triplet_distance / max(1, result.triplets)
+    lines = {
+        "shared leaves": f"{result.leaves:,}",
+        "left out": "{:,} only in A, {:,} only in B".format(*result.left_out),
+        "triplet distance": f"{result.triplet_distance:,} of {result.triplets:,} ({share:.2%})",
+        "rooted RF": f"{result.rf:,} (clades in just one of the trees)",
+    }
+    console.summarise(asdict(result), lines, as_json, sys.stdout)

@@ -1,0 +1,100 @@
+"""Reading the inputs of `fit`, `check` and `score`: tables of answers and files of source trees."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from oddleaf.core.edit import collapse, renamed, reroot, reweighted
+from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import Triplets, replace
+from oddleaf.errors import InputError, count, note, some
+from oddleaf.formats.files import Loaded
+from oddleaf.formats.trees import holds_trees, read_trees
+
+Part = Triplets | Tree
+
+
+def read_inputs(
+    paths: Sequence[Path],
+    names: Path | None,
+    columns: str | None,
+    *,
+    weights: str | None = None,
+    outgroup: str | None = None,
+    min_support: float | None = None,
+) -> list[Part]:
+    """Every table and tree in the files, prepared as the options say."""
+    named = read_named(names)
+    files = [_read(Loaded(path), named, columns) for path in paths]
+    parts = [part for file in files for part in file]
+    if weights is not None:
+        parts = list(map(_weighted, parts, _factors(weights, [len(file) for file in files])))
+    trees = [part for part in parts if isinstance(part, Tree)]
+    if not trees and (outgroup is not None or min_support is not None):
+        raise InputError("--outgroup and --min-support go with source trees, and there are none")
+    # Rooting comes first, while the outgroup's branch is still there to root on.
+    if outgroup is not None:
+        trees = _rooted(trees, [name.strip() for name in outgroup.split(",")])
+    if min_support is not None:
+        trees = _collapsed(trees, min_support)
+    return [*trees, *(part for part in parts if isinstance(part, Triplets))]
+
+
+def read_named(names: Path | None) -> dict[str, str] | None:
+    """The list given as --names, if any."""
+    if names is None:
+        return None
+    from oddleaf.formats.names import read_names
+
+    return read_names(names)
+
+
+def _read(file: Loaded, named: dict[str, str] | None, columns: str | None) -> Sequence[Part]:
+    if holds_trees(file):
+        return [renamed(tree, named) if named else tree for tree in read_trees(file)]
+    from oddleaf.formats.triplets import read_triplets
+
+    return [read_triplets(file, columns=columns, names=named)]
+
+
+def _factors(text: str, per_file: list[int]) -> list[float]:
+    try:
+        factors = [float(cell) for cell in text.split(",")]
+    except ValueError:
+        factors = []
+    if len(factors) == len(per_file):
+        factors = [f for f, parts in zip(factors, per_file, strict=True) for _ in range(parts)]
+    if len(factors) != sum(per_file) or not all(0 <= f < float("inf") for f in factors):
+        raise InputError(
+            f"--weights takes numbers from 0 up, with commas between: one for each file "
+            f"({len(per_file)}), or for each tree and table ({sum(per_file):,})"
+        )
+    return factors
+
+
+def _weighted(part: Part, factor: float) -> Part:
+    if isinstance(part, Tree):
+        return reweighted(part, part.weight * factor)
+    return replace(part, weights=part._weights * factor)
+
+
+def _rooted(trees: list[Tree], outgroup: list[str]) -> list[Tree]:
+    lacking = [tree for tree in trees if set(outgroup).isdisjoint(tree.names)]
+    unseen = set(outgroup).difference(*(tree.names for tree in trees))
+    if unseen:
+        raise InputError(f"no tree has the outgroup {some(sorted(unseen))}; check the spelling")
+    if lacking:
+        left = f"{count(len(lacking), 'tree')} with no tip of the outgroup kept the root as written"
+        note(f"{left}, this the first; list more tips, with commas between", lacking[0]._where)
+    return [
+        tree if set(outgroup).isdisjoint(tree.names) else reroot(tree, outgroup) for tree in trees
+    ]
+
+
+def _collapsed(trees: list[Tree], min_support: float) -> list[Tree]:
+    collapsed = [collapse(tree, min_support) for tree in trees]
+    supported = [tree._supports for tree in trees if tree._supports is not None]
+    if not supported:
+        raise InputError("--min-support needs support values, and no tree has any", trees[0]._where)
+    if (min_support > 1) != any((values > 1).any() for values in supported) and min_support > 0:
+        note("--min-support and the trees' supports seem to be on different scales, 0-1 and 0-100")
+    return collapsed

@@ -1,0 +1,171 @@
+"""Whether answers and source trees fit one tree, and if not, why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from oddleaf.core.seeds import Seed, generator
+from oddleaf.core.sources import Data, Sources
+from oddleaf.core.support import support_in
+from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import replace
+from oddleaf.errors import Location, count, quoted
+from oddleaf.kernels.arrays import Flags, Longs
+from oddleaf.kernels.lca import FAN, odd_positions
+from oddleaf.learn.aho import construct
+from oddleaf.learn.constraints import Traced, of_sources
+from oddleaf.learn.intake import take_in
+from oddleaf.learn.project import Required
+from oddleaf.learn.proof import MOST_REDUCED, Proof, prove
+from oddleaf.learn.search import search
+from oddleaf.learn.supertree import supertree
+from oddleaf.learn.workers import Progress, Workers
+
+_STEPS_TO_CLEAR = 10**8
+_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Source:
+    """A row or a source tree that a `Verdict` names."""
+
+    file: str | None
+    line: int | None
+    row: int | None
+    """Its index among the rows, or None for a tree."""
+    tree: int | None
+    """Its index among the trees, or None for a row."""
+    triplets: tuple[tuple[str, str, str], ...]
+    """What it says, the close pair first. A tree lists only what the proof needs."""
+    fans: tuple[tuple[str, str, str], ...]
+
+    def __str__(self) -> str:
+        place = [str(Location(self.file, self.line))]
+        if self.tree is not None:
+            place.append(f"tree {self.tree + 1}")
+        claims = ["[{},{}|{}]".format(*map(_shown, three)) for three in self.triplets]
+        claims += ["[{}|{}|{}]".format(*map(_shown, three)) for three in self.fans]
+        said = " ".join(claims[:_LISTED]) + (" ..." if len(claims) > _LISTED else "")
+        return ": ".join(filter(None, [", ".join(filter(None, place)), said]))
+
+
+def _shown(name: str) -> str:
+    return name if name.replace("_", "").isalnum() and len(name) <= 60 else quoted(name)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The result of `check`. As text, it leads with the suspects."""
+
+    consistent: bool
+    suspects: tuple[Source, ...] = ()
+    """Sources without which the rest are consistent; few, though not always the fewest."""
+    conflict: tuple[Source, ...] = ()
+    """The proof: sources that no tree shows together."""
+    closed_set: tuple[str, ...] = ()
+    """The proof's items. Its close pairs connect them, so any split of them breaks one."""
+    minimal: bool = True
+    """Whether no source can be dropped from the proof; a very large one is left unreduced."""
+
+    def __bool__(self) -> bool:
+        return self.consistent
+
+    def __str__(self) -> str:
+        if self.consistent:
+            return "consistent: one tree agrees with everything"
+        reduced = "none of which can be dropped"
+        if not self.minimal:
+            reduced = f"left unreduced since it has over {MOST_REDUCED:,} triplets"
+        lines = [f"no tree agrees with everything; the rest do without {_counted(self.suspects)}:"]
+        lines += _listed(self.suspects)
+        items = count(len(self.closed_set), "item")
+        lines.append(f"The proof is a conflict of {_counted(self.conflict)} on {items}, {reduced}:")
+        return "\n".join(lines + _listed(self.conflict))
+
+
+def _counted(sources: Sequence[Source]) -> str:
+    trees = sum(source.tree is not None for source in sources)
+    parts = (len(sources) - trees, "row"), (trees, "source tree")
+    return " and ".join(count(number, noun) for number, noun in parts if number)
+
+
+def _listed(sources: Sequence[Source]) -> list[str]:
+    more = [f"  and {len(sources) - _LISTED:,} more"] if len(sources) > _LISTED else []
+    return [f"  {source}" for source in islice(sources, _LISTED)] + more
+
+
+def check(
+    data: Data,
+    seed: Seed = 0,
+    *,
+    fans: bool = False,
+    weights: Sequence[float] | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Verdict:
+    """Decide exactly whether one tree agrees with everything, as `build` reads it.
+
+    The decision costs what `build` does. Explaining a conflict costs about as much as `fit`, whose
+    arguments these are.
+
+    >>> from oddleaf import Triplets
+    >>> len(check(Triplets([list("abc"), list("acd"), list("adb")])).conflict)
+    3
+    """
+    sources, rng = take_in(data, fans, weights), generator(seed)
+    if not len(construct(of_sources(sources).constraints).stuck):
+        return Verdict(True)
+    return explain(sources, rng, Workers(threads, progress))
+
+
+def explain(sources: Sources, rng: np.random.Generator, workers: Workers) -> Verdict:
+    """The verdict on sources that conflict."""
+    sources = Sources(replace(sources.rows, kind="odd"), sources.trees, sources.hard)
+    if sources.trees:
+        fitted = supertree(sources, Required(None, sources.names), rng, workers)
+    else:
+        fitted = search(sources.rows, Required(None, sources.names), rng, workers)[0]
+    suspects = _clear(of_sources(sources), sources, ~_shown_by(fitted, sources))
+    proof = prove(sources, suspects)
+    closed_set = tuple(sources.names[item] for item in np.unique(proof.rows))
+    named = [_describe(sources, source, None) for source in suspects.tolist()]
+    conflict = [_describe(sources, source, proof) for source in np.unique(proof.source).tolist()]
+    return Verdict(False, tuple(named), tuple(conflict), closed_set, proof.minimal)
+
+
+def _shown_by(tree: Tree, sources: Sources) -> Flags:
+    rows = sources.rows
+    shown = odd_positions(tree._index, rows._rows) == np.where(rows._fans, FAN, 2)
+    if sources.trees:
+        shown = np.append(support_in(tree, sources).disagreement == 0, shown)
+    return shown | (sources.weights == 0)
+
+
+def _clear(traced: Traced, sources: Sources, suspect: Flags) -> Longs:
+    """Take back the suspects that fit after all, the heaviest first, while the budget lasts."""
+    order = np.flatnonzero(suspect)
+    pending = [order[np.argsort(-sources.weights[order], kind="stable")]]
+    cost = 2000 + len(sources.names) + sum(len(part) for part in traced.constraints[1:])
+    for _ in range(max(64, _STEPS_TO_CLEAR // cost)):
+        if not pending:
+            break
+        group = pending.pop()
+        suspect[group] = False
+        if len(construct(traced.among(~suspect).constraints).stuck):
+            suspect[group] = True
+            pending += np.array_split(group, 2)[::-1] if len(group) > 1 else []
+    return np.flatnonzero(suspect)
+
+
+def _describe(sources: Sources, source: int, proof: Proof | None) -> Source:
+    row = source - len(sources.trees)
+    if row >= 0:
+        rows, fans = sources.rows._rows[row : row + 1], sources.rows._fans[row : row + 1]
+    elif proof is not None and len(proof.rows):
+        rows, fans = proof.rows[proof.source == source], proof.fans[proof.source == source]
+    else:
+        rows, fans = sources.rows._rows[:0], sources.rows._fans[:0]
+    named = [tuple(map(tuple, sources.names.array[rows[part]].tolist())) for part in (~fans, fans)]
+    return Source(*sources.location(source), *((row, None) if row >= 0 else (None, source)), *named)

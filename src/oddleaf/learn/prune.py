@@ -1,0 +1,69 @@
+"""Removing the clades of a fitted tree that its sources do not call for."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddleaf.core.compare import SHOWN, standing
+from oddleaf.core.induce import induce
+from oddleaf.core.reshape import assemble
+from oddleaf.core.sources import Forest, Sources, plant
+from oddleaf.core.support import Paths, Support, support, support_in
+from oddleaf.core.tree import Tree
+from oddleaf.kernels.arrays import Flags, Ints
+from oddleaf.kernels.jit import kernel
+from oddleaf.learn.aho import construct
+from oddleaf.learn.constraints import of_forest, with_constraint
+
+
+def supported_part(tree: Tree, sources: Sources, constraint: Tree | None) -> Tree:
+    """A tree of clades that are required, or have more weight for them than against.
+
+    It is built anew from the sources' clades that win, so that an item of which they say nothing
+    does not stay where the fit happened to put it.
+    """
+    forest = plant(sources.trees, sources.names, sources.rows)
+    winning = _majority(tree, forest, sources.hard, constraint)
+    induced = induce(winning, forest.item, forest.tree.names, forest.source)[0]
+    lost = standing(forest.tree, induced) != SHOWN
+    kept = replace(forest, tree=assemble(forest.tree._parent, forest.tree.names, collapse=lost))
+    traced = of_forest(tree.n_leaves, kept, False).among(forest.weights > 0)
+    parent = construct(with_constraint(traced, constraint, sources).constraints).parent
+    return _majority(assemble(parent, tree.names), forest, sources.hard, constraint)
+
+
+def _majority(tree: Tree, forest: Forest, hard: bool, constraint: Tree | None) -> Tree:
+    found = Support(tree, forest, forest.item, hard)
+    return _keeping(tree, found.shares > 0.5 + 1e-9, [found._paths[SHOWN]], constraint)
+
+
+def essential_part(tree: Tree, sources: Sources, constraint: Tree | None) -> Tree:
+    """The tree without the clades that make no difference on the leaves of any source tree."""
+    paths = list(support_in(tree, sources)._paths.values())
+    return _keeping(tree, np.ones(len(tree._parent), bool), paths, constraint)
+
+
+def _keeping(tree: Tree, wanted: Flags, paths: list[Paths], constraint: Tree | None) -> Tree:
+    """Keep a wanted clade on each path: the least of those that a source cannot tell apart."""
+    if constraint is not None:
+        paths = [*paths, support(tree, constraint)._paths[SHOWN]]
+        wanted[paths[-1].bottom] = True
+    bottom, top, _ = map(np.concatenate, zip(*paths, strict=True))
+    return assemble(tree._parent, tree.names, collapse=~_needed(tree._parent, wanted, bottom, top))
+
+
+@kernel
+def _needed(parent: Ints, wanted: Flags, bottom: Ints, top: Ints) -> Flags:
+    """From the root down, keep a wanted node if it is the last chance for a path to keep one."""
+    root = len(parent) - 1
+    lowest_top = np.full(len(parent), len(parent), np.int64)
+    for path in range(len(bottom)):
+        lowest_top[bottom[path]] = min(lowest_top[bottom[path]], top[path])
+    for node in range(root):
+        if not wanted[node] and lowest_top[node] > parent[node]:
+            lowest_top[parent[node]] = min(lowest_top[parent[node]], lowest_top[node])
+    kept, kept_above = np.zeros(len(parent), np.bool_), np.full(len(parent), root, np.int64)
+    for node in range(root - 1, -1, -1):
+        kept[node] = wanted[node] and lowest_top[node] <= kept_above[parent[node]]
+        kept_above[node] = node if kept[node] else kept_above[parent[node]]
+    return kept
