@@ -1,6 +1,5 @@
 """`build` on consistent simulated answers, against SciPy and bmgedit."""
 
-
 import numpy as np
 from common import finish, in_fresh_process, peak_gigabytes, row, table, target, timed
 from scipy.sparse import coo_array
