@@ -25,7 +25,7 @@ def main():
         triplets, wrong = spoiled(10_000, seed)
         verdict, checking = timed(partial(oddleaf.check, triplets))
         _, fitting = timed(partial(oddleaf.fit, triplets))
-        suspects = [source.row for source in verdict.suspects]
+        suspects = [source.row_index for source in verdict.suspects]
         assert verdict.minimal and oddleaf.check(triplets[np.delete(np.arange(10**5), suspects)])
         counts = len(suspects), np.isin(suspects, wrong).sum(), f"{len(verdict.conflict):,}"
         row(seed, *counts, f"{checking:.1f} s", f"{fitting:.1f} s", f"{checking / fitting:.2f}")

@@ -20,19 +20,19 @@ if TYPE_CHECKING:
     from oddleaf.formats.trees import parse_trees, read_trees
     from oddleaf.formats.triplets import read_triplets, write_triplets
     from oddleaf.learn.build import build
-    from oddleaf.learn.check import Source, Verdict, check
+    from oddleaf.learn.check import Citation, Verdict, check
     from oddleaf.learn.fit import FittedTree, fit
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Citation",
     "Comparison",
     "Conflict",
     "FittedTree",
     "InputError",
     "InputWarning",
     "Score",
-    "Source",
     "Support",
     "Tree",
     "Triplets",
@@ -53,10 +53,10 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Citation": "learn.check",
     "Comparison": "core.compare",
     "FittedTree": "learn.fit",
     "Score": "core.answers",
-    "Source": "learn.check",
     "Support": "core.support",
     "Tree": "core.tree",
     "Triplets": "core.triplets",

@@ -55,6 +55,20 @@ def test_options(run, saved, text, options, expected):
     assert clades(parse(done.out)) == clades(parse(expected)) and "note:" not in done.err
 
 
+def test_a_star_alone_is_ordinary_input(run, saved):
+    saved("(a,b,c,d);", "star.nwk")
+    assert run("fit star.nwk --method build --json").json["newick"] == "(a,b,c,d);"
+
+
+@pytest.mark.parametrize("command, key, same", [("compare", "rf", 0), ("score", "accuracy", 1)])
+def test_unrooted_trees_are_noted_and_can_be_rooted(run, saved, command, key, same):
+    saved("(((a,b),c),d);", "first.nwk")
+    saved("(a,b,(c,d));", "second.nwk")
+    assert "unrooted" in run(f"{command} first.nwk second.nwk").err
+    done = run(f"{command} first.nwk second.nwk --outgroup d --json")
+    assert (done.json[key], done.err) == (same, "")
+
+
 def test_compare_and_score(run, saved):
     saved("((((a,b),c),d),x);", "first.nwk")
     saved("(((a,c),b),d);", "second.nwk")
@@ -78,7 +92,7 @@ def test_predict_answers_tuples(run, saved, header):
     "text, options, message",
     [
         ("((a,b),c);\n((a,b),(c,b));", "", "line 2: the same name is used twice: 'b'"),
-        ("(a,b);", "", "trees.nwk, line 1: there are 2 items"),
+        ("(a,b);", "", "trees.nwk, line 1: the input has 2 items"),
         (CONFLICTING, "--weights 1,2", "for each tree and table (3)"),
         (CONFLICTING, "--outgroup z", "no tree has the outgroup 'z'"),
         (CONFLICTING, "--min-support 50", "no tree has any"),

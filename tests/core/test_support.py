@@ -36,7 +36,7 @@ def test_support_follows_the_definitions(seed, hard):
     missed = stated - [slow.shown(clades(tree), source, hard) for source in sources]
     assert found.disagreement == pytest.approx(missed / stated.clip(min=1))
     sides = np.array([[side_taken(c, s, hard) for s in sources] for c in slow.leaves_under(tree)])
-    for listed, side in ((found.supporting(), 1), (found.contradicting(), -1)):
+    for listed, side in ((found.supporting, 1), (found.contradicting, -1)):
         assert [each.tolist() for each in listed] == [
             np.flatnonzero(r == side).tolist() for r in sides
         ]

@@ -113,7 +113,7 @@ def test_bad_input():
         fit(conflicting, method="build")
     with pytest.raises(InputError, match="auto, "):
         fit(conflicting, method="best")
-    with pytest.raises(InputError, match="no answers"):
+    with pytest.raises(InputError, match="no answer"):
         fit(Triplets([list("abc")], weights=[0]))
     with pytest.raises(InputError, match="Triplets"):
         fit([[0, 1, 2]])

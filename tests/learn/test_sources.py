@@ -193,6 +193,44 @@ def test_a_constraint_changes_no_more_than_it_must():
         fit(truth, constraint=parse("((a,z),b);"))
 
 
+@quiet
+@pytest.mark.parametrize("shape", ["uniform", "ladder"])
+def test_one_stray_triplet_leaves_a_large_tree_alone(shape):
+    truth = random_tree(600, shape)
+    a, b, odd = answers_from_tree(truth, 1).rows[0]
+    stray = Triplets([[a, odd, b]], names=truth.names)
+    assert compare(fit([truth, stray]), truth).rf == 0
+    order = parse(truth.to_newick()).names
+    overlapping = [truth.predict([order[at : at + 80]])[0] for at in range(0, 560, 40)]
+    merged = build(overlapping)
+    assert (
+        support(fit([*overlapping, *parse_trees("((0,1),2);((0,2),1);")]), merged).disagreement
+        < 0.01
+    )
+
+
+def test_a_stray_triplet_leaves_a_star_of_fans_alone():
+    star = random_tree(500, polytomies=1)
+    assert len(clades(fit([star, parse("((1,2),3);")], fans=True))) == 1
+
+
+@pytest.mark.parametrize("method", ["auto", "build", "search", "exact", "mincut"])
+def test_a_star_alone_says_nothing(method):
+    assert fit(parse("(a,b,c,d);"), method=method).supports is None
+
+
+def test_supported_only_keeps_what_fans_imply():
+    sources = parse_trees("((c,b,e),a);(d,e,c,b);")
+    assert fit(sources, fans=True, supported_only=True).score(sources, fans=True) == 1
+
+
+@quiet
+def test_a_clade_that_only_joins_separate_sources_gets_no_support():
+    for seed in range(5):
+        fitted = fit(parse_trees("((a,b),c);((x,y),z);"), seed)
+        assert np.count_nonzero(fitted.supports == 1) <= 2
+
+
 def test_supported_only_drops_ties_and_guesses():
     sources = parse_trees("(((a,b),c),(d,e));(((a,c),b),(d,e));(x,d);")
     assert fit(sources).is_binary
@@ -210,8 +248,9 @@ def test_branch_lengths_settle_what_the_shapes_leave_open(near, far):
 @pytest.mark.parametrize(
     "text, message",
     [
-        ("(a,b,(c,d));", "1 of 1 tree look unrooted"),
-        ("((a,b),c);((a,b),d);[&U] ((a,b),(c,d));", "1 of 3 trees look unrooted"),
+        ("(a,b,(c,d));", "unrooted, it seems: 1 of 1 tree"),
+        ("((a,b),c);((a,b),d);[&U] ((a,b),(c,d));", "1 of 3 trees"),
+        ("((a,b),c_d);((a,b),'c d');", "kept apart: 'c d', 'c_d'"),
         ("((a,b),c);((x,y),z);((a,b),d);", "2 groups that share no items, those of 'a', 'x'"),
     ],
 )

@@ -25,7 +25,13 @@ def check(
     from oddleaf.cli.inputs import read_inputs
 
     data = read_inputs(
-        inputs, names, columns, weights=weights, outgroup=outgroup, min_support=min_support
+        inputs,
+        names,
+        columns,
+        weights=weights,
+        outgroup=outgroup,
+        min_support=min_support,
+        fans=fans,
     )
     with console.progress_bar("Looking for suspects") as progress:
         verdict = oddleaf.check(data, seed, fans=fans, threads=threads, progress=progress)

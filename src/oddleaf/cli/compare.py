@@ -8,19 +8,25 @@ from typing import Annotated
 from typer import Argument
 
 from oddleaf.cli import console
-from oddleaf.cli.options import Json
+from oddleaf.cli.options import Json, Outgroup
 
 
 def compare(
     first: Annotated[Path, Argument(metavar="A", help="A tree, in Newick or NEXUS.")],
     second: Annotated[Path, Argument(metavar="B", help="Another.")],
+    outgroup: Outgroup = None,
     as_json: Json = False,
 ) -> None:
     """Measure the triplet and Robinson-Foulds distances of two rooted trees."""
     import oddleaf
+    from oddleaf.cli.inputs import rooted
+    from oddleaf.core.edit import note_unrooted
     from oddleaf.formats.trees import read_tree
 
-    result = oddleaf.compare(read_tree(first), read_tree(second))
+    trees = [read_tree(first), read_tree(second)]
+    trees = trees if outgroup is None else rooted(trees, outgroup)
+    note_unrooted(trees)
+    result = oddleaf.compare(*trees)
     share = result.triplet_distance / max(1, result.triplets)
     lines = {
         "shared leaves": f"{result.leaves:,}",

@@ -58,7 +58,13 @@ def fit(
     if binary and (method != "build" or constraint or supported_only):
         raise InputError("--binary goes with --method build alone; other methods resolve the tree")
     data = read_inputs(
-        inputs, names, columns, weights=weights, outgroup=outgroup, min_support=min_support
+        inputs,
+        names,
+        columns,
+        weights=weights,
+        outgroup=outgroup,
+        min_support=min_support,
+        fans=fans,
     )
     if any(tables) and not isinstance(data[0], oddleaf.Tree):
         raise InputError("--source-table and --clade-table go with source trees; there are none")

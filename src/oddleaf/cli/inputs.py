@@ -21,6 +21,7 @@ def read_inputs(
     weights: str | None = None,
     outgroup: str | None = None,
     min_support: float | None = None,
+    fans: bool = False,
 ) -> list[Part]:
     """Every table and tree in the files, prepared as the options say."""
     named = read_named(names)
@@ -33,9 +34,11 @@ def read_inputs(
         raise InputError("--outgroup and --min-support go with source trees, and there are none")
     # Rooting comes first, while the outgroup's branch is still there to root on.
     if outgroup is not None:
-        trees = _rooted(trees, [name.strip() for name in outgroup.split(",")])
+        trees = rooted(trees, outgroup)
     if min_support is not None:
         trees = _collapsed(trees, min_support)
+        if fans:
+            note("with --fans, each branch that --min-support collapses is asserted to be a fan")
     return [*trees, *(part for part in parts if isinstance(part, Triplets))]
 
 
@@ -77,7 +80,9 @@ def _weighted(part: Part, factor: float) -> Part:
     return replace(part, weights=part._weights * factor)
 
 
-def _rooted(trees: list[Tree], outgroup: list[str]) -> list[Tree]:
+def rooted(trees: list[Tree], tips: str) -> list[Tree]:
+    """The trees rooted as --outgroup says."""
+    outgroup = [name.strip() for name in tips.split(",")]
     lacking = [tree for tree in trees if set(outgroup).isdisjoint(tree.names)]
     unseen = set(outgroup).difference(*(tree.names for tree in trees))
     if unseen:

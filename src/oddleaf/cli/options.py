@@ -13,7 +13,7 @@ Fans = Annotated[
     bool, Option("--fans", help="Read a source tree's polytomy as a true fan, not as unresolved.")
 ]
 Outgroup = Annotated[
-    str | None, Option(metavar="TIPS", help="Root each source tree on these tips: a,b,...")
+    str | None, Option(metavar="TIPS", help="Root each input tree on these tips: a,b,...")
 ]
 MinSupport = Annotated[
     float | None, Option(metavar="X", help="Collapse source branches with less support than this.")

@@ -19,18 +19,32 @@ def score(
         bool, Option("--skip-unknown", help="Leave out whatever concerns items that MODEL lacks.")
     ] = False,
     fans: options.Fans = False,
+    outgroup: options.Outgroup = None,
+    min_support: options.MinSupport = None,
+    weights: options.Weights = None,
     names: options.NamesFile = None,
     columns: options.Columns = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure how well a tree predicts held-out answers."""
     from oddleaf.cli.inputs import read_inputs
+    from oddleaf.core.edit import note_unrooted
     from oddleaf.core.sources import gather
     from oddleaf.core.support import evaluate
     from oddleaf.formats.trees import read_tree
 
     tree = read_tree(model)
-    given = gather(read_inputs([answers], names, columns), fans)
+    data = read_inputs(
+        [answers],
+        names,
+        columns,
+        weights=weights,
+        outgroup=outgroup,
+        min_support=min_support,
+        fans=fans,
+    )
+    given = gather(data, fans)
+    note_unrooted(given.trees, fans)
     known = given.only(tree.names.find(given.names) >= 0, None)[0] if skip_unknown else given
     result = evaluate(tree, known if len(known.weights) else given)
     skipped = len(given.weights) - result.rows

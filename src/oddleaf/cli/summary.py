@@ -19,7 +19,7 @@ class Summary:
     def __init__(self, tree: FittedTree, data: Data, fans: bool) -> None:
         self._tree, self._sources = tree, gather(data, fans)
         self._rows, self._trees = self._sources.rows, self._sources.trees
-        self._score = evaluate(tree, self._sources)
+        self._score = evaluate(tree, self._sources, allow_silence=True)
         self._needed, few = too_few_answers(self._rows, tree.noise or 0.0)
         in_trees = {name for source in self._trees for name in source.names}
         self._few = [name for name in few if name not in in_trees]
@@ -69,11 +69,14 @@ class Summary:
         return lines
 
     def _about_sources(self) -> dict[str, str]:
-        shares, disagreement = self._support.shares, self._support.disagreement
-        n_clades, worst = len(shares) - self._tree.n_leaves - 1, int(disagreement.argmax())
+        tree, counted = self._tree, self._sources.forest.mass > 0
+        disagreement = self._support.disagreement * counted
+        n_clades, worst = len(tree.parent) - tree.n_leaves - 1, int(disagreement.argmax())
+        favoured = 0 if tree.supports is None else int((tree.supports > 0.5).sum())
+        mean = disagreement.sum() / max(1, counted.sum())
         lines = {
-            "clades": f"{n_clades:,}; the sources that take a side favour {(shares > 0.5).sum():,}",
-            "disagreement": f"{disagreement.mean():.2%} of a source's triplets, on average",
+            "clades": f"{n_clades:,}; the sources that take a side favour {favoured:,}",
+            "disagreement": f"{mean:.2%} of a source's triplets, on average",
         }
         if disagreement[worst]:
             lines["worst source"] = f"{disagreement[worst]:.2%}: {self._sources.location(worst)}"

@@ -1,5 +1,6 @@
 """Preparing source trees: collapsing weak branches, and rooting by outgroup."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from copy import copy
 
@@ -8,7 +9,7 @@ import numpy as np
 from oddleaf.core.names import Names
 from oddleaf.core.reshape import assemble
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, note, some
+from oddleaf.errors import InputError, count, note, some
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 
 
@@ -35,7 +36,10 @@ def reroot(tree: Tree, outgroup: str | Iterable[str]) -> Tree:
     leaves = [leaf for leaf in dict.fromkeys(tree.names.find(names).tolist()) if leaf >= 0]
     if not leaves:
         raise InputError(f"the tree has no tip of the outgroup, {some(names)}", tree._where)
-    if tree.n_leaves < 3 or len(leaves) == tree.n_leaves:
+    if tree.n_leaves < 3:
+        return tree
+    if len(leaves) == tree.n_leaves:
+        note("every tip is in the outgroup, so the root stays as written", tree._where)
         return tree
     rooted = _parting(tree, leaves) if len(leaves) > 1 else _root_above(tree, leaves[0])
     if rooted is None:
@@ -126,3 +130,18 @@ def reweighted(tree: Tree, weight: float) -> Tree:
     result = copy(tree)
     result._weight = weight
     return result
+
+
+def note_unrooted(given: Iterable[Tree], hard: bool = False) -> None:
+    """Warn of a file with a tree marked unrooted, or in which half of the trees look it."""
+    by_file: dict[str | None, list[Tree]] = defaultdict(list)
+    for tree in given:
+        by_file[tree._where.file].append(tree)
+    for trees in by_file.values():
+        doubtful = [t for t in trees if t._unrooted or (not hard and looks_unrooted(t))]
+        if 2 * len(doubtful) >= len(trees) or any(tree._unrooted for tree in doubtful):
+            note(
+                f"unrooted, it seems: {len(doubtful):,} of {count(len(trees), 'tree')}. The root "
+                "decides every triplet; root them by an outgroup (--outgroup, oddleaf.reroot)",
+                doubtful[0]._where,
+            )

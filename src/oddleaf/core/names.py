@@ -1,7 +1,7 @@
 """Item names, and the one place where a caller's ids or names become indices."""
 
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import cached_property
 from itertools import repeat
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddleaf.errors import InputError, Location, quoted, some
+from oddleaf.errors import InputError, Location, note, quoted, some
 from oddleaf.kernels.arrays import Ints, Longs
 
 _TITLED = {
@@ -199,3 +199,14 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def note_lookalikes(names: Names, where: Location) -> None:
+    """Warn of names that may be meant as one."""
+    alike = defaultdict(list)
+    for name in names:
+        alike[loosely(name)].append(name)
+    groups = [group for group in alike.values() if len(group) > 1]
+    if groups:
+        listed = some((name for group in groups for name in group), 6)
+        note(f"names that differ only in case or spacing are kept apart: {listed}", where)

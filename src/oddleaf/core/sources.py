@@ -141,7 +141,10 @@ class Sources:
 
 
 def gather(data: Data, hard: bool = False, weights: Sequence[float] | None = None) -> Sources:
-    """A caller's answers and trees; `weights` has a factor for each."""
+    """A caller's answers and trees; `weights` has a factor for each.
+
+    Beside trees, an anchored row is read as `[anchor,near|far]`.
+    """
     parts = (
         [data]
         if isinstance(data, Triplets | Tree) or not isinstance(data, Iterable)
@@ -157,6 +160,8 @@ def gather(data: Data, hard: bool = False, weights: Sequence[float] | None = Non
     trees = tuple(part for part in parts if isinstance(part, Tree))
     tables = [part for part in parts if isinstance(part, Triplets)]
     rows = concatenate(tables) if tables else Triplets([])
+    if trees:
+        rows = replace(rows, kind="odd")
     extra = {name for tree in trees for name in tree.names}.difference(rows.names if trees else ())
     if extra:
         rows = replace(rows, names=Names(rows.names + Names.in_order(extra)))

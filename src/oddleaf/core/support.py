@@ -1,5 +1,6 @@
 """How a tree stands to the source trees it was learned from."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -49,10 +50,12 @@ class Support:
         counts = self._counts
         return counts.missed / counts.stated.clip(min=1)
 
+    @cached_property
     def supporting(self) -> list[Longs]:
         """For each node of the tree, the positions of the sources that support its clade."""
         return self._sources_by_node(SHOWN)
 
+    @cached_property
     def contradicting(self) -> list[Longs]:
         """For each node of the tree, the positions of the sources that contradict its clade."""
         return self._sources_by_node(CONTRADICTED)
@@ -122,13 +125,15 @@ class Support:
         return np.split(source[np.lexsort((source, node))].astype(np.int64), ends[:-1])
 
 
-def support(tree: Tree, sources: Data, *, fans: bool = False) -> Support:
+def support(
+    tree: Tree, sources: Data, *, fans: bool = False, weights: Sequence[float] | None = None
+) -> Support:
     """How a tree stands to a list of source trees, in O(N log N) for N leaves in all.
 
     With `fans`, a source's polytomy is a claim too: it counts among the source's triplets, and
     contradicts any clade that resolves it.
     """
-    gathered = gather(sources, fans)
+    gathered = gather(sources, fans, weights)
     if len(gathered.rows) or not gathered.trees:
         raise InputError("support is counted over source trees, and takes no table of answers")
     return support_in(tree, gathered)
@@ -146,8 +151,11 @@ def support_in(tree: Tree, sources: Sources) -> Support:
     return Support(tree, forest, leaves, sources.hard)
 
 
-def evaluate(tree: Tree, sources: Sources) -> Score:
-    """The score on rows and source trees, a tree counting as `Forest.mass` rows."""
+def evaluate(tree: Tree, sources: Sources, *, allow_silence: bool = False) -> Score:
+    """The score on rows and source trees, a tree counting as `Forest.mass` rows.
+
+    With `allow_silence`, trees that resolve nothing are fully agreed with, and no error.
+    """
     if not sources.trees:
         return answers.evaluate(
             tree._index, answers.rows_in(tree.names, sources.rows), sources.rows
@@ -163,6 +171,8 @@ def evaluate(tree: Tree, sources: Sources) -> Score:
             earned + weight * rows.accuracy,
             ties + weight * rows.ties,
         )
+    if total == 0 and allow_silence:
+        total = earned = 1.0
     if total == 0:
         raise InputError(
             "the trees resolve no triplet, so there is nothing to score", sources.files

@@ -151,9 +151,9 @@ class Tree:
         rows, kind, _ = self._ask(questions, kind)
         return answers.chances(self._index, rows, kind, noise)
 
-    def score(self, data: "Data") -> float:
+    def score(self, data: "Data", *, fans: bool = False) -> float:
         """The weighted share of answers that the tree gives; see `evaluate`."""
-        return self.evaluate(data).accuracy
+        return self.evaluate(data, fans=fans).accuracy
 
     def evaluate(self, data: "Data", *, fans: bool = False) -> Score:
         """Accuracy, with the share of questions left open.

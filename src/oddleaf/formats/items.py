@@ -1,15 +1,14 @@
 """The items that a table's rows are about."""
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
 
-from oddleaf.core.names import Names, loosely, repeats_an_item
+from oddleaf.core.names import Names, note_lookalikes, repeats_an_item
 from oddleaf.core.triplets import Origin, Triplets, replace
-from oddleaf.errors import InputError, Location, note, quoted, some
+from oddleaf.errors import InputError, Location, quoted, some
 from oddleaf.formats.roles import Layout
 from oddleaf.formats.table import Table
 from oddleaf.kernels.arrays import Flags, Ints
@@ -59,7 +58,7 @@ def index_items(
         raise InputError("an item appears twice", table.where(int(repeats_an_item(rows).argmax())))
     if given is not None:
         return rows, _named(in_order, given, rows, table)
-    _note_lookalikes(in_order, table.file)
+    note_lookalikes(in_order, Location(table.file))
     return rows, in_order
 
 
@@ -72,13 +71,3 @@ def _named(ids: Names, given: Mapping[str, str], rows: Ints, table: Table) -> Na
         cause += f"; add it to the list of names, whose ids are {some(names, 3)}"
         raise InputError(cause, table.where(row))
     return Names.checked(names[item] for item in ids)
-
-
-def _note_lookalikes(names: Names, file: str) -> None:
-    alike = defaultdict(list)
-    for name in names:
-        alike[loosely(name)].append(name)
-    groups = [group for group in alike.values() if len(group) > 1]
-    if groups:
-        listed = some((name for group in groups for name in group), 6)
-        note(f"names that differ only in case or spacing are kept apart: {listed}", Location(file))

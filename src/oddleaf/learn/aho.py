@@ -6,9 +6,9 @@ import numpy as np
 
 from oddleaf.core.names import Names
 from oddleaf.core.reshape import assemble
-from oddleaf.kernels.arrays import Ints
+from oddleaf.kernels.arrays import Flags, Floats, Ints
 from oddleaf.kernels.lca import meet_pairs
-from oddleaf.learn.constraints import Constraints
+from oddleaf.learn.constraints import Constraints, Traced
 from oddleaf.learn.levels import Levels
 
 # Deleting a row costs about as much as this many passes over it.
@@ -47,3 +47,22 @@ def _shows_fans(parent: Ints, constraints: Constraints) -> bool:
     fan, item = fans[np.lexsort((index.rank[fans[:, 1]], fans[:, 0]))].T
     meetings = meet_pairs(index, np.column_stack([item[:-1], item[1:]]))
     return bool(np.all((meetings[:-1] == meetings[1:]) | (fan[:-2] != fan[2:])))
+
+
+def take_back(traced: Traced, left_out: Flags, weights: Floats, steps: int) -> Flags:
+    """Which sources stay out when those that fit are taken back, the heaviest first.
+
+    The others must be consistent. Groups that do not fit are halved, while the steps last.
+    """
+    order, left_out = np.flatnonzero(left_out), left_out.copy()
+    pending = [order[np.argsort(-weights[order], kind="stable")]]
+    cost = 2000 + traced.constraints.n_items + sum(len(part) for part in traced.constraints[1:])
+    for _ in range(max(32, steps // cost)):
+        if not pending:
+            break
+        group = pending.pop()
+        left_out[group] = False
+        if len(construct(traced.among(~left_out).constraints).stuck):
+            left_out[group] = True
+            pending += np.array_split(group, 2)[::-1] if len(group) > 1 else []
+    return left_out

@@ -12,39 +12,39 @@ from oddleaf.core.support import support_in
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import replace
 from oddleaf.errors import Location, count, quoted
-from oddleaf.kernels.arrays import Flags, Longs
+from oddleaf.kernels.arrays import Flags
 from oddleaf.kernels.lca import FAN, odd_positions
-from oddleaf.learn.aho import construct
-from oddleaf.learn.constraints import Traced, of_sources
+from oddleaf.learn.aho import construct, take_back
+from oddleaf.learn.constraints import of_sources
 from oddleaf.learn.intake import take_in
 from oddleaf.learn.project import Required
-from oddleaf.learn.proof import MOST_REDUCED, Proof, prove
+from oddleaf.learn.proof import Proof, prove
 from oddleaf.learn.search import search
 from oddleaf.learn.supertree import supertree
 from oddleaf.learn.workers import Progress, Workers
 
-_STEPS_TO_CLEAR = 10**8
+_STEPS_TO_TAKE_BACK = 10**8
 _LISTED = 10
 
 
 @dataclass(frozen=True)
-class Source:
+class Citation:
     """A row or a source tree that a `Verdict` names."""
 
     file: str | None
     line: int | None
-    row: int | None
-    """Its index among the rows, or None for a tree."""
-    tree: int | None
-    """Its index among the trees, or None for a row."""
+    row_index: int | None
+    """From 0 among the rows, or None for a tree."""
+    tree_index: int | None
+    """From 0 among the trees, or None for a row."""
     triplets: tuple[tuple[str, str, str], ...]
     """What it says, the close pair first. A tree lists only what the proof needs."""
     fans: tuple[tuple[str, str, str], ...]
 
     def __str__(self) -> str:
         place = [str(Location(self.file, self.line))]
-        if self.tree is not None:
-            place.append(f"tree {self.tree + 1}")
+        if self.tree_index is not None:
+            place.append(f"tree {self.tree_index + 1}")
         claims = ["[{},{}|{}]".format(*map(_shown, three)) for three in self.triplets]
         claims += ["[{}|{}|{}]".format(*map(_shown, three)) for three in self.fans]
         said = " ".join(claims[:_LISTED]) + (" ..." if len(claims) > _LISTED else "")
@@ -60,9 +60,9 @@ class Verdict:
     """The result of `check`. As text, it leads with the suspects."""
 
     consistent: bool
-    suspects: tuple[Source, ...] = ()
+    suspects: tuple[Citation, ...] = ()
     """Sources without which the rest are consistent; few, though not always the fewest."""
-    conflict: tuple[Source, ...] = ()
+    conflict: tuple[Citation, ...] = ()
     """The proof: sources that no tree shows together."""
     closed_set: tuple[str, ...] = ()
     """The proof's items. Its close pairs connect them, so any split of them breaks one."""
@@ -75,9 +75,7 @@ class Verdict:
     def __str__(self) -> str:
         if self.consistent:
             return "consistent: one tree agrees with everything"
-        reduced = "none of which can be dropped"
-        if not self.minimal:
-            reduced = f"left unreduced since it has over {MOST_REDUCED:,} triplets"
+        reduced = "none of which can be dropped" if self.minimal else "left unreduced for its size"
         lines = [f"no tree agrees with everything; the rest do without {_counted(self.suspects)}:"]
         lines += _listed(self.suspects)
         items = count(len(self.closed_set), "item")
@@ -85,13 +83,13 @@ class Verdict:
         return "\n".join(lines + _listed(self.conflict))
 
 
-def _counted(sources: Sequence[Source]) -> str:
-    trees = sum(source.tree is not None for source in sources)
+def _counted(sources: Sequence[Citation]) -> str:
+    trees = sum(source.tree_index is not None for source in sources)
     parts = (len(sources) - trees, "row"), (trees, "source tree")
     return " and ".join(count(number, noun) for number, noun in parts if number)
 
 
-def _listed(sources: Sequence[Source]) -> list[str]:
+def _listed(sources: Sequence[Citation]) -> list[str]:
     more = [f"  and {len(sources) - _LISTED:,} more"] if len(sources) > _LISTED else []
     return [f"  {source}" for source in islice(sources, _LISTED)] + more
 
@@ -127,7 +125,9 @@ def explain(sources: Sources, rng: np.random.Generator, workers: Workers) -> Ver
         fitted = supertree(sources, Required(None, sources.names), rng, workers)
     else:
         fitted = search(sources.rows, Required(None, sources.names), rng, workers)[0]
-    suspects = _clear(of_sources(sources), sources, ~_shown_by(fitted, sources))
+    violated = ~_shown_by(fitted, sources)
+    left_out = take_back(of_sources(sources), violated, sources.weights, _STEPS_TO_TAKE_BACK)
+    suspects = np.flatnonzero(left_out)
     proof = prove(sources, suspects)
     closed_set = tuple(sources.names[item] for item in np.unique(proof.rows))
     named = [_describe(sources, source, None) for source in suspects.tolist()]
@@ -143,23 +143,7 @@ def _shown_by(tree: Tree, sources: Sources) -> Flags:
     return shown | (sources.weights == 0)
 
 
-def _clear(traced: Traced, sources: Sources, suspect: Flags) -> Longs:
-    """Take back the suspects that fit after all, the heaviest first, while the budget lasts."""
-    order = np.flatnonzero(suspect)
-    pending = [order[np.argsort(-sources.weights[order], kind="stable")]]
-    cost = 2000 + len(sources.names) + sum(len(part) for part in traced.constraints[1:])
-    for _ in range(max(64, _STEPS_TO_CLEAR // cost)):
-        if not pending:
-            break
-        group = pending.pop()
-        suspect[group] = False
-        if len(construct(traced.among(~suspect).constraints).stuck):
-            suspect[group] = True
-            pending += np.array_split(group, 2)[::-1] if len(group) > 1 else []
-    return np.flatnonzero(suspect)
-
-
-def _describe(sources: Sources, source: int, proof: Proof | None) -> Source:
+def _describe(sources: Sources, source: int, proof: Proof | None) -> Citation:
     row = source - len(sources.trees)
     if row >= 0:
         rows, fans = sources.rows._rows[row : row + 1], sources.rows._fans[row : row + 1]
@@ -168,4 +152,6 @@ def _describe(sources: Sources, source: int, proof: Proof | None) -> Source:
     else:
         rows, fans = sources.rows._rows[:0], sources.rows._fans[:0]
     named = [tuple(map(tuple, sources.names.array[rows[part]].tolist())) for part in (~fans, fans)]
-    return Source(*sources.location(source), *((row, None) if row >= 0 else (None, source)), *named)
+    return Citation(
+        *sources.location(source), *((row, None) if row >= 0 else (None, source)), *named
+    )

@@ -9,7 +9,6 @@ from oddleaf.core.edit import reweighted
 from oddleaf.core.reshape import resolve
 from oddleaf.core.seeds import Seed, generator
 from oddleaf.core.sources import Data, Sources
-from oddleaf.core.support import support_in
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, require_choice, some
 from oddleaf.learn.build import conflict_in, try_to_build
@@ -18,7 +17,7 @@ from oddleaf.learn.heights import has_lengths, resolve_by_height
 from oddleaf.learn.intake import take_in
 from oddleaf.learn.mincut import mincut
 from oddleaf.learn.project import Required
-from oddleaf.learn.prune import essential_part, supported_part
+from oddleaf.learn.prune import essential_part, labelled, supported_part
 from oddleaf.learn.search import refine, search
 from oddleaf.learn.supertree import supertree
 from oddleaf.learn.tuples import as_rows
@@ -82,7 +81,7 @@ def fit(
     require_choice("method", method, METHODS)
     sources = take_in(data, fans, weights)
     if not sources.weights.any():
-        raise InputError("there are no answers to learn from", sources.files)
+        raise InputError("there is no answer of weight above 0 to learn from", sources.files)
     constraint = _checked(constraint, sources)
     rng, workers = generator(seed), Workers(threads, progress)
     built = try_to_build(sources, constraint) if method in ("auto", "build") else None
@@ -98,7 +97,7 @@ def fit(
     if supported_only:
         tree = supported_part(tree, sources, constraint)
     if sources.trees:
-        tree = Tree(tree._parent, tree.names, supports=support_in(tree, sources).shares.round(3))
+        tree = labelled(tree, sources)
     return FittedTree(tree, method, noise)
 
 
@@ -121,7 +120,8 @@ def _why_not(sources: Sources, constraint: Tree | None) -> InputError:
         return conflict_in(sources)
     # The constraint's polytomies are unresolved, so it can join only sources that are read alike.
     if not sources.hard:
-        return conflict_in(Sources(sources.rows, (*sources.trees, constraint), False))
+        heavy = reweighted(constraint, sources.weights.sum() * len(sources.names))
+        return conflict_in(Sources(sources.rows, (*sources.trees, heavy), False))
     return InputError(
         "the sources contradict the constraint; use the default method", sources.files
     )

@@ -12,10 +12,9 @@ from oddleaf.core.reshape import assemble
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Flags
 from oddleaf.learn.evidence import Evidence, Incidence, incidence_of
-from oddleaf.learn.regraft import chain_from, move, sweep, tree_from
+from oddleaf.learn.regraft import CLIMBING_BETA, chain_from, move, sweep, tree_from
 
 _GROWTH = 0.4
-_BETA = 5.0
 
 
 def grow(
@@ -42,10 +41,10 @@ def grow(
         links = np.bincount(evidence.rows[one_new][~known[one_new]], minlength=len(names))
         waiting = np.flatnonzero(~placed).astype(np.int32)
         new = waiting[np.argsort(-links[waiting], kind="stable")][: int(_GROWTH * placed.sum()) + 1]
-        budget -= move(chain, _only(evidence, one_new), new, _BETA, rng, budget, check)[0]
+        budget -= move(chain, _only(evidence, one_new), new, CLIMBING_BETA, rng, budget, check)[0]
         placed[new] = True
         inside = _only(evidence, placed[evidence.rows].sum(axis=1) == 3)
-        budget -= sweep(chain, inside, _BETA, rng, budget, check)[0]
+        budget -= sweep(chain, inside, CLIMBING_BETA, rng, budget, check, climb=True)[0]
     return tree_from(chain, names)
 
 

@@ -1,13 +1,12 @@
 """Every learner's first step: gather the input, refuse the useless, and note the doubtful."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from oddleaf.core.edit import looks_unrooted
+from oddleaf.core.edit import note_unrooted
+from oddleaf.core.names import note_lookalikes
 from oddleaf.core.sources import Data, Sources, gather
-from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, count, note, some
 from oddleaf.kernels.unionfind import components
 
@@ -16,27 +15,14 @@ def take_in(data: Data, fans: bool, weights: Sequence[float] | None) -> Sources:
     """The caller's answers and trees, as sources."""
     sources = gather(data, fans, weights)
     if len(sources.names) < 3:
-        found = f"there are {count(len(sources.names), 'item')}, and at least three are needed"
+        found = f"the input has {count(len(sources.names), 'item')}, and at least three are needed"
         raise InputError(found, sources.location(0) if len(sources.weights) else sources.files)
     if sources.trees:
-        _note_unrooted(sources)
+        note_unrooted(sources.trees, sources.hard)
+    if sources.trees and len(sources.weights) > 1:
+        note_lookalikes(sources.names, sources.files)
         _note_separate_groups(sources)
     return sources
-
-
-def _note_unrooted(sources: Sources) -> None:
-    """A few roots of three children are ordinary, so it takes half of a file's trees, or a mark."""
-    by_file: dict[str | None, list[Tree]] = defaultdict(list)
-    for tree in sources.trees:
-        by_file[tree._where.file].append(tree)
-    for trees in by_file.values():
-        doubtful = [t for t in trees if t._unrooted or (not sources.hard and looks_unrooted(t))]
-        if 2 * len(doubtful) >= len(trees) or any(tree._unrooted for tree in doubtful):
-            note(
-                f"{len(doubtful):,} of {count(len(trees), 'tree')} look unrooted, and the root "
-                "decides every triplet; root them by an outgroup (--outgroup, oddleaf.reroot)",
-                doubtful[0]._where,
-            )
 
 
 def _note_separate_groups(sources: Sources) -> None:

@@ -14,9 +14,10 @@ from oddleaf.kernels.arrays import Flags, Ints, Longs
 from oddleaf.kernels.jit import kernel
 from oddleaf.kernels.unionfind import unite
 from oddleaf.learn.aho import construct
+from oddleaf.learn.closure import minimal_conflict
 from oddleaf.learn.constraints import of_rows, of_sources, spell_out
 
-MOST_REDUCED = 5000
+_MOST_REDUCED, _MOST_ONE_BY_ONE = 100_000, 2000
 _MOST_SPELLED = 10**6
 _CHUNKS_OF_ITEMS = 256
 _NEIGHBOURHOOD, _STARTS = 60, 30
@@ -58,8 +59,12 @@ def prove(sources: Sources, suspects: Longs) -> Proof:
     proof = _prove(_fewest_sources(whole, len(whole.sources.trees)))
     # A source tree says more than its triplets in the proof, which may make another needless.
     used = whole.only(chosen=np.isin(whole.numbers, proof.source))
-    fewer = _fewest_sources(used, len(used.numbers)) if proof.minimal else used
-    return proof if len(fewer.numbers) == len(used.numbers) else _prove(fewer)
+    if not used.sources.trees:
+        return proof
+    fewer = _fewest_sources(used, len(used.numbers))
+    if len(fewer.numbers) < len(used.numbers):
+        proof = _prove(fewer)
+    return proof._replace(minimal=proof.minimal and len(fewer.numbers) <= _MOST_ONE_BY_ONE)
 
 
 def _shrink(
@@ -68,9 +73,12 @@ def _shrink(
     without: Callable[[State, Longs], State | None],
     most_chunks: int,
 ) -> State:
-    """Drop chunks of the candidates for as long as `without` still finds a conflict."""
-    size = len(candidates(state))
-    while size > 1 or size == len(candidates(state)) == 1:
+    """Drop chunks of the candidates for as long as `without` still finds a conflict.
+
+    The chunks halve down to single candidates, unless they would number over `most_chunks`.
+    """
+    size = len(candidates(state)) + 1
+    while size > 1:
         size = (min(size, len(candidates(state))) + 1) // 2
         if len(candidates(state)) > most_chunks * size:
             break
@@ -80,8 +88,6 @@ def _shrink(
             state, needed = (
                 (state, np.append(needed, chunk)) if smaller is None else (smaller, needed)
             )
-        if size == 1:
-            break
     return state
 
 
@@ -94,7 +100,7 @@ def _fewest_sources(part: _Part, n_first: int) -> _Part:
         rest[chunk] = False
         return rest if len(construct(traced.among(rest).constraints).stuck) else None
 
-    chosen = _shrink(chosen, lambda c: np.flatnonzero(c[:n_first])[::-1], without, MOST_REDUCED)
+    chosen = _shrink(chosen, lambda c: np.flatnonzero(c[:n_first])[::-1], without, _MOST_ONE_BY_ONE)
     return part.only(chosen=chosen)
 
 
@@ -109,7 +115,11 @@ def _fewest_items(part: _Part) -> _Part:
         stuck = part.only(items).stuck()
         return part.only(stuck) if stuck.any() else None
 
-    return _shrink(part.only(part.stuck()), by_degree, without, _CHUNKS_OF_ITEMS)
+    stuck = part.stuck()
+    part = part.only(stuck)
+    # With hardly a row to spare there is no denser group to find.
+    lean = not part.sources.trees and len(part.numbers) <= stuck.sum()
+    return part if lean else _shrink(part, by_degree, without, _CHUNKS_OF_ITEMS)
 
 
 def _prove(part: _Part) -> Proof:
@@ -130,9 +140,13 @@ def _prove(part: _Part) -> Proof:
 
     kept = without(np.arange(len(rows)), np.empty(0, np.int64))
     assert kept is not None
-    if len(kept) <= MOST_REDUCED:
-        kept = _shrink(kept, lambda kept: kept, without, MOST_REDUCED)
-    return Proof(rows[kept], fans[kept], part.numbers[source[kept]], len(kept) <= MOST_REDUCED)
+    has_fans = fans[kept].any()
+    minimal = len(kept) <= (_MOST_ONE_BY_ONE if has_fans else _MOST_REDUCED)
+    if minimal and has_fans:
+        kept = _shrink(kept, lambda kept: kept, without, _MOST_ONE_BY_ONE)
+    elif minimal:
+        kept = kept[minimal_conflict(local[kept])]
+    return Proof(rows[kept], fans[kept], part.numbers[source[kept]], minimal)
 
 
 @kernel

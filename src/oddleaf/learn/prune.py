@@ -23,33 +23,48 @@ def supported_part(tree: Tree, sources: Sources, constraint: Tree | None) -> Tre
     does not stay where the fit happened to put it.
     """
     forest = plant(sources.trees, sources.names, sources.rows)
-    winning = _majority(tree, forest, sources.hard, constraint)
+    winning = majority_part(tree, forest, sources.hard, constraint)
+    if sources.has_fans:  # a fan may be what places an item, and those would be lost below
+        return winning
     induced = induce(winning, forest.item, forest.tree.names, forest.source)[0]
     lost = standing(forest.tree, induced) != SHOWN
     kept = replace(forest, tree=assemble(forest.tree._parent, forest.tree.names, collapse=lost))
     traced = of_forest(tree.n_leaves, kept, False).among(forest.weights > 0)
     parent = construct(with_constraint(traced, constraint, sources).constraints).parent
-    return _majority(assemble(parent, tree.names), forest, sources.hard, constraint)
+    return majority_part(assemble(parent, tree.names), forest, sources.hard, constraint)
 
 
-def _majority(tree: Tree, forest: Forest, hard: bool, constraint: Tree | None) -> Tree:
+def majority_part(tree: Tree, forest: Forest, hard: bool, constraint: Tree | None) -> Tree:
+    """The tree without the clades that have no more weight for them than against."""
     found = Support(tree, forest, forest.item, hard)
-    return _keeping(tree, found.shares > 0.5 + 1e-9, [found._paths[SHOWN]], constraint)
+    kept = _kept(tree, found.shares > 0.5 + 1e-9, [found._paths[SHOWN]], constraint)
+    return assemble(tree._parent, tree.names, collapse=~kept)
 
 
 def essential_part(tree: Tree, sources: Sources, constraint: Tree | None) -> Tree:
     """The tree without the clades that make no difference on the leaves of any source tree."""
-    paths = list(support_in(tree, sources)._paths.values())
-    return _keeping(tree, np.ones(len(tree._parent), bool), paths, constraint)
+    kept = _essential(tree, support_in(tree, sources), constraint)
+    return assemble(tree._parent, tree.names, collapse=~kept)
 
 
-def _keeping(tree: Tree, wanted: Flags, paths: list[Paths], constraint: Tree | None) -> Tree:
+def labelled(tree: Tree, sources: Sources) -> Tree:
+    """The tree with each clade's share of support, but none where it makes no difference."""
+    found = support_in(tree, sources)
+    shares = np.where(_essential(tree, found, None), found.shares.round(3), np.nan)
+    return Tree(tree._parent, tree.names, supports=shares)
+
+
+def _essential(tree: Tree, found: Support, constraint: Tree | None) -> Flags:
+    return _kept(tree, np.ones(len(tree._parent), bool), list(found._paths.values()), constraint)
+
+
+def _kept(tree: Tree, wanted: Flags, paths: list[Paths], constraint: Tree | None) -> Flags:
     """Keep a wanted clade on each path: the least of those that a source cannot tell apart."""
     if constraint is not None:
         paths = [*paths, support(tree, constraint)._paths[SHOWN]]
         wanted[paths[-1].bottom] = True
     bottom, top, _ = map(np.concatenate, zip(*paths, strict=True))
-    return assemble(tree._parent, tree.names, collapse=~_needed(tree._parent, wanted, bottom, top))
+    return _needed(tree._parent, wanted, bottom, top)
 
 
 @kernel

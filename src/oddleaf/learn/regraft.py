@@ -23,6 +23,8 @@ from oddleaf.kernels.lca import meet_pairs
 from oddleaf.kernels.movable import Movable, graft, list_members, movable, prune
 from oddleaf.learn.evidence import Evidence, Incidence
 
+CLIMBING_BETA = 1e4
+"""So cold that the prior only chooses among the best places."""
 _STEPS_PER_CALL = 10**7
 
 

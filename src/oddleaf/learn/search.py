@@ -91,11 +91,12 @@ def _run_chain(
     chain = chain_from(problem.start(rng, meter), rng, fans=problem.evidence.fans)
     # Many answers an item make barriers between good trees high, so the start must be hotter.
     hot = min(_HOT, 30 * len(names) / max(1, len(triplets)))
+    wrong_answers = 1 if triplets.kind == "anchor" else 2 + problem.evidence.fans
     samples: list[tuple[Tree, float]] = []
     sweeps, spent, highest, noise = 0, 0, 0.0, _noise(tree_from(chain, names), problem)
     while meter.done < 1:
         # A hot tree overstates the noise, which would heat it further but for the floor.
-        beta = max(_beta(noise, problem), 0.8 * highest)
+        beta = max(log_odds(noise, len(triplets), wrong_answers), 0.8 * highest)
         highest = max(highest, beta)
         beta *= _COOL * (hot / _COOL) ** max(0, 1 - meter.done / _COOLING)
         spent += sweep(chain, problem.incidence, beta, rng, problem.budget - spent, meter.check)[0]
@@ -117,8 +118,7 @@ def _noise(tree: Tree, problem: _Problem) -> float:
     return max(0.0, 1 - (score.accuracy - score.ties * score.chance) / (1 - score.ties))
 
 
-def _beta(noise: float, problem: _Problem) -> float:
-    """The log odds of the right answer against one wrong one, kept finite and positive."""
-    noise = float(np.clip(noise, 0.5 / (len(problem.triplets) + 10), 0.99))
-    wrong_answers = 1 if problem.triplets.kind == "anchor" else 2 + problem.evidence.fans
+def log_odds(noise: float, n_rows: int, wrong_answers: int) -> float:
+    """Beta: the log odds of the right answer against one wrong one, kept finite and positive."""
+    noise = float(np.clip(noise, 0.5 / (n_rows + 10), 0.99))
     return max(0.05, float(np.log(wrong_answers * (1 - noise) / noise)))

@@ -8,19 +8,26 @@ from functools import partial
 
 import numpy as np
 
+from oddleaf.core.reshape import assemble
 from oddleaf.core.sources import Sources
 from oddleaf.core.support import evaluate
 from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import Triplets
+from oddleaf.learn.aho import construct, take_back
+from oddleaf.learn.constraints import of_forest
 from oddleaf.learn.evidence import Evidence, Incidence, evidence_of, incidence_of
 from oddleaf.learn.grow import grow
 from oddleaf.learn.project import Required
-from oddleaf.learn.regraft import chain_from, step_budget, sweep, tree_from
+from oddleaf.learn.prune import majority_part
+from oddleaf.learn.regraft import CLIMBING_BETA, chain_from, step_budget, sweep, tree_from
+from oddleaf.learn.search import log_odds
 from oddleaf.learn.split import top_down
 from oddleaf.learn.tuples import as_rows
 from oddleaf.learn.workers import Meter, Workers
 
-_BETAS = (1.0, 1.5, 2.0, 3.0, 5.0, 10.0)
-_CLIMBS, _CLIMBING_BETA = 10, 1e4
+_COOLING = (0.5, 0.75, 1.0, 1.5, 2.5, 5.0)  # times the beta that the first tree suggests
+_CLIMBS = 10
+_STEPS_TO_MERGE = 2 * 10**6
 _SMALL = 5000  # rows
 
 
@@ -28,41 +35,68 @@ def supertree(
     sources: Sources, required: Required, rng: np.random.Generator, workers: Workers
 ) -> Tree:
     """A tree, binary unless there are fans, that shows much of the sources' weight."""
-    evidence = evidence_of(as_rows(sources, rng), "odd")
+    rows = as_rows(sources, rng)
+    if not rows._weights.any():  # only stars and pairs, which say nothing
+        return Tree(np.append(np.full(len(rows.names), len(rows.names)), -1), rows.names)
+    evidence = evidence_of(rows, "odd")
     incidence = incidence_of(evidence.bound_by(required.evidence))
     heaviest = np.argsort(-sources.forest.mass, kind="stable")
     backbones: list[Tree | None] = [sources.trees[tree] for tree in np.resize(heaviest, 2)]
+    backbones[1] = _merged(sources) or backbones[1]
     if len(evidence.rows) <= _SMALL:
         backbones += [None] * 6
     elif sources.rows._weights.sum() > sources.forest.mass.sum():
         backbones[1] = None
-    improve = partial(_improve, sources, evidence, incidence, required)
+    improve = partial(_improve, rows, evidence, incidence, required)
     starts = zip(backbones, rng.spawn(len(backbones)), strict=True)
-    trees = workers.run([partial(improve, *start) for start in starts])
-    return max(trees, key=lambda tree: evaluate(tree, sources).accuracy)
+    runs = workers.run([partial(improve, *start) for start in starts])
+    trees = [tree for run in runs for tree in run]
+    if evidence.fans:
+        # A sample of fans cannot rule out every small clade; the sources themselves can.
+        trees += [majority_part(t, sources.forest, sources.hard, required.tree) for t in trees]
+    # The exact agreement hardly sees small clades, and the rows are only a sample.
+    return max(trees, key=lambda tree: evaluate(tree, sources).accuracy + tree.score(rows))
+
+
+def _merged(sources: Sources) -> Tree | None:
+    """Aho's tree of source trees that fit together, if they hold most of the weight."""
+    traced, mass = of_forest(len(sources.names), sources.forest, sources.hard), sources.forest.mass
+    chosen = ~take_back(traced, np.ones(len(mass), bool), mass, _STEPS_TO_MERGE)
+    if chosen.sum() < 2 or mass[chosen].sum() < mass.sum() / 2:
+        return None
+    items = np.unique(sources.forest.item[chosen[sources.forest.source]])
+    return assemble(
+        construct(traced.among(chosen).constraints).parent, sources.names.array[items], items
+    )
 
 
 def _improve(
-    sources: Sources,
+    rows: Triplets,
     evidence: Evidence,
     incidence: Incidence,
     required: Required,
     backbone: Tree | None,
     rng: np.random.Generator,
     meter: Meter,
-) -> Tree:
+) -> list[Tree]:
+    """A tree before and after annealing, which escapes local optima but can blur a good start."""
     budget = 2 * step_budget(evidence)
     if backbone is None:
-        first = top_down(evidence, sources.names, rng, meter.check)
+        first = top_down(evidence, rows.names, rng, meter.check)
     else:
-        first = grow(evidence, backbone, sources.names, budget, rng, meter.check)
+        first = grow(evidence, backbone, rows.names, budget, rng, meter.check)
     chain = chain_from(required.impose(first), rng, fans=evidence.fans)
-    schedule = [*_BETAS, *[_CLIMBING_BETA] * _CLIMBS]
-    for done, beta in enumerate(schedule, 1):
-        climb = beta == _CLIMBING_BETA
-        allowed = budget if climb else budget // (2 * len(_BETAS))
-        spent, gained = sweep(chain, incidence, beta, rng, allowed, meter.check, climb=climb)
-        budget, meter.done = budget - spent, done / len(schedule)
-        if climb and gained < 1e-5 * len(evidence.rows):
+    warm = max(2, log_odds(1 - first.score(rows), len(rows), 2))
+    for_each = budget // (2 * len(_COOLING))
+    budget -= sweep(chain, incidence, CLIMBING_BETA, rng, for_each, meter.check, climb=True)[0]
+    unheated = tree_from(chain, rows.names)
+    for done, factor in enumerate(_COOLING, 1):
+        budget -= sweep(chain, incidence, factor * warm, rng, for_each, meter.check)[0]
+        meter.done = 0.3 + 0.5 * done / len(_COOLING)
+    for _ in range(_CLIMBS):
+        spent, gained = sweep(chain, incidence, CLIMBING_BETA, rng, budget, meter.check, climb=True)
+        budget -= spent
+        if gained < 1e-5 * len(evidence.rows):
             break
-    return tree_from(chain, sources.names)
+    meter.done = 1
+    return [unheated, tree_from(chain, rows.names)]

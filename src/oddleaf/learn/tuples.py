@@ -64,7 +64,7 @@ def _tally(
 def _sample(
     forest: Forest, mass: Floats, n_items: int, rng: np.random.Generator
 ) -> tuple[Ints, Longs, Floats]:
-    """Each run of three neighbouring leaves, and random triplets, both uniform and near ones."""
+    """Triplets for each clade, and random ones, both uniform and near."""
     n_leaves = len(forest.item)
     wanted = max(_FEWEST_ROWS, min(_ROWS_PER_LEAF * n_leaves, _ROWS_PER_ITEM * n_items))
     draws = np.where(mass > 0, np.ceil(wanted * forest.sizes / n_leaves), 0).astype(np.int64)
@@ -72,8 +72,19 @@ def _sample(
     size, near = forest.sizes[source].astype(np.int32), rng.random(len(source)) < _NEAR
     ranks = three_different(size, len(source), rng)
     ranks[near] = three_nearby(size[near], 1.0, rng)
-    runs = np.flatnonzero((forest.source[:-2] == forest.source[2:]) & (mass > 0)[forest.source[2:]])
-    ranks = np.concatenate([ranks + forest.starts[source, None], runs[:, None] + np.arange(3)])
+    ranks = np.concatenate([ranks + forest.starts[source, None], _defining(forest)])
+    ranks = ranks[mass[forest.source[ranks[:, 0]]] > 0]
     leaves, owner = forest.leaf_at[ranks], forest.source[ranks[:, 0]]
     weights = mass[owner] / np.bincount(owner)[owner]
     return forest.item[leaves], odd_positions(forest.tree._index, leaves).astype(np.int64), weights
+
+
+def _defining(forest: Forest) -> Longs:
+    """Ranks: each clade's two ends with the leaf just outside either, so that none is missed."""
+    size, start = (part[len(forest.item) :].astype(np.int64) for part in forest.tree._layout)
+    last = start + size - 1
+    ranks = np.concatenate(
+        [np.column_stack([start, last, beside]) for beside in (start - 1, last + 1)]
+    )
+    source = np.append(forest.source, -1)
+    return ranks[source[ranks[:, 2]] == source[ranks[:, 0]]]

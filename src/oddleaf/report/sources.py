@@ -30,7 +30,7 @@ def by_clade(tree: Tree, support: Support) -> list[Record]:
     """
     size, start = tree._layout
     tips = tree.names.array[np.argsort(start[: tree.n_leaves])]
-    supporting, contradicting = support.supporting(), support.contradicting()
+    supporting, contradicting = support.supporting, support.contradicting
     records: list[Record] = []
     for node in np.lexsort((-size, start))[1:]:
         if size[node] > 1:
