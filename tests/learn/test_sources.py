@@ -197,16 +197,15 @@ def test_a_constraint_changes_no_more_than_it_must():
 @pytest.mark.parametrize("shape", ["uniform", "ladder"])
 def test_one_stray_triplet_leaves_a_large_tree_alone(shape):
     truth = random_tree(600, shape)
-    a, b, odd = answers_from_tree(truth, 1).rows[0]
-    stray = Triplets([[a, odd, b]], names=truth.names)
-    assert compare(fit([truth, stray]), truth).rf == 0
-    order = parse(truth.to_newick()).names
-    overlapping = [truth.predict([order[at : at + 80]])[0] for at in range(0, 560, 40)]
-    merged = build(overlapping)
-    assert (
-        support(fit([*overlapping, *parse_trees("((0,1),2);((0,2),1);")]), merged).disagreement
-        < 0.01
-    )
+    cherry = min(clades(truth), key=len)
+    around = min((clade for clade in clades(truth) if clade > cherry), key=len)
+    (a, b), c = sorted(cherry), min(around - cherry)
+    stray = Triplets([[a, c, b]])
+    assert compare(fit([truth, truth, stray]), truth).rf == 0
+    order = truth.names.array[np.argsort(truth._layout[0][truth.parent[:600]])].tolist()
+    pieces = [truth.predict([order[at : at + 80]])[0] for at in range(0, 560, 40)]
+    pieces += [truth.predict([[*cherry, c, *order[-5:]]])[0]] * 2
+    assert not support(fit([*pieces, stray]), pieces).disagreement.any()
 
 
 def test_a_stray_triplet_leaves_a_star_of_fans_alone():
@@ -262,3 +261,13 @@ def test_doubtful_sources_are_noted(text, message):
 def test_rooted_and_collapsed_trees_are_not_doubted():
     assert isinstance(build(parse("[&R] (a,b,(c,d));")), Tree)
     assert build(collapse(parse("((a,b)10,(c,d)99);"), 50)).to_newick() == "(a,b,(c,d));"
+
+
+@pytest.mark.parametrize("n_items", [8, 300])
+def test_each_source_has_one_vote_on_a_triplet_whatever_its_size(n_items):
+    large = random_tree(n_items, "ladder")
+    cherry, three = sorted(clades(large), key=len)[:2]
+    (a, b), [c] = sorted(cherry), three - cherry
+    small = parse(f"(({a},{c}),{b});")
+    assert compare(fit([large, large, small]), large).rf == 0
+    assert compare(fit([large, large, small], weights=[1, 1, 3]), large).rf == 2

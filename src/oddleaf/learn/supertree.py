@@ -10,7 +10,6 @@ import numpy as np
 
 from oddleaf.core.reshape import assemble
 from oddleaf.core.sources import Sources
-from oddleaf.core.support import evaluate
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.learn.aho import construct, take_back
@@ -53,9 +52,8 @@ def supertree(
     trees = [tree for run in runs for tree in run]
     if evidence.fans:
         # A sample of fans cannot rule out every small clade; the sources themselves can.
-        trees += [majority_part(t, sources.forest, sources.hard, required.tree) for t in trees]
-    # The exact agreement hardly sees small clades, and the rows are only a sample.
-    return max(trees, key=lambda tree: evaluate(tree, sources).accuracy + tree.score(rows))
+        trees[:0] = [majority_part(t, sources.forest, sources.hard, required.tree) for t in trees]
+    return max(trees, key=lambda tree: tree.score(rows))
 
 
 def _merged(sources: Sources) -> Tree | None:

@@ -1,5 +1,7 @@
 """Source trees as weighted rows for the search, never expanding a large one into its triplets."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from oddleaf.core.sources import Forest, Sources
@@ -12,29 +14,88 @@ from oddleaf.simulate.answers import three_different, three_nearby
 _TALLY_ITEMS, _TALLY_TRIPLETS = 128, 3 * 10**7
 _ROWS_PER_LEAF, _ROWS_PER_ITEM, _FEWEST_ROWS = 20, 200, 50_000
 _NEAR = 0.35
+_POLLED_PER_CALL = 20_000
 
 
 def as_rows(sources: Sources, rng: np.random.Generator) -> Triplets:
-    """The sources' rows, and triplets that stand for their trees, each tree weighing its `mass`."""
+    """Rows that stand for all the sources.
+
+    A source's `mass` is spread over its triplets, and says how much each question matters. The
+    answer goes by a vote of equal weights, lest a tree of three leaves overrule large ones.
+    """
     if not sources.trees:
         return sources.rows
     forest, n_items = sources.forest, len(sources.names)
-    sizes = forest.sizes.astype(np.float64)
-    mass, triplets = forest.mass, sizes * (sizes - 1) * (sizes - 2) / 6
+    triplets = forest.sizes * (forest.sizes - 1.0) * (forest.sizes - 2) / 6
     if n_items <= _TALLY_ITEMS and triplets.sum() <= _TALLY_TRIPLETS:
-        votes = tally(forest, mass / triplets.clip(min=1), n_items)
-        *items, odd = np.nonzero(votes)
-        rows, weights = np.column_stack(items).astype(np.int32), votes[votes > 0]
+        asked, votes, matters = _every_question(sources, forest.mass / triplets.clip(min=1))
     else:
-        rows, odd, weights = _sample(forest, mass, n_items, rng)
-    said = sources.hard | (odd != FAN)
-    table = sources.rows
-    return Triplets(
-        np.concatenate([odd_last(rows[said], odd[said]), table._rows]),
-        names=sources.names,
-        weights=np.append(weights[said], table._weights),
-        fans=np.append(odd[said] == FAN, table._fans),
-    )
+        asked, votes, matters = _some_questions(sources, rng)
+    row, odd = np.nonzero(votes * matters[:, None])
+    weights = matters[row] * votes[row, odd] / votes.sum(axis=1)[row]
+    return Triplets(odd_last(asked[row], odd), "odd", sources.names, weights, fans=odd == FAN)
+
+
+def _every_question(sources: Sources, each_matters: Floats) -> tuple[Ints, Floats, Floats]:
+    """Questions, the votes for their four answers, and how much each matters."""
+    forest, (asked, from_table) = sources.forest, _table_votes(sources.rows)
+    votes, matters = (tally(forest, w, len(sources.names)) for w in (forest.weights, each_matters))
+    for counts in (votes, matters):
+        counts[..., FAN] *= sources.hard
+        counts[tuple(asked.T)] += from_table
+    asked = np.argwhere(matters.any(axis=3)).astype(np.int32)
+    return asked, votes[tuple(asked.T)], matters[tuple(asked.T)].sum(axis=1)
+
+
+def _some_questions(sources: Sources, rng: np.random.Generator) -> tuple[Ints, Floats, Floats]:
+    """The same for the table's questions and a sample of the trees'."""
+    forest, (asked, votes) = sources.forest, _table_votes(sources.rows)
+    leaves, weights = _sample(forest, len(sources.names), rng)
+    said = sources.hard | (odd_positions(forest.tree._index, leaves) != FAN)
+    matters = np.append(votes.sum(axis=1), weights[said])
+    asked = np.concatenate([asked, forest.item[leaves[said]]])
+    votes = np.concatenate([votes, np.zeros((np.count_nonzero(said), 4))])
+    leaf = np.argsort(forest.item, kind="stable").astype(np.int32)
+    start = np.searchsorted(forest.item[leaf], np.arange(len(sources.names) + 1))
+    voters = _Voters(start, leaf, forest.source[leaf], forest.weights)
+    for first in range(0, len(asked), _POLLED_PER_CALL):
+        part = slice(first, first + _POLLED_PER_CALL)
+        _add_votes(forest.tree._index, voters, asked[part], bool(sources.hard), votes[part])
+    return asked, votes, matters
+
+
+def _table_votes(table: Triplets) -> tuple[Ints, Floats]:
+    """Each set of three items that a table asks about, in order, and the weight of each answer."""
+    ordered = np.sort(table._rows, axis=1)
+    odd = np.where(table._fans, FAN, (ordered < table._rows[:, 2:]).sum(axis=1))
+    asked, question = np.unique(ordered, axis=0, return_inverse=True)
+    votes = np.zeros((len(asked), 4))
+    np.add.at(votes, (question.ravel(), odd), table._weights)
+    return asked, votes
+
+
+class _Voters(NamedTuple):
+    """The leaves of each item, by source: entries `start[item]` up to `start[item + 1]`."""
+
+    start: Longs
+    leaf: Ints
+    source: Ints
+    weights: Floats
+
+
+@lean_kernel
+def _add_votes(index: LcaIndex, voters: _Voters, asked: Ints, hard: bool, votes: Floats) -> None:
+    """Every tree that holds a question's three items votes on it."""
+    start, source, leaf = voters.start, voters.source, voters.leaf
+    for row in range(len(asked)):
+        a, b, c = asked[row, 0], asked[row, 1], asked[row, 2]
+        i, j, k = start[a], start[b], start[c]
+        while i < start[a + 1] and j < start[b + 1] and k < start[c + 1]:
+            low, high = min(source[i], source[j], source[k]), max(source[i], source[j], source[k])
+            if low == high:
+                odd = odd_position(index, leaf[i], leaf[j], leaf[k])
+                votes[row, odd] += voters.weights[low] * (hard or odd != FAN)
+            i, j, k = i + (source[i] == low), j + (source[j] == low), k + (source[k] == low)
 
 
 def tally(forest: Forest, weights: Floats, n_items: int) -> Floats:
@@ -61,11 +122,9 @@ def _tally(
                     ]
 
 
-def _sample(
-    forest: Forest, mass: Floats, n_items: int, rng: np.random.Generator
-) -> tuple[Ints, Longs, Floats]:
-    """Triplets for each clade, and random ones, both uniform and near."""
-    n_leaves = len(forest.item)
+def _sample(forest: Forest, n_items: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Weighted leaves: triplets for each clade, and random ones, both uniform and near."""
+    n_leaves, mass = len(forest.item), forest.mass
     wanted = max(_FEWEST_ROWS, min(_ROWS_PER_LEAF * n_leaves, _ROWS_PER_ITEM * n_items))
     draws = np.where(mass > 0, np.ceil(wanted * forest.sizes / n_leaves), 0).astype(np.int64)
     source = np.repeat(np.arange(len(draws)), draws)
@@ -75,8 +134,7 @@ def _sample(
     ranks = np.concatenate([ranks + forest.starts[source, None], _defining(forest)])
     ranks = ranks[mass[forest.source[ranks[:, 0]]] > 0]
     leaves, owner = forest.leaf_at[ranks], forest.source[ranks[:, 0]]
-    weights = mass[owner] / np.bincount(owner)[owner]
-    return forest.item[leaves], odd_positions(forest.tree._index, leaves).astype(np.int64), weights
+    return leaves, mass[owner] / np.bincount(owner)[owner]
 
 
 def _defining(forest: Forest) -> Longs:
