@@ -24,15 +24,7 @@ def check(
     import oddleaf
     from oddleaf.cli.inputs import read_inputs
 
-    data = read_inputs(
-        inputs,
-        names,
-        columns,
-        weights=weights,
-        outgroup=outgroup,
-        min_support=min_support,
-        fans=fans,
-    )
+    data = read_inputs(inputs, names, columns, fans, outgroup, min_support, weights)
     with console.progress_bar("Looking for suspects") as progress:
         verdict = oddleaf.check(data, seed, fans=fans, threads=threads, progress=progress)
     print(json.dumps(asdict(verdict)) if as_json else verdict)

@@ -57,15 +57,7 @@ def fit(
     console.require_different([target, *tables])
     if binary and (method != "build" or constraint or supported_only):
         raise InputError("--binary goes with --method build alone; other methods resolve the tree")
-    data = read_inputs(
-        inputs,
-        names,
-        columns,
-        weights=weights,
-        outgroup=outgroup,
-        min_support=min_support,
-        fans=fans,
-    )
+    data = read_inputs(inputs, names, columns, fans, outgroup, min_support, weights)
     if any(tables) and not isinstance(data[0], oddleaf.Tree):
         raise InputError("--source-table and --clade-table go with source trees; there are none")
     with console.progress_bar("Fitting") as progress:

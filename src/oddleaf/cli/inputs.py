@@ -17,11 +17,10 @@ def read_inputs(
     paths: Sequence[Path],
     names: Path | None,
     columns: str | None,
-    *,
-    weights: str | None = None,
-    outgroup: str | None = None,
-    min_support: float | None = None,
-    fans: bool = False,
+    fans: bool,
+    outgroup: str | None,
+    min_support: float | None,
+    weights: str | None,
 ) -> list[Part]:
     """Every table and tree in the files, prepared as the options say."""
     named = read_named(names)

@@ -34,15 +34,7 @@ def score(
     from oddleaf.formats.trees import read_tree
 
     tree = read_tree(model)
-    data = read_inputs(
-        [answers],
-        names,
-        columns,
-        weights=weights,
-        outgroup=outgroup,
-        min_support=min_support,
-        fans=fans,
-    )
+    data = read_inputs([answers], names, columns, fans, outgroup, min_support, weights)
     given = gather(data, fans)
     note_unrooted(given.trees, fans)
     known = given.only(tree.names.find(given.names) >= 0, None)[0] if skip_unknown else given

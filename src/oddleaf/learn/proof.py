@@ -83,11 +83,12 @@ def _shrink(
         if len(candidates(state)) > most_chunks * size:
             break
         needed = np.empty(0, np.int64)
-        while len(chunk := (left := candidates(state))[~np.isin(left, needed)][:size]):
+        while len(chunk := np.setdiff1d(candidates(state), needed, assume_unique=True)[:size]):
             smaller = without(state, chunk)
-            state, needed = (
-                (state, np.append(needed, chunk)) if smaller is None else (smaller, needed)
-            )
+            if smaller is None:
+                needed = np.append(needed, chunk)
+            else:
+                state = smaller
     return state
 
 

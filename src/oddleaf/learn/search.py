@@ -24,7 +24,7 @@ _SWEEPS = 60
 _SAMPLES = 16  # a chain, from its second half
 _COOLING = 0.4  # the share of a chain spent cooling
 _HOT, _COOL = 0.5, 0.85  # times the estimated beta; real answers fit the noise model only roughly
-_CONSENSUS_UP_TO = 20_000  # items; beyond, it gains a tenth of a point for a third of the time
+_CONSENSUS_UP_TO = 20_000  # items; beyond, it gains too little for its time
 
 
 @dataclass(frozen=True)
