@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint bench
 
 demo: .venv/.product
-	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for about 20 s."
+	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for 10 to 20 s."
 	$(BIN)/oddleaf fit examples/train.csv -o example.nwk
 	@echo; echo "On simulated answers that the fit has not seen, where about 90% is the ceiling:"
 	$(BIN)/oddleaf score example.nwk examples/test.csv

@@ -1,5 +1,6 @@
 import io
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -137,4 +138,6 @@ def test_progress_shows_only_on_a_terminal(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     with console.progress_bar("Fitting") as report:
         report(0.5)
+        for _ in range(500):  # it is drawn by another thread
+            time.sleep(0.01 * ("50%" not in terminal.getvalue()))
     assert "Fitting" in terminal.getvalue() and "50%" in terminal.getvalue()

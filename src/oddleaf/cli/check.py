@@ -20,12 +20,16 @@ def check(
     threads: options.Threads = None,
     as_json: options.Json = False,
 ) -> None:
-    """Decide whether one tree agrees with everything; if not, say why and exit with 1."""
+    """Find out whether one tree agrees with everything.
+
+    If none does, say why, and exit with status 1.
+    """
     import oddleaf
     from oddleaf.cli.inputs import read_inputs
 
-    data = read_inputs(inputs, names, columns, fans, outgroup, min_support, weights)
-    with console.progress_bar("Looking for suspects") as progress:
+    with console.progress_bar("Reading"):
+        data = read_inputs(inputs, names, columns, fans, outgroup, min_support, weights)
+    with console.progress_bar("Checking") as progress:
         verdict = oddleaf.check(data, seed, fans=fans, threads=threads, progress=progress)
     print(json.dumps(asdict(verdict)) if as_json else verdict)
     raise Exit(0 if verdict.consistent else 1)

@@ -17,16 +17,17 @@ def compare(
     outgroup: Outgroup = None,
     as_json: Json = False,
 ) -> None:
-    """Measure the triplet and Robinson-Foulds distances of two rooted trees."""
+    """Measure the triplet and RF distances of two rooted trees."""
     import oddleaf
     from oddleaf.cli.inputs import rooted
     from oddleaf.core.edit import note_unrooted
     from oddleaf.formats.trees import read_tree
 
-    trees = [read_tree(first), read_tree(second)]
-    trees = trees if outgroup is None else rooted(trees, outgroup)
-    note_unrooted(trees)
-    result = oddleaf.compare(*trees)
+    with console.progress_bar("Comparing"):
+        trees = [read_tree(first), read_tree(second)]
+        trees = trees if outgroup is None else rooted(trees, outgroup)
+        note_unrooted(trees)
+        result = oddleaf.compare(*trees)
     share = result.triplet_distance / max(1, result.triplets)
     lines = {
         "shared leaves": f"{result.leaves:,}",

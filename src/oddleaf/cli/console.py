@@ -2,9 +2,9 @@
 
 import json
 import sys
-import time
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -73,21 +73,24 @@ def require_file_for_json(target: str, as_json: bool) -> None:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
-    """A callback for the share done. The bar appears on a terminal, once the work proves long."""
-    if not sys.stderr.isatty():
+def progress_bar(label: str, target: str = "") -> Iterator[Callable[[float], None] | None]:
+    """A callback for the share done; until there is one, the bar just pulses.
+
+    The bar appears on a terminal once the work proves long, unless `target` is that terminal.
+    """
+    if not sys.stderr.isatty() or (target == "-" and sys.stdout.isatty()):
         yield None
         return
     from rich.console import Console
     from rich.progress import Progress
 
-    bar = Progress(console=Console(stderr=True), transient=True)
-    task, started = bar.add_task(label, total=1), time.monotonic()
-    with ExitStack() as shown:
-
-        def report(done: float) -> None:
-            bar.update(task, completed=done)
-            if not bar.live.is_started and time.monotonic() - started > _PATIENCE:
-                shown.enter_context(bar)
-
-        yield report
+    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task, timer = bar.add_task(label, total=None), threading.Timer(_PATIENCE, bar.start)
+    timer.start()
+    try:
+        yield lambda done: bar.update(task, total=1 if done else None, completed=done)
+    finally:
+        timer.cancel()
+        timer.join()
+        if bar.live.is_started:
+            bar.stop()

@@ -42,7 +42,7 @@ def fit(
     threads: options.Threads = None,
     as_json: options.Json = False,
 ) -> None:
-    """Learn a tree from answers and source trees, and write it as Newick."""
+    """Learn a tree from answers and source trees."""
     import oddleaf
     from oddleaf.cli.inputs import read_inputs
     from oddleaf.cli.summary import Summary
@@ -57,7 +57,8 @@ def fit(
     console.require_different([target, *tables])
     if binary and (method != "build" or constraint or supported_only):
         raise InputError("--binary goes with --method build alone; other methods resolve the tree")
-    data = read_inputs(inputs, names, columns, fans, outgroup, min_support, weights)
+    with console.progress_bar("Reading"):
+        data = read_inputs(inputs, names, columns, fans, outgroup, min_support, weights)
     if any(tables) and not isinstance(data[0], oddleaf.Tree):
         raise InputError("--source-table and --clade-table go with source trees; there are none")
     with console.progress_bar("Fitting") as progress:

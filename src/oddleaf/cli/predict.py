@@ -1,13 +1,17 @@
 """`oddleaf predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from oddleaf.cli import console
 from oddleaf.cli.options import Columns, Json, Model, NamesFile, Output
 from oddleaf.errors import InputError, note
+
+if TYPE_CHECKING:
+    from oddleaf.core.tree import Tree
+    from oddleaf.formats.questions import Questions
 
 
 def predict(
@@ -28,34 +32,47 @@ def predict(
     columns: Columns = None,
     as_json: Json = False,
 ) -> None:
-    """Add the columns prediction and probability to a table of questions."""
+    """Answer a table of questions.
+
+    It gains the columns prediction and probability.
+    """
     from oddleaf.cli.inputs import read_named
     from oddleaf.formats.files import Loaded
-    from oddleaf.formats.questions import read_questions, write_predictions
+    from oddleaf.formats.questions import read_questions
     from oddleaf.formats.trees import read_tree
     from oddleaf.formats.tuples import answer_tuples, asks_tuples
 
     target = console.destination(output, [model, questions, names], "table")
     console.require_file_for_json(target, as_json)
-    tree, file, named = read_tree(model), Loaded(questions), read_named(names)
-    if columns is None and asks_tuples(file):
-        rows = answer_tuples(tree, file, named, target)
-        console.summarise({"rows": rows}, {"rows": f"{rows:,}"}, as_json, console.beside(target))
-        return
-    table = read_questions(file, columns=columns, names=named)
+    with console.progress_bar("Predicting", target):
+        tree, file, named = read_tree(model), Loaded(questions), read_named(names)
+        if columns is None and asks_tuples(file):
+            rows, ties = answer_tuples(tree, file, named, target), None
+        else:
+            table = read_questions(file, columns=columns, names=named)
+            rows, ties = len(table.triplets), _answer(tree, table, noise, fans, target)
+    lines = {"rows": f"{rows:,}"}
+    if ties is not None:
+        lines["ties"] = f"{ties:.1%} of questions are left open"
+    console.summarise({"rows": rows, "ties": ties}, lines, as_json, console.beside(target))
+
+
+def _answer(
+    tree: "Tree", table: "Questions", noise: float | None, fans: bool, target: str
+) -> float:
+    """Write the predictions, and return the share of questions that the tree leaves open."""
+    from oddleaf.formats.questions import write_predictions
+
     asked = table.triplets
     if fans and asked.kind == "anchor":
         raise InputError("--fans goes with odd-one-out questions; these are anchored")
-    if noise is not None and noise > (1 / 2 if asked.kind == "anchor" else 2 / 3):
+    if noise is None:
+        note("probabilities assume that no answer departs from the tree; give --noise from fit")
+    elif noise > (1 / 2 if asked.kind == "anchor" else 2 / 3):
         raise InputError(f"--noise {noise} is worse than chance; give the share of wrong answers")
-    chances = tree.predict_proba(asked, noise=noise or 0.0)
+    probability = tree.predict_proba(asked, noise=noise).max(axis=1)
     is_open = tree.predict_proba(asked).max(axis=1) < 1
-    probability = chances.max(axis=1)
     if fans:
         probability[is_open] = 1 - (noise or 0.0)
     write_predictions(table, tree.predict(asked, fans=fans), probability, target)
-    if noise is None:
-        note("probabilities assume that no answer departs from the tree; give --noise from fit")
-    ties = float(is_open.mean())
-    lines = {"rows": f"{len(asked):,}", "ties": f"{ties:.1%} of questions are left open"}
-    console.summarise({"rows": len(asked), "ties": ties}, lines, as_json, console.beside(target))
+    return float(is_open.mean())

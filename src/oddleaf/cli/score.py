@@ -33,12 +33,13 @@ def score(
     from oddleaf.core.support import evaluate
     from oddleaf.formats.trees import read_tree
 
-    tree = read_tree(model)
-    data = read_inputs([answers], names, columns, fans, outgroup, min_support, weights)
-    given = gather(data, fans)
-    note_unrooted(given.trees, fans)
-    known = given.only(tree.names.find(given.names) >= 0, None)[0] if skip_unknown else given
-    result = evaluate(tree, known if len(known.weights) else given)
+    with console.progress_bar("Scoring"):
+        tree = read_tree(model)
+        data = read_inputs([answers], names, columns, fans, outgroup, min_support, weights)
+        given = gather(data, fans)
+        note_unrooted(given.trees, fans)
+        known = given.only(tree.names.find(given.names) >= 0, None)[0] if skip_unknown else given
+        result = evaluate(tree, known if len(known.weights) else given)
     skipped = len(given.weights) - result.rows
     counted = f"{result.rows:,}" + (f", and {skipped:,} left out as unknown" if skipped else "")
     lines = {

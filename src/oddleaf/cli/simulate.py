@@ -39,7 +39,7 @@ def simulate(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Make a random tree, or simulated answers from a tree or from vectors."""
+    """Make a random tree, or simulated answers."""
     from oddleaf.core.seeds import generator
     from oddleaf.formats.trees import read_tree, write_tree
     from oddleaf.formats.triplets import write_triplets
@@ -58,27 +58,28 @@ def simulate(
         [target, console.destination(save_tree, [], "tree") if save_tree else None]
     )
     for_tree, for_answers = generator(seed).spawn(2)
-    if vectors is not None:
-        names, points = read_vectors(vectors)
-        answers = answers_from_vectors(
-            points, rows or 0, kind=kind, noise=noise, names=names, seed=for_answers
-        )
-    else:
-        source = (
-            read_tree(tree)
-            if tree
-            else random_tree(items or 0, shape, polytomies=polytomies, seed=for_tree)
-        )
-        if rows is not None:
-            answers = answers_from_tree(
-                source, rows, kind=kind, noise=noise, ties=ties, seed=for_answers
+    with console.progress_bar("Simulating", target):
+        if vectors is not None:
+            names, points = read_vectors(vectors)
+            answers = answers_from_vectors(
+                points, rows or 0, kind=kind, noise=noise, names=names, seed=for_answers
             )
-        if save_tree:
-            write_tree(source, save_tree)
-    if rows is None:
-        write_tree(source, target)
-    else:
-        write_triplets(answers, target)
+        else:
+            source = (
+                read_tree(tree)
+                if tree
+                else random_tree(items or 0, shape, polytomies=polytomies, seed=for_tree)
+            )
+            if rows is not None:
+                answers = answers_from_tree(
+                    source, rows, kind=kind, noise=noise, ties=ties, seed=for_answers
+                )
+            if save_tree:
+                write_tree(source, save_tree)
+        if rows is None:
+            write_tree(source, target)
+        else:
+            write_triplets(answers, target)
     values = {"items": items or len(answers.names), "rows": rows or 0}
     lines = {"items": f"{values['items']:,}"} | ({"rows": f"{rows:,} (simulated)"} if rows else {})
     console.summarise(values, lines, as_json, console.beside(target))
