@@ -8,7 +8,7 @@ import polars as pl
 
 from oddleaf.core.names import Names, note_lookalikes, repeats_an_item
 from oddleaf.core.triplets import Origin, Triplets, replace
-from oddleaf.errors import InputError, Location, quoted, some
+from oddleaf.errors import InputError, Location, note, quoted, some
 from oddleaf.formats.roles import Layout
 from oddleaf.formats.table import Table
 from oddleaf.kernels.arrays import Flags, Ints
@@ -56,6 +56,10 @@ def index_items(
     rows = rows.astype(np.int32, copy=False)
     if numbers and repeats_an_item(rows).any():
         raise InputError("an item appears twice", table.where(int(repeats_an_item(rows).argmax())))
+    broken = [item for item, name in enumerate(in_order) if "\n" in name]
+    if broken:
+        where = table.where(int(np.isin(rows, broken).any(axis=1).argmax()))
+        note("a name runs over several lines; a stray quote may have swallowed rows", where)
     if given is not None:
         return rows, _named(in_order, given, rows, table)
     note_lookalikes(in_order, Location(table.file))

@@ -12,11 +12,12 @@ import polars as pl
 from oddleaf.errors import InputError, Location, count, note, quoted
 from oddleaf.formats.cells import CELL_END, ROW_END, Cells, split_cells
 from oddleaf.formats.files import FilePath, Loaded, name_of, read_utf8, writing
-from oddleaf.kernels.arrays import Flags, Ints
+from oddleaf.kernels.arrays import Flags, Floats, Ints
 
 _SEPARATORS = "\t;,| "
 _HEAD = re.compile(rb"(?:[^\n]*\n?){1,200}")
 _PREAMBLE = re.compile(rb"(?:[ \t]*\n|#[ \t#][^\n]*\n|#\n|sep=.\n)*")
+_GROUPED = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _FORMULA = r"'*[=+\-@\t]"
 NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
 
@@ -61,6 +62,22 @@ class Table:
         if empty.any():
             cause = f"column {self.title(column)} is empty; complete or remove the row"
             raise InputError(cause, self.where(int(empty.argmax())))
+
+    def numbers(self, column: int) -> Floats:
+        """A column of finite numbers, with decimal points or decimal commas."""
+        text = self.columns[column]
+        commas = text.str.contains(",", literal=True)
+        grouped = text.str.contains(_GROUPED)
+        # 1,250 is plain only beside a number such as 2,5, and 1.250 only beside none.
+        unclear = (grouped & (commas != (commas & ~grouped).any())).to_numpy()
+        values = text.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
+        bad = unclear | ~np.isfinite(values)
+        if bad.any():
+            row = int(bad.argmax())
+            cause = "could have decimals or thousands" if unclear[row] else "is not a plain number"
+            found = f"{quoted(text[row])} in column {self.title(column)} {cause}"
+            raise InputError(f"{found}; write it as 1250 or 1.25, or remove it", self.where(row))
+        return values
 
     def keep(self, rows: Flags) -> "Table":
         """The table with only some of its rows."""
@@ -150,7 +167,7 @@ def _tabulate(file: str, cells: Cells, has_header: bool) -> Table:
     usual = Counter(cells.filled[:200].tolist()).most_common(1)[0][0]
     width = max(int(cells.filled[0]), usual) if has_header else usual
     if has_header and usual != cells.filled[0] + 1:
-        width = int(cells.widths[0])
+        width = min(int(cells.widths[0]), int(cells.filled.max()))
     wide = cells.filled > width
     if wide.any():
         raise _too_wide(

@@ -138,21 +138,8 @@ def _read_both_ways(answer: pl.Series, shown: list[pl.Series], kind: str) -> tup
 def _weights(table: Table, layout: Layout) -> Floats | None:
     if "weight" not in layout.column:
         return None
-    text = table.columns[layout.column["weight"]]
-    with_comma = text.str.contains(",", literal=True)
-    if with_comma.any() and text.filter(with_comma).str.contains(r"^[1-9]\d{0,2}(,\d{3})+").all():
-        row = int(with_comma.to_numpy().argmax())
-        cause = f"the comma in the weight {quoted(text[row])} could mark decimals or thousands"
-        raise InputError(f"{cause}; write plain numbers such as 1250 or 1.25", table.where(row))
-    grouped = text.str.contains(r"^[1-9]\d{0,2}(\.\d{3})+$")
-    if with_comma.any() and grouped.any():
-        row = int(grouped.to_numpy().argmax())
-        cause = f"beside decimal commas, the point in the weight {quoted(text[row])} is unclear"
-        raise InputError(f"{cause}; write plain numbers such as 1250 or 1,25", table.where(row))
-    weights = text.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
-    usable = np.isfinite(weights) & (weights >= 0)
-    if not usable.all():
-        row = int(usable.argmin())
-        cause = f"the weight {quoted(text[row])} is not a finite number from 0 up; correct it"
-        raise InputError(cause, table.where(row))
+    weights = table.numbers(layout.column["weight"])
+    if weights.min() < 0:
+        row = int((weights < 0).argmax())
+        raise InputError(f"the weight {weights[row]:g} is negative; correct it", table.where(row))
     return weights

@@ -4,10 +4,9 @@ import re
 from collections import Counter
 
 import numpy as np
-import polars as pl
 
 from oddleaf.core.names import Names
-from oddleaf.errors import InputError, Location, note, quoted, some
+from oddleaf.errors import InputError, Location, note, some
 from oddleaf.formats.files import FilePath
 from oddleaf.formats.roles import plain
 from oddleaf.formats.table import NUMBER, Table, read_table
@@ -26,13 +25,7 @@ def read_vectors(path: FilePath) -> tuple[Names, Floats]:
     columns = [column for column in range(len(table.columns)) if column != named]
     if not columns:
         raise InputError("there is no column of numbers", table.where(0))
-    texts = [table.columns[column].str.replace(",", ".") for column in columns]
-    points = np.column_stack([text.cast(pl.Float64, strict=False).to_numpy() for text in texts])
-    if not np.isfinite(points).all():
-        row, place = (int(index) for index in np.argwhere(~np.isfinite(points))[0])
-        cell, title = quoted(table.columns[columns[place]][row]), table.title(columns[place])
-        cause = f"{cell} in column {title} is no number; correct it, or remove the column"
-        raise InputError(cause, table.where(row))
+    points = np.column_stack([table.numbers(column) for column in columns])
     return Names.numbered(len(points)) if named is None else _names(table, named), points
 
 

@@ -1,6 +1,6 @@
 """The search for conflicting source trees.
 
-A source's triplets are not independent answers, so nothing is sampled from a posterior here: several
+A source's triplets are not independent answers, so no posterior is sampled here: several
 first trees are improved by regrafting, and the one that agrees most with the sources wins.
 """
 
