@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from oddleaf.core.edit import collapse, renamed, reroot, reweighted
+from oddleaf.core.edit import collapse, renamed, reroot
+from oddleaf.core.sources import scaled
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import Triplets, replace
+from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, count, note, some
 from oddleaf.formats.files import Loaded
 from oddleaf.formats.trees import holds_trees, read_trees
@@ -27,7 +28,7 @@ def read_inputs(
     files = [_read(Loaded(path), named, columns) for path in paths]
     parts = [part for file in files for part in file]
     if weights is not None:
-        parts = list(map(_weighted, parts, _factors(weights, [len(file) for file in files])))
+        parts = list(map(scaled, parts, _factors(weights, [len(file) for file in files])))
     trees = [part for part in parts if isinstance(part, Tree)]
     if not trees and (outgroup is not None or min_support is not None):
         raise InputError("--outgroup and --min-support go with source trees, and there are none")
@@ -71,12 +72,6 @@ def _factors(text: str, per_file: list[int]) -> list[float]:
             f"({len(per_file)}), or for each tree and table ({sum(per_file):,})"
         )
     return factors
-
-
-def _weighted(part: Part, factor: float) -> Part:
-    if isinstance(part, Tree):
-        return reweighted(part, part.weight * factor)
-    return replace(part, weights=part._weights * factor)
 
 
 def rooted(trees: list[Tree], tips: str) -> list[Tree]:

@@ -54,7 +54,7 @@ def _parting(tree: Tree, leaves: list[int]) -> Tree | None:
     inside = int(np.setdiff1d(np.arange(tree.n_leaves), leaves)[0])
     tree = _root_above(tree, inside)
     size, start = tree._layout
-    marked = np.concatenate([[0], np.isin(np.argsort(start[: tree.n_leaves]), leaves).cumsum()])
+    marked = np.concatenate([[0], np.isin(tree._leaf_at, leaves).cumsum()])
     held = marked[start + size] - marked[start]
     top = int(np.argmax(held == len(leaves)))
     children = np.flatnonzero(tree._parent == top)

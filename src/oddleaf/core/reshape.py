@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from oddleaf.core.names import Names
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 from oddleaf.kernels.jit import kernel
@@ -93,6 +94,11 @@ def _renumber(
     for node in range(first, len(order) - 1):
         new_parent[node] -= first
     return new_parent[first:], source[first:], new_lengths[first:]
+
+
+def star(names: Names) -> Tree:
+    """The tree of two or more items that resolves nothing."""
+    return Tree(np.append(np.full(len(names), len(names)), -1), names)
 
 
 def resolve(tree: Tree, rng: np.random.Generator) -> Tree:

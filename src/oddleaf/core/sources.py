@@ -52,11 +52,6 @@ class Forest:
         """The source of each leaf, and of each rank."""
         return np.repeat(np.arange(len(self.sizes), dtype=np.int32), self.sizes)
 
-    @cached_property
-    def leaf_at(self) -> Ints:
-        """The leaf at each rank."""
-        return np.argsort(self.tree._layout[1][: len(self.item)]).astype(np.int32)
-
 
 def plant(trees: Sequence[Tree], names: Names, rows: Triplets | None = None) -> Forest:
     """The forest of some trees; then, as trees of three leaves, of some rows over `names`."""
@@ -161,19 +156,19 @@ def gather(data: Data, hard: bool = False, weights: Sequence[float] | None = Non
     tables = [part for part in parts if isinstance(part, Triplets)]
     rows = concatenate(tables) if tables else Triplets([])
     if trees:
-        rows = replace(rows, kind="odd")
-    extra = {name for tree in trees for name in tree.names}.difference(rows.names if trees else ())
-    if extra:
-        rows = replace(rows, names=Names(rows.names + Names.in_order(extra)))
+        extra = {name for tree in trees for name in tree.names}.difference(rows.names)
+        rows = replace(rows, kind="odd", names=Names(rows.names + Names.in_order(extra)))
     return Sources(rows, trees, hard)
 
 
 def _weighted(parts: list[Triplets | Tree], weights: Sequence[float]) -> list[Triplets | Tree]:
     if len(weights) != len(parts) or not all(0 <= weight < np.inf for weight in weights):
         raise InputError(f"weights needs {len(parts)} finite numbers, none of them negative")
-    return [
-        reweighted(part, part.weight * weight)
-        if isinstance(part, Tree)
-        else replace(part, weights=part._weights * weight)
-        for part, weight in zip(parts, weights, strict=True)
-    ]
+    return list(map(scaled, parts, weights))
+
+
+def scaled(part: Triplets | Tree, factor: float) -> Triplets | Tree:
+    """A table or a tree with its weights multiplied."""
+    if isinstance(part, Tree):
+        return reweighted(part, part.weight * factor)
+    return replace(part, weights=part._weights * factor)

@@ -111,6 +111,11 @@ class Tree:
         return lay_out(self._parent, self.n_leaves)
 
     @cached_property
+    def _leaf_at(self) -> Ints:
+        """The leaves from left to right."""
+        return np.argsort(self._layout[1][: self.n_leaves]).astype(np.int32)
+
+    @cached_property
     def _index(self) -> LcaIndex:
         return index_tree(self._parent, *self._layout)
 

@@ -120,8 +120,9 @@ class Triplets:
 
 def _index_rows(cells: NDArray[Any], given: Iterable[object] | None) -> tuple[Ints, Names]:
     if cells.dtype == object:
-        names = Names.in_order(map(str, set(cells.ravel()))) if given is None else given
-        names = Names.checked(tuple(names) if given is None else names)
+        if given is None:  # as a plain tuple, so that an empty name is still refused
+            given = tuple(Names.in_order(map(str, set(cells.ravel()))))
+        names = Names.checked(given)
         return names.locate(cells), names
     n_ids = int(cells.max()) + 1 if cells.size else 0
     if cells.size and cells.min() < 0:

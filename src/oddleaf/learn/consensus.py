@@ -52,8 +52,7 @@ def consensus(
 
 def _questions(tree: Tree, rows: int, rng: np.random.Generator) -> Ints:
     """Questions among neighbouring leaves, since uniform ones hardly see small clades."""
-    leaf_at = np.argsort(tree._layout[1][: tree.n_leaves]).astype(np.int32)
-    return leaf_at[three_nearby(np.full(rows, tree.n_leaves, np.int32), 0.4, rng)]
+    return tree._leaf_at[three_nearby(np.full(rows, tree.n_leaves, np.int32), 0.4, rng)]
 
 
 @lean_kernel

@@ -85,7 +85,7 @@ def _join(first: Traced, second: Traced, offset: int) -> Traced:
 def of_forest(n_items: int, forest: Forest, hard: bool) -> Traced:
     """Constraints that a tree meets exactly if it shows each source."""
     parent, start = forest.tree._parent, forest.tree._layout[1]
-    name, source = forest.item[forest.leaf_at[start]], forest.source[start]
+    name, source = forest.item[forest.tree._leaf_at[start]], forest.source[start]
     degree = np.bincount(parent[:-1], minlength=len(parent))
     # With several sources the root is not a node of any, and so their own roots are no clades.
     real = np.arange(len(parent)) < len(parent) - (len(forest.sizes) > 1)

@@ -72,7 +72,8 @@ def fit(
         threads: by default one for each core. The result does not depend on it.
         progress: called now and then with the share of the work that is done.
 
-    With source trees, the result's `supports` are the `shares` of `oddleaf.support`.
+    With source trees, the result's `supports` are the `shares` of `oddleaf.support`, but NaN for a
+    clade that makes no difference to any source.
 
     >>> from oddleaf import Triplets
     >>> fit(Triplets([["cat", "dog", "oak"]] * 9 + [["cat", "oak", "dog"]])).to_newick()

@@ -47,7 +47,7 @@ def project(guide: Tree, constraint: Tree) -> Tree:
     """
     n_items = guide.n_leaves
     leaf_of = constraint.names.find(guide.names)
-    parent, pending = [-1] * n_items, [(np.argsort(guide._index.rank).astype(np.int32), -1)]
+    parent, pending = [-1] * n_items, [(guide._leaf_at, -1)]
     while pending:
         items, above = pending.pop()
         if len(items) == 1:

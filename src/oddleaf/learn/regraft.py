@@ -51,8 +51,8 @@ def chain_from(tree: Tree, rng: np.random.Generator, *, fans: bool) -> Chain:
     size, start = binary._layout
     flat = np.zeros(len(size), bool)
     if fans:
-        leaf_at = np.argsort(start[: tree.n_leaves]).astype(np.int32)
-        original = meet_pairs(tree._index, leaf_at[np.column_stack([start, start + size - 1])])
+        ends = binary._leaf_at[np.column_stack([start, start + size - 1])]
+        original = meet_pairs(tree._index, ends)
         flat[:-1] = original[:-1] == original[binary._parent[:-1]]
     n_nodes = len(size) + 1
     return Chain(

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from oddleaf.core.reshape import assemble
+from oddleaf.core.reshape import assemble, star
 from oddleaf.core.sources import Sources
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
@@ -36,7 +36,7 @@ def supertree(
     """A tree, binary unless there are fans, that shows much of the sources' weight."""
     rows = as_rows(sources, rng)
     if not rows._weights.any():  # only stars and pairs, which say nothing
-        return Tree(np.append(np.full(len(rows.names), len(rows.names)), -1), rows.names)
+        return star(rows.names)
     evidence = evidence_of(rows, "odd")
     incidence = incidence_of(evidence.bound_by(required.evidence))
     heaviest = np.argsort(-sources.forest.mass, kind="stable")

@@ -133,7 +133,7 @@ def _sample(forest: Forest, n_items: int, rng: np.random.Generator) -> tuple[Int
     ranks[near] = three_nearby(size[near], 1.0, rng)
     ranks = np.concatenate([ranks + forest.starts[source, None], _defining(forest)])
     ranks = ranks[mass[forest.source[ranks[:, 0]]] > 0]
-    leaves, owner = forest.leaf_at[ranks], forest.source[ranks[:, 0]]
+    leaves, owner = forest.tree._leaf_at[ranks], forest.source[ranks[:, 0]]
     return leaves, mass[owner] / np.bincount(owner)[owner]
 
 

@@ -29,7 +29,7 @@ def by_clade(tree: Tree, support: Support) -> list[Record]:
     A clade is where its first and last tips meet; a small one lists all its tips.
     """
     size, start = tree._layout
-    tips = tree.names.array[np.argsort(start[: tree.n_leaves])]
+    tips = tree.names.array[tree._leaf_at]
     supporting, contradicting = support.supporting, support.contradicting
     records: list[Record] = []
     for node in np.lexsort((-size, start))[1:]:

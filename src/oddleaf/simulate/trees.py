@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from oddleaf.core.names import Names
-from oddleaf.core.reshape import assemble, resolve
+from oddleaf.core.reshape import assemble, resolve, star
 from oddleaf.core.seeds import Seed, generator
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, require_choice, require_share
@@ -45,7 +45,7 @@ def _binary(n_leaves: int, shape: str, rng: np.random.Generator) -> Ints:
     if n_leaves == 1:
         return np.array([-1], np.int32)
     if shape == "yule":
-        return resolve(Tree(np.append(np.full(n_leaves, n_leaves), -1)), rng)._parent
+        return resolve(star(Names.blank(n_leaves)), rng)._parent
     if shape == "uniform":
         return _insert_anywhere(rng.random(n_leaves))
     if shape == "balanced":
