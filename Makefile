@@ -25,6 +25,7 @@ bench: .venv/.bench .venv-cblearn/.ready
 	$(BIN)/python benchmarks/check.py
 	$(BIN)/python benchmarks/supertrees.py "$(DATA)"
 	$(BIN)/python benchmarks/compare.py "$(DATA)"
+	$(BIN)/python benchmarks/audit.py "$(DATA)"
 	$(BIN)/python benchmarks/human.py "$(DATA)" .venv-cblearn/bin/python
 
 $(BIN)/python:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from oddleaf.errors import Conflict, InputError, InputWarning
 
 if TYPE_CHECKING:
-    from oddleaf import simulate
+    from oddleaf import audit, simulate
     from oddleaf.core.answers import Score
     from oddleaf.core.compare import Comparison, compare
     from oddleaf.core.edit import collapse, reroot
@@ -37,6 +37,7 @@ __all__ = [
     "Tree",
     "Triplets",
     "Verdict",
+    "audit",
     "build",
     "check",
     "collapse",

@@ -4,18 +4,19 @@ import warnings
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice
+from numbers import Integral
 from typing import Any, NamedTuple
 
 
 class Location(NamedTuple):
-    """Where a row or a tree came from. Without a file, `line` counts rows from 1."""
+    """Where a row or a tree came from. Without a file, `line` counts rows from 1; 0 is all."""
 
     file: str | None = None
     line: int | None = None
 
     def __str__(self) -> str:
         if self.file is None:
-            return "" if self.line is None else f"row {self.line}"
+            return f"row {self.line}" if self.line else ""
         return self.file if self.line is None else f"{self.file}, line {self.line}"
 
 
@@ -66,6 +67,11 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def printable(name: str) -> str:
+    """The name with control characters spelled out, so that it cannot steer a terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in name)
+
+
 def some(names: Iterable[str], most: int = 5) -> str:
     """The first few names, for a message."""
     first = [quoted(name) for name in islice(names, most + 1)]
@@ -88,3 +94,9 @@ def require_share(option: str, value: float) -> None:
     """Refuse a value outside [0, 1]."""
     if not 0 <= value <= 1:
         raise InputError(f"{option} is a share from 0 to 1, not {value}; write 10% as 0.1")
+
+
+def require_whole(what: str, value: object, least: int, most: int) -> None:
+    """Refuse anything but a whole number in a range."""
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{what} must be a whole number from {least} to {most:,}, not {value!r}")

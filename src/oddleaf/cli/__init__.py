@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from oddleaf import __version__
-from oddleaf.cli import check, compare, fit, predict, score, simulate
+from oddleaf.cli import audit, bounds, check, compare, fit, predict, score, select, simulate, split
 from oddleaf.errors import InputError, InputWarning
 
 _MOST_NOTES = 12
@@ -25,6 +25,10 @@ app.command()(check.check)
 app.command()(predict.predict)
 app.command()(score.score)
 app.command()(compare.compare)
+app.command()(audit.audit)
+app.command()(split.split)
+app.command()(select.select)
+app.command()(bounds.bounds)
 app.command()(simulate.simulate)
 
 
@@ -41,7 +45,7 @@ def _oddleaf(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Learn a tree from odd-one-out answers, and predict the answers nobody has given."""
+    """Learn a tree from odd-one-out answers, or audit a train/test split on a phylogeny."""
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -14,21 +14,30 @@ if TYPE_CHECKING:
     from oddleaf.core.tree import Tree
 
 _PATIENCE = 0.5  # seconds before work counts as long
-_ENDINGS = {"tree": ("Newick", ".nwk", ".csv .tsv"), "table": ("CSV", ".csv", ".nwk .newick .tre")}
+_ENDINGS = {
+    "tree": ("Newick", ".nwk", ".csv .tsv"),
+    "table": ("CSV", ".csv", ".nwk .newick .tre"),
+    "annotation": ("text", ".txt", ".csv .nwk .newick .tre"),
+}
+_ONLY = {"picture": (".png", ".svg", ".pdf")}
 _OTHER_FORMATS = ".oddleaf .nex .nexus .gz .zip .xls .xlsx .parquet .npy .json .html .svg .png .pdf"
 
 
 def destination(output: Path | None, inputs: Sequence[Path | None], content: str) -> str:
-    """Where a "tree" or a "table" goes, checked before the work starts; "-" is standard output."""
+    """Where some kind of content goes, checked before the work starts; "-" is standard output."""
     from oddleaf.formats.files import check_writable
 
-    if output is None or str(output) == "-":
+    if output is None or (str(output) == "-" and content not in _ONLY):
         return "-"
     check_writable(output)
-    written_as, ending, others = _ENDINGS[content]
-    if output.suffix.lower() in f"{others} {_OTHER_FORMATS}".split():
-        cause = f"the {content} is written as {written_as}; end the name in {ending}"
+    if content in _ONLY and output.suffix.lower() not in _ONLY[content]:
+        cause = f"the name of a {content} ends in one of {', '.join(_ONLY[content])}"
         raise InputError(cause, Location(str(output)))
+    if content in _ENDINGS:
+        written_as, ending, others = _ENDINGS[content]
+        if output.suffix.lower() in f"{others} {_OTHER_FORMATS}".split():
+            cause = f"the {content} is written as {written_as}; end the name in {ending}"
+            raise InputError(cause, Location(str(output)))
     if output.is_file() and any(p and p.is_file() and output.samefile(p) for p in inputs):
         raise InputError("this is also an input; write to another file", Location(str(output)))
     return str(output)

@@ -36,7 +36,7 @@ def read_inputs(
     if outgroup is not None:
         trees = rooted(trees, outgroup)
     if min_support is not None:
-        trees = _collapsed(trees, min_support)
+        trees = collapsed(trees, min_support)
         if fans:
             note("with --fans, each branch that --min-support collapses is asserted to be a fan")
     return [*trees, *(part for part in parts if isinstance(part, Triplets))]
@@ -89,11 +89,12 @@ def rooted(trees: list[Tree], tips: str) -> list[Tree]:
     ]
 
 
-def _collapsed(trees: list[Tree], min_support: float) -> list[Tree]:
-    collapsed = [collapse(tree, min_support) for tree in trees]
+def collapsed(trees: list[Tree], min_support: float) -> list[Tree]:
+    """The trees collapsed as --min-support says."""
+    result = [collapse(tree, min_support) for tree in trees]
     supported = [tree._supports for tree in trees if tree._supports is not None]
     if not supported:
         raise InputError("--min-support needs support values, and no tree has any", trees[0]._where)
     if (min_support > 1) != any((values > 1).any() for values in supported) and min_support > 0:
         note("--min-support and the trees' supports seem to be on different scales, 0-1 and 0-100")
-    return collapsed
+    return result

@@ -16,7 +16,7 @@ Outgroup = Annotated[
     str | None, Option(metavar="TIPS", help="Root each input tree on these tips: a,b,...")
 ]
 MinSupport = Annotated[
-    float | None, Option(metavar="X", help="Collapse source branches with less support than this.")
+    float | None, Option(metavar="X", help="Collapse branches with less support than this.")
 ]
 Weights = Annotated[
     str | None, Option(metavar="W,...", help="A weight for each input file, or for each tree.")
@@ -38,4 +38,23 @@ Columns = Annotated[
         metavar="ROLES",
         help="What the columns hold: in order (anchor,near,far) or by title (odd=picked).",
     ),
+]
+Phylogeny = Annotated[Path, Argument(metavar="TREE", help="One tree, in Newick or NEXUS.")]
+TipColumns = Annotated[
+    str | None,
+    Option(
+        "--columns",
+        metavar="ROLES",
+        help="Name the columns id, split, label, prediction or date, as in label=SIR.",
+    ),
+]
+MinLength = Annotated[
+    float, Option(metavar="X", help="Inner branches up to this length count as unresolved.")
+]
+VcDimension = Annotated[
+    int | None, Option(metavar="D", help="The VC dimension of the hypothesis class.")
+]
+Hypotheses = Annotated[
+    str | None,
+    Option(metavar="N", help="The size of the hypothesis class, such as 5000, 1e6 or 2^76."),
 ]

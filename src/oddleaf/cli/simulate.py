@@ -28,10 +28,21 @@ def simulate(
         int | None, Option(min=1, metavar="M", help="Write this many answers; else, the tree.")
     ] = None,
     kind: Annotated[str, Option(metavar="K", help="The question: odd or anchor.")] = "odd",
-    noise: Annotated[float, Option(metavar="SHARE", help="The chance of a wrong answer.")] = 0.0,
+    noise: Annotated[
+        float, Option(metavar="SHARE", help="The chance of a wrong answer or label.")
+    ] = 0.0,
     ties: Annotated[
         str | None, Option(metavar="T", help="For a question left open: guess, fan or skip.")
     ] = None,
+    features: Annotated[
+        int | None, Option(min=1, metavar="P", help="Evolve this many yes-or-no features instead.")
+    ] = None,
+    rule_size: Annotated[
+        int, Option(metavar="J", help="With --features: the label is an OR of this many.")
+    ] = 1,
+    rate: Annotated[
+        float, Option(metavar="R", help="With --features: changes from the root to a tip.")
+    ] = 1.0,
     output: Output = None,
     save_tree: Annotated[
         Path | None, Option(metavar="FILE", help="Also write the tree behind the answers.")
@@ -39,20 +50,30 @@ def simulate(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Make a random tree, or simulated answers."""
+    """Make a random tree, simulated answers, or genomes evolved along a tree."""
     from oddleaf.core.seeds import generator
+    from oddleaf.formats.genomes import write_genomes
     from oddleaf.formats.trees import read_tree, write_tree
     from oddleaf.formats.triplets import write_triplets
     from oddleaf.formats.vectors import read_vectors
-    from oddleaf.simulate import answers_from_tree, answers_from_vectors, random_tree
+    from oddleaf.simulate import (
+        answers_from_tree,
+        answers_from_vectors,
+        binary_genomes,
+        random_tree,
+    )
 
     if [items, tree, vectors].count(None) != 2:
         raise InputError("give one source: --items N, --tree FILE or --vectors FILE")
     if items is None and (shape != "yule" or polytomies or save_tree):
         raise InputError("--shape, --polytomies and --save-tree go with --items")
-    if rows is None and (items is None or noise or ties or str(output).endswith(".csv")):
+    if features and (rows or vectors or ties or kind != "odd"):
+        raise InputError("--features evolves genomes, and --rows simulates answers; choose one")
+    if not features and (rule_size != 1 or rate != 1):
+        raise InputError("--rule-size and --rate go with --features")
+    if not (rows or features) and (items is None or noise or ties or str(output).endswith(".csv")):
         raise InputError("say how many answers to simulate, with --rows M")
-    target = console.destination(output, [tree, vectors], "table" if rows else "tree")
+    target = console.destination(output, [tree, vectors], "table" if rows or features else "tree")
     console.require_file_for_json(target, as_json)
     console.require_different(
         [target, console.destination(save_tree, [], "tree") if save_tree else None]
@@ -74,12 +95,24 @@ def simulate(
                 answers = answers_from_tree(
                     source, rows, kind=kind, noise=noise, ties=ties, seed=for_answers
                 )
+            if features:
+                genomes = binary_genomes(
+                    source, features, rule_size=rule_size, rate=rate, noise=noise, seed=for_answers
+                )
             if save_tree:
                 write_tree(source, save_tree)
-        if rows is None:
+        if features:
+            rule = write_genomes(genomes, source.names, target)
+        elif rows is None:
             write_tree(source, target)
         else:
             write_triplets(answers, target)
-    values = {"items": items or len(answers.names), "rows": rows or 0}
+    values: dict[str, object] = {
+        "items": len((answers if rows else source).names),
+        "rows": rows or 0,
+    }
     lines = {"items": f"{values['items']:,}"} | ({"rows": f"{rows:,} (simulated)"} if rows else {})
+    if features:
+        values |= {"features": features, "rule": rule}
+        lines |= {"features": f"{features:,} (simulated)", "label": " OR ".join(rule)}
     console.summarise(values, lines, as_json, console.beside(target))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oddleaf.core.names import Names
 from oddleaf.core.reshape import assemble
@@ -20,7 +21,7 @@ def collapse(tree: Tree, min_support: float) -> Tree:
     if tree._supports is None:
         return tree
     weak = tree._supports < min_support
-    return _edited(tree, tree._parent, tree._lengths, tree._supports, weak)
+    return _edited(tree, tree._parent, tree._lengths, tree._supports, weak, tree._labels)
 
 
 def reroot(tree: Tree, outgroup: str | Iterable[str]) -> Tree:
@@ -41,10 +42,10 @@ def reroot(tree: Tree, outgroup: str | Iterable[str]) -> Tree:
     if len(leaves) == tree.n_leaves:
         note("every tip is in the outgroup, so the root stays as written", tree._where)
         return tree
-    rooted = _parting(tree, leaves) if len(leaves) > 1 else _root_above(tree, leaves[0])
+    rooted = _parting(tree, leaves) if len(leaves) > 1 else root_above(tree, leaves[0])
     if rooted is None:
         note(f"the outgroup is not one group, so {tree.names[leaves[0]]!r} roots it", tree._where)
-        rooted = _root_above(tree, leaves[0])
+        rooted = root_above(tree, leaves[0])
     rooted._unrooted = False
     return rooted
 
@@ -52,10 +53,8 @@ def reroot(tree: Tree, outgroup: str | Iterable[str]) -> Tree:
 def _parting(tree: Tree, leaves: list[int]) -> Tree | None:
     """The tree rooted between the leaves and the rest, if they are whole clades at one node."""
     inside = int(np.setdiff1d(np.arange(tree.n_leaves), leaves)[0])
-    tree = _root_above(tree, inside)
-    size, start = tree._layout
-    marked = np.concatenate([[0], np.isin(tree._leaf_at, leaves).cumsum()])
-    held = marked[start + size] - marked[start]
+    tree = root_above(tree, inside)
+    size, held = tree._layout[0], tree._totals(np.isin(np.arange(tree.n_leaves), leaves))
     top = int(np.argmax(held == len(leaves)))
     children = np.flatnonzero(tree._parent == top)
     whole = children[held[children] == size[children]]
@@ -66,10 +65,10 @@ def _parting(tree: Tree, leaves: list[int]) -> Tree | None:
         parent[whole] = len(parent) - 1
         tree = _edited(tree, parent, _longer(tree._lengths, 0.0), _longer(tree._supports, np.nan))
         return _parting(tree, leaves)
-    return _root_above(tree, top)
+    return root_above(tree, top)
 
 
-def _root_above(tree: Tree, node: int) -> Tree:
+def root_above(tree: Tree, node: int) -> Tree:
     """Put the root at the middle of the branch above a node."""
     path = [node]
     while tree._parent[path[-1]] >= 0:
@@ -82,7 +81,10 @@ def _root_above(tree: Tree, node: int) -> Tree:
     for values in (lengths, supports):
         if values is not None:
             values[path[1:]] = values[path[:-1]]
-    return _edited(tree, parent, lengths, supports)
+    labels = None if tree._labels is None else np.append(tree._labels, [""])
+    if labels is not None:
+        labels[path[1:]] = ""  # these nodes now hold other tips
+    return _edited(tree, parent, lengths, supports, labels=labels)
 
 
 def _longer(values: Floats | None, last: float) -> Floats | None:
@@ -95,9 +97,16 @@ def _edited(
     lengths: Floats | None,
     supports: Floats | None,
     weak: Flags | None = None,
+    labels: NDArray[np.object_] | None = None,
 ) -> Tree:
     result = assemble(
-        parent, tree.names, lengths=lengths, supports=supports, collapse=weak, weight=tree.weight
+        parent,
+        tree.names,
+        lengths=lengths,
+        supports=supports,
+        collapse=weak,
+        weight=tree.weight,
+        labels=labels,
     )
     result._where = tree._where
     # Collapsing can widen the root, which then says nothing about how the file was rooted.

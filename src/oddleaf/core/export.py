@@ -7,6 +7,7 @@ import numpy as np
 
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Floats, Ints
+from oddleaf.kernels.heights import longest_paths
 from oddleaf.kernels.jit import kernel
 
 # Other readers turn a bare underscore into a space, and stop at most punctuation.
@@ -53,18 +54,10 @@ def linkage(parent: Ints, size: Ints, lengths: Floats | None) -> Floats:
     if lengths is None or np.isnan(lengths[:-1]).any():
         height = (size - 1).astype(np.float64)
     else:
-        height = _heights(parent, lengths.clip(min=0))
+        height = longest_paths(parent, lengths.clip(min=0))
     # Among equal heights a child has the lower number, so it is merged before its parent.
     children = np.lexsort((parent[:-1], height[parent[:-1]])).astype(np.int32)
     return _merges(parent, children, size, height)
-
-
-@kernel
-def _heights(parent: Ints, lengths: Floats) -> Floats:
-    height = np.zeros(len(parent))
-    for node in range(len(parent) - 1):
-        height[parent[node]] = max(height[parent[node]], height[node] + lengths[node])
-    return height
 
 
 @kernel

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oddleaf.core.names import Names
 from oddleaf.core.tree import Tree
@@ -19,6 +20,7 @@ def assemble(
     supports: Floats | None = None,
     collapse: Flags | None = None,
     weight: float = 1.0,
+    labels: NDArray[np.object_] | None = None,
 ) -> Tree:
     """The tree that a parent array in any order spans over `leaves`, by default its first nodes.
 
@@ -32,13 +34,16 @@ def assemble(
         np.zeros(len(parent), bool) if collapse is None else collapse,
         np.full(len(parent), np.nan) if lengths is None else lengths,
     )
-    return Tree(
+    tree = Tree(
         new_parent,
         names,
         lengths=None if lengths is None else new_lengths,
         supports=None if supports is None else supports[source],
         weight=weight,
     )
+    if labels is not None:
+        tree._labels = labels[source]
+    return tree
 
 
 @kernel

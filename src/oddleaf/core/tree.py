@@ -51,6 +51,8 @@ class Tree:
     _where = Location()
     _unrooted: bool | None = None
     _noise: float | None = None
+    _labels: NDArray[np.object_] | None = None
+    """The name that its file gives each clade, or ""."""
 
     def __init__(
         self,
@@ -113,11 +115,19 @@ class Tree:
     @cached_property
     def _leaf_at(self) -> Ints:
         """The leaves from left to right."""
-        return np.argsort(self._layout[1][: self.n_leaves]).astype(np.int32)
+        leaves = np.empty(self.n_leaves, np.int32)
+        leaves[self._layout[1][: self.n_leaves]] = np.arange(self.n_leaves)
+        return leaves
 
     @cached_property
     def _index(self) -> LcaIndex:
         return index_tree(self._parent, *self._layout)
+
+    def _totals(self, values: NDArray[Any]) -> NDArray[Any]:
+        """For each node, the sum of a value over its leaves."""
+        size, start = self._layout
+        running = np.concatenate([[0], values[self._leaf_at].cumsum()])
+        return running[start + size] - running[start]
 
     def lca(self, pairs: Rows) -> Ints:
         """The node where each pair of items meets, in constant time a pair."""

@@ -6,12 +6,13 @@ from fractions import Fraction
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oddleaf.core.reshape import assemble
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, quoted
 from oddleaf.formats.scan import scan_newick
-from oddleaf.kernels.arrays import Bytes, Floats
+from oddleaf.kernels.arrays import Bytes, Floats, Longs
 
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
 # IQ-TREE writes 71.5/88 with the bootstrap last, and GTDB 88:p__Name.
@@ -53,6 +54,7 @@ def parse_newick(text: Text, translate: Mapping[str, str] | None = None) -> Iter
             found = _SUPPORT_COMMENT.search(text.data, *nodes.span[node])
             supports[node] = float(found[1]) if found else np.nan
     lengths = _lengths(_fields(nodes.lengths), supports, text, nodes.span[:, 1])
+    clades = _clade_names(labels, inner)
     first, start = 0, 0
     for root in np.flatnonzero(nodes.parent < 0).tolist():
         own = slice(first, root + 1)
@@ -68,8 +70,15 @@ def parse_newick(text: Text, translate: Mapping[str, str] | None = None) -> Iter
         parent = nodes.parent[own] - np.int32(first)
         parent[-1] = -1
         try:
-            numbers = {"lengths": lengths[own], "supports": supports[own]}
-            tree = assemble(parent, names, leaves, weight=_weight(prefix), collapse=None, **numbers)
+            tree = assemble(
+                parent,
+                names,
+                leaves,
+                lengths=lengths[own],
+                supports=supports[own],
+                weight=_weight(prefix),
+                labels=None if clades is None else clades[own],
+            )
         except InputError as error:
             raise InputError(str(error), where) from None
         rooting = _ROOTING.search(prefix)
@@ -93,6 +102,20 @@ def _translated(names: list[str], translate: Mapping[str, str]) -> list[str]:
     # Some programs write the table, and then use the names; those may look like its keys.
     known = set(translate.values())
     return [name if name in known else translate.get(name, name) for name in names]
+
+
+def _clade_names(labels: NDArray[np.object_], inner: Longs) -> NDArray[np.object_] | None:
+    """What the inner labels say besides a support; None if that is nothing."""
+    written = labels[inner].tolist()
+    names = {
+        label: label.partition(":")[2] if _SUPPORT_LABEL.fullmatch(label) else label
+        for label in set(written)
+    }
+    if not any(names.values()):
+        return None
+    clades = np.full(len(labels), "", object)
+    clades[inner] = [names[label] for label in written]
+    return clades
 
 
 @lru_cache(maxsize=4096)

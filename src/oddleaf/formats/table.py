@@ -102,8 +102,11 @@ class Table:
         return rest
 
 
-def read_table(path: FilePath, is_header: IsHeader) -> Table:
-    """Read delimited text. The header is the first early row that `is_header`; it may be absent."""
+def read_table(path: FilePath, is_header: IsHeader, row_names: bool = False) -> Table:
+    """Read delimited text. The header is the first early row that `is_header`; it may be absent.
+
+    R writes no title over its row names. They are numbers, or with `row_names` any distinct text.
+    """
     file, data = name_of(path), read_utf8(path)
     data = _uncommented(data, is_header)
     head = _match(_HEAD, data)
@@ -118,7 +121,7 @@ def read_table(path: FilePath, is_header: IsHeader) -> Table:
     if not len(cells.lines):
         raise InputError("the file is empty; it needs at least one row", Location(file, 1))
     table = _tabulate(file, cells, header is not None)
-    return table if header is None else _under_header(table, header, cells.filled)
+    return table if header is None else _under_header(table, header, cells.filled, row_names)
 
 
 def has_header(file: Loaded, is_header: IsHeader) -> bool:
@@ -193,11 +196,11 @@ def _too_wide(found: int, expected: int, where: Location) -> InputError:
     return InputError(f"{cause}; put a name that holds the separator in double quotes", where)
 
 
-def _under_header(table: Table, header: list[str], filled: Ints) -> Table:
+def _under_header(table: Table, header: list[str], filled: Ints, named: bool) -> Table:
     if len(table.columns) > table.widths[0]:
-        # R leaves out the title over its row names; otherwise the rows are just too wide.
         row_names = table.columns[0][1:]
-        if not (row_names.str.contains(r"^\d+$").all() and row_names.is_unique().all()):
+        named = named and bool((table.widths[1:] == len(table.columns)).all())
+        if not ((named or row_names.str.contains(r"^\d+$").all()) and row_names.is_unique().all()):
             row = int((filled > len(header)).argmax())
             raise _too_wide(int(filled[row]), len(header), table.where(row))
         header = ["", *header]

@@ -1,6 +1,7 @@
 """A tree drawn in characters."""
 
 from oddleaf.core.tree import Tree
+from oddleaf.errors import printable
 
 _TO_ASCII = str.maketrans("─│┬├└", "-|++`")
 
@@ -29,8 +30,3 @@ def draw(tree: Tree, *, ascii_only: bool = False) -> str:
         stack.extend((child, below + "├─", below + "│ ") for child in reversed(middle))
         stack.append((first, own + "┬─", below + "│ "))
     return "\n".join(lines)
-
-
-def printable(name: str) -> str:
-    """The name with control characters spelled out, so that it cannot steer a terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in name)

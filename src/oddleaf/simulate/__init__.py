@@ -1,6 +1,14 @@
-"""Simulated trees and answers."""
+"""Simulated trees, answers and evolution."""
 
 from oddleaf.simulate.answers import answers_from_tree, answers_from_vectors
+from oddleaf.simulate.evolution import Genomes, binary_genomes, evolve
 from oddleaf.simulate.trees import random_tree
 
-__all__ = ["answers_from_tree", "answers_from_vectors", "random_tree"]
+__all__ = [
+    "Genomes",
+    "answers_from_tree",
+    "answers_from_vectors",
+    "binary_genomes",
+    "evolve",
+    "random_tree",
+]

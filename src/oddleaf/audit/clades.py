@@ -1,0 +1,107 @@
+"""Clades by name: those that training does not reach, and those in which the errors lie."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddleaf.core.tree import Tree
+from oddleaf.kernels.arrays import Flags, Ints, Longs
+
+_MOST_CLADES = 10
+_PARTS = 10  # errors are counted in clades of at most this part of the tips
+
+
+@dataclass(frozen=True)
+class Clade:
+    """A clade, in which its `first` and `last` tips meet."""
+
+    name: str
+    """Its label in the tree file; or its two ends, and the nearest label above it."""
+    first: str
+    last: str
+    tips: int
+
+
+@dataclass(frozen=True)
+class ErrorKind:
+    """How many tips of one label got one wrong prediction."""
+
+    label: str
+    prediction: str
+    train: int
+    test: int
+
+
+@dataclass(frozen=True)
+class Errors:
+    """A classifier's errors among the tips that have both a label and a prediction."""
+
+    train_tips: int
+    test_tips: int
+    train: int
+    test: int
+    kinds: list[ErrorKind]
+    clade: Clade | None = None
+
+
+def clade_at(tree: Tree, node: int) -> Clade:
+    """Name a node."""
+    size, start = tree._layout
+    ends = tree._leaf_at[[start[node], start[node] + size[node] - 1]]
+    first, last = (tree.names[leaf] for leaf in ends)
+    name = first if first == last else f"{first} to {last}"
+    if tree._labels is not None:
+        above = node
+        while above < len(size) - 1 and not tree._labels[above]:
+            above = int(tree._parent[above])
+        if above < len(size) - 1:
+            name = tree._labels[node] or f"{name}, in {tree._labels[above]}"
+    return Clade(name, first, last, int(size[node]))
+
+
+def leaves_of(tree: Tree, node: int) -> Ints:
+    """The leaves under a node, from left to right."""
+    size, start = tree._layout
+    return tree._leaf_at[start[node] : start[node] + size[node]]
+
+
+def highest(tree: Tree, fits: Flags) -> Longs:
+    """The inner nodes that fit while their parents do not, from left to right."""
+    nodes = np.flatnonzero(fits[:-1] & ~fits[tree._parent[:-1]])
+    nodes = nodes[nodes >= tree.n_leaves]
+    return nodes[np.argsort(tree._layout[1][nodes])]
+
+
+class Tally:
+    """Counts errors over groups of leaves; `label` and `prediction` index `values`."""
+
+    def __init__(self, is_test: Flags, label: Ints, prediction: Ints, values: list[str]) -> None:
+        self._is_test, self._label, self._prediction = is_test, label, prediction
+        self._values = values
+        self.judged = (label >= 0) & (prediction >= 0)
+        self.wrong = self.judged & (label != prediction)
+
+    def over(self, leaves: Ints | Longs, clade: Clade | None = None) -> Errors:
+        """The errors among some leaves."""
+        judged, wrong = leaves[self.judged[leaves]], leaves[self.wrong[leaves]]
+        columns = (self._label, self._prediction, self._is_test)
+        times = Counter(zip(*(column[wrong].tolist() for column in columns), strict=True))
+        kinds = [
+            ErrorKind(self._values[a], self._values[b], times[a, b, False], times[a, b, True])
+            for a, b in sorted({key[:2] for key in times})
+        ]
+        tested, failed = int(self._is_test[judged].sum()), int(self._is_test[wrong].sum())
+        return Errors(len(judged) - tested, tested, len(wrong) - failed, failed, kinds, clade)
+
+    def by_clade(self, tree: Tree) -> list[Errors]:
+        """The ten clades with most errors, among the largest that hold at most a tenth of the tips;
+        and last, with no clade, all other tips."""
+        nodes = highest(tree, tree._layout[0] <= max(2, tree.n_leaves // _PARTS))
+        errors = tree._totals(self.wrong)[nodes]
+        worst = np.argsort(-errors, kind="stable")[: min(_MOST_CLADES, np.count_nonzero(errors))]
+        rest, parts = np.ones(tree.n_leaves, bool), []
+        for node in nodes[worst].tolist():
+            parts.append(self.over(leaves_of(tree, node), clade_at(tree, node)))
+            rest[leaves_of(tree, node)] = False
+        return [*parts, self.over(np.flatnonzero(rest))]

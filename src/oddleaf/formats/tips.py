@@ -1,0 +1,184 @@
+"""Tables and lists about the tips of a tree. Every cell is text."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from oddleaf.core.names import Names
+from oddleaf.errors import InputError, Location, note, quoted, some
+from oddleaf.formats.files import FilePath, Loaded, name_of
+from oddleaf.formats.roles import plain
+from oddleaf.formats.table import Table, read_table
+
+_TITLES = {
+    "id": "(?:tip|taxon|sample|strain|isolate|genome|leaf|seq|sequence)(?:id|name|label)?s?"
+    "|ids?|names?|taxa|species|accession",
+    "split": "split|set|subset|partition|traintest|fold|cvfold",
+    "label": "label|y|ytrue|truth|phenotype|class|observed|actual",
+    "prediction": "prediction|predicted|pred|ypred",
+    "date": "(?:collection|sampling|sample|num)?date|year",
+}
+_SAMPLE = 2000  # rows looked at to find the column of ids
+
+
+@dataclass
+class TipTable:
+    """A table, and the part that each of its columns plays."""
+
+    table: Table
+    roles: dict[str, int]
+
+    @property
+    def ids(self) -> list[str]:
+        return self.table.columns[self.roles["id"]].to_list()
+
+    def cells(self, role: str) -> list[str] | None:
+        """The column that plays a part, if any does."""
+        return self.table.columns[self.roles[role]].to_list() if role in self.roles else None
+
+    def needed(self, role: str) -> list[str]:
+        """The column that plays a part: by its title, or as the only one that has none yet."""
+        free = [c for c in range(len(self.table.columns)) if c not in self.roles.values()]
+        if role not in self.roles and len(free) == 1 and len(self.table.columns) == 2:
+            self.roles[role] = free[0]
+        cells = self.cells(role)
+        if cells is None:
+            cause = f"there is no column {role!r} among {some(self.table.first_row, 12)}"
+            where = Location(self.table.file, self.table.header_line or 1)
+            raise InputError(f"{cause}; rename one, or give --columns {role}=TITLE", where)
+        return cells
+
+    def titled(self, title: str) -> int | None:
+        """The column with a title, without regard to case and punctuation."""
+        header = self.table.header or []
+        titles = header if title in header else list(map(plain, header))
+        wanted = title if title in header else plain(title)
+        return titles.index(wanted) if wanted in titles else None
+
+    def holding(self, value: str) -> int | None:
+        """The one column, other than the ids, that holds a value."""
+        found = [
+            place
+            for place, column in enumerate(self.table.columns)
+            if place != self.roles["id"] and (column == value).any()
+        ]
+        return found[0] if len(found) == 1 else None
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Turn the row numbers in errors about these columns into the file's lines."""
+        try:
+            yield
+        except InputError as error:
+            if error.file is not None or error.line is None:
+                raise
+            # Row 0 stands for the table as a whole.
+            where = self.table.where(error.line - 1) if error.line else Location(self.table.file)
+            raise InputError(error.cause, where) from None
+
+
+def read_tips(path: FilePath, tips: Names, columns: str | None = None) -> TipTable:
+    """A table with a column of ids, or a plain list of them. `columns` is role=title,..."""
+    file, by_title = Loaded(path), _parse(columns)
+    table = _as_list(file, tips) or read_table(file, lambda row: _is_header(row, by_title), True)
+    if table.header is None and _starts_with_titles(table, tips):
+        table = table.with_first_row_as_header()
+    if not len(table.lines):
+        raise InputError("there are no rows under the header", Location(table.file, 1))
+    read = TipTable(table, {})
+    for role, title in by_title.items():
+        column = read.titled(title)
+        if column is None:
+            cause = f"there is no column {quoted(title)} among {some(table.first_row, 12)}"
+            raise InputError(f"{cause}; correct --columns", Location(table.file, table.header_line))
+        read.roles[role] = column
+    if "id" not in read.roles:
+        read.roles["id"] = _id_column(table, tips)
+    for role in _TITLES:
+        if role not in read.roles:
+            _assign(read, role)
+    table.require_filled(read.roles["id"])
+    return read
+
+
+def _parse(columns: str | None) -> dict[str, str]:
+    pairs = [part.partition("=") for part in columns.split(",")] if columns else []
+    by_title = {role.strip().lower(): title.strip() for role, _, title in pairs}
+    if not all(role in _TITLES and title for role, title in by_title.items()):
+        roles = ", ".join(_TITLES)
+        raise InputError(
+            f"--columns takes role=title pairs, as in label=SIR; the roles are {roles}"
+        )
+    return by_title
+
+
+def _as_list(file: Loaded, tips: Names) -> Table | None:
+    """One id a line, each as it stands: a tip's name may hold blanks, bars and commas."""
+    head = file.data[:20_000].decode(errors="ignore").split("\n")
+    whole = [line.strip(" ") in tips.position for line in head]
+    cells_of_rest = (re.split(r'[\t,;" ]+', line) for line in compress(head, np.logical_not(whole)))
+    if sum(whole) <= sum((tips.find(cells) >= 0).any() for cells in cells_of_rest):
+        return None
+    lines = pl.Series(file.data.decode().split("\n")).str.strip_chars()
+    known = tips.find(lines.to_list()) >= 0
+    kept = known | ((lines != "") & ~lines.str.starts_with("#")).to_numpy()
+    cells = lines.filter(kept).str.replace(r'^"(.*)"$', "$1")
+    numbers = np.flatnonzero(kept).astype(np.int32) + 1
+    return Table(name_of(file), None, 0, [cells], numbers, np.ones(len(cells), np.int32))
+
+
+def _plays(title: str, role: str) -> bool:
+    return re.fullmatch(_TITLES[role], plain(title)) is not None
+
+
+def _is_header(row: list[str], by_title: dict[str, str]) -> bool:
+    titles = set(map(plain, row))
+    named = sum(any(_plays(title, role) for title in row) for role in _TITLES)
+    told = any(plain(title) in titles for title in by_title.values())
+    return len(row) > 1 and (told or named > 1 or not titles.isdisjoint(("id", "split", "fold")))
+
+
+def _starts_with_titles(table: Table, tips: Names) -> bool:
+    first = table.first_row
+    if len(first) == 1:
+        return first[0] not in tips.position and _plays(first[0], "id")
+    # A row of data has a tip's name, or at least shares a value with its column.
+    column = _id_column(table, tips)
+    repeats = any(
+        (cells[1:_SAMPLE] == cell).any() and cell
+        for cell, cells in zip(first, table.columns, strict=True)
+    )
+    return first[column] not in tips.position and not repeats
+
+
+def _id_column(table: Table, tips: Names) -> int:
+    """The column titled id; else the one with most tips, a fitting title settling a tie."""
+    titles = table.header or [""] * len(table.columns)
+    if "id" in map(plain, titles):
+        return list(map(plain, titles)).index("id")
+    ranks = [
+        (np.count_nonzero(tips.find(set(column[:_SAMPLE].to_list())) >= 0), _plays(title, "id"))
+        for title, column in zip(titles, table.columns, strict=True)
+    ]
+    titled = [place for place, (found, fits) in enumerate(ranks) if found and fits]
+    return max(titled or range(len(ranks)), key=ranks.__getitem__)
+
+
+def _assign(read: TipTable, role: str) -> None:
+    header = read.table.header or []
+    free = [place for place in range(len(header)) if place not in read.roles.values()]
+    exact = [place for place in free if plain(header[place]) == role]
+    fitting = exact or [place for place in free if _plays(header[place], role)]
+    if len(exact) > 1:
+        cause = f"two columns are titled {role!r}; rename or remove one"
+        raise InputError(cause, Location(read.table.file, read.table.header_line))
+    if len(fitting) > 1 and role != "date":
+        chosen = f"{quoted(header[fitting[0]])} is taken as {role}"
+        note(f"{chosen}; --columns {role}=TITLE picks another", Location(read.table.file))
+    if fitting:
+        read.roles[role] = fitting[0]

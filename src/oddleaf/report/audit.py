@@ -1,0 +1,91 @@
+"""An audit as a record for JSON, a table of tips, and an annotation for iTOL."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddleaf.audit import Audit
+from oddleaf.audit.summary import claim_in_words
+from oddleaf.errors import count, note
+from oddleaf.formats.files import FilePath, writing
+from oddleaf.formats.table import write_table
+from oddleaf.kernels.arrays import Ints
+
+STATES = {"train": "#b8bec6", "test, matched": "#0072b2", "test, unmatched": "#e69f00"}
+"""A tip's states, with colours that colour-blind readers can tell apart."""
+
+
+def states(audit: Audit) -> Ints:
+    """Each leaf's place in `STATES`."""
+    detail = audit._detail
+    return np.select([detail.fold < 0, detail.partner >= 0], [0, 1], 2)
+
+
+def record(audit: Audit) -> dict[str, Any]:
+    """The audit's fields, in the order of the report."""
+    fields = asdict(replace(audit, _detail=None))  # type: ignore[arg-type]
+    del fields["_detail"]
+    return {"summary": claim_in_words(audit)} | fields | {"matched_share": audit.matched_share}
+
+
+def write(audit: Audit, targets: Mapping[str, str]) -> None:
+    """Write any of "picture", "table" and "annotation"."""
+    if "picture" in targets:
+        from oddleaf.report.figures import save
+        from oddleaf.report.split import draw_split
+
+        save(lambda: draw_split(audit), targets["picture"])
+    if "table" in targets:
+        _write_tips(audit, targets["table"])
+    if "annotation" in targets:
+        _write_itol(audit, targets["annotation"])
+
+
+def _write_tips(audit: Audit, path: FilePath) -> None:
+    tree, fold, partner, uncovered, label, prediction, values = audit._detail
+    several = len(audit.folds) > 1
+    sides = [fold.name for fold in audit.folds]
+    columns: dict[str, tuple[Sequence[str], Any]] = {
+        "id": (tree.names, np.arange(tree.n_leaves)),
+        "fold" if several else "split": (["train", *sides], fold + 1),
+        "matched": (["", "yes", "no"], states(audit)),
+        "partner": (["", *tree.names], partner + 1),
+        "uncovered_clade": (["", *(found.clade.name for found in audit.uncovered)], uncovered + 1),
+    }
+    if audit.errors is not None:
+        judged = (label >= 0) & (prediction >= 0)
+        columns["label"] = (["", *values], label + 1)
+        columns["prediction"] = (["", *values], prediction + 1)
+        columns["error"] = (["", "no", "yes"], judged * (1 + (label != prediction)))
+    cells = [pl.Series(list(texts)).gather(codes) for texts, codes in columns.values()]
+    write_table(path, list(columns), cells)
+
+
+def _write_itol(audit: Audit, path: FilePath) -> None:
+    names, state = audit._detail.tree.names, states(audit).tolist()
+    legend = list(STATES)[len(audit.folds) > 1 :]
+    endings = [f"\t{colour}\t{title}" for title, colour in STATES.items()]
+    # The format has no quoting: a line that starts with # is a comment.
+    rows = [
+        name + endings[own]
+        for name, own in zip(names, state, strict=True)
+        if name.isprintable() and not name.startswith("#")
+    ]
+    if len(rows) < len(names):
+        note(f"iTOL's format cannot hold the names of {count(len(names) - len(rows), 'tip')}")
+    head = [
+        "DATASET_COLORSTRIP",
+        "SEPARATOR TAB",
+        "DATASET_LABEL\tsplit and matching",
+        f"COLOR\t{STATES['test, matched']}",
+        "LEGEND_TITLE\tSplit",
+        "LEGEND_SHAPES" + "\t1" * len(legend),
+        "\t".join(["LEGEND_COLORS", *(STATES[title] for title in legend)]),
+        "\t".join(["LEGEND_LABELS", *legend]),
+        "DATA",
+    ]
+    with writing(path) as stream:
+        stream.write("\n".join([*head, *rows, ""]).encode())

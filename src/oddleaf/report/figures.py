@@ -1,0 +1,45 @@
+"""Saving Matplotlib figures: whole or not at all, and the same bytes each time."""
+
+import io
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from oddleaf.errors import note, printable
+from oddleaf.formats.files import FilePath, writing
+
+INK, FAINT = "#22262b", "#6b7280"
+
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def rendered(draw: Callable[[], Figure], ending: str) -> bytes:
+    """Draw a figure as "png", "svg" or "pdf". A name's dollar signs are text, not mathematics."""
+    buffer = io.BytesIO()
+    with mpl.rc_context(), warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always")
+        mpl.rcdefaults()
+        mpl.rc("text", parse_math=False, color=INK)
+        mpl.rc("svg", hashsalt="oddleaf", fonttype="none")
+        mpl.rc("font", size=9)
+        mpl.rc("axes.spines", top=False, right=False)
+        draw().savefig(buffer, format=ending, dpi=150, metadata=_UNDATED.get(ending))
+    if ending != "svg" and any("Glyph" in str(warning.message) for warning in raised):
+        note("the font lacks some letters of the names; an .svg picture shows them")
+    return buffer.getvalue()
+
+
+def save(draw: Callable[[], Figure], path: FilePath) -> None:
+    """Write a figure in the format that the name's ending says."""
+    data = rendered(draw, Path(path).suffix[1:].lower())
+    with writing(path) as stream:
+        stream.write(data)
+
+
+def clipped(name: str, most: int) -> str:
+    """A user's text, made to fit."""
+    text = printable(name)
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,0 +1,142 @@
+"""A picture of a tree with its split and its matching.
+
+The tips run from left to right over several strips, like lines of text, so each keeps some width.
+"""
+
+import math
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from oddleaf.audit import Audit
+from oddleaf.audit.summary import claim_in_words
+from oddleaf.errors import InputError
+from oddleaf.kernels.arrays import Flags, Floats
+from oddleaf.report.audit import STATES, states
+from oddleaf.report.figures import FAINT, INK, clipped
+from oddleaf.report.layout import elbows, positions
+
+MOST_TIPS = 200_000
+_NAMED, _PER_STRIP, _MOST_STRIPS = 120, 700, 8
+_WIDTH, _STRIP, _HEAD = 14.0, 1.9, 1.15  # inches
+_BAND = 0.1  # of the tree's height
+_BRANCH, _PATH, _ERROR = "#b8bec6", STATES["test, matched"], "#111111"
+_LISTED = 8
+
+
+def draw_split(audit: Audit) -> Figure:
+    """The tree, the matched paths, a band of the tips' states, and the largest uncovered clades."""
+    tree = audit._detail.tree
+    if tree.n_leaves > MOST_TIPS:
+        raise InputError(f"a picture takes up to {MOST_TIPS:,} tips; use --itol or --tip-table")
+    strips = min(math.ceil(tree.n_leaves / _PER_STRIP), _MOST_STRIPS)
+    width, named = math.ceil(tree.n_leaves / strips), tree.n_leaves <= _NAMED
+    labels = [clipped(tree.names[leaf], 28) for leaf in tree._leaf_at] if named else []
+    listed = audit.uncovered[:_LISTED]
+    foot = 0.15 + 0.17 * (len(listed) + bool(listed)) + 0.06 * max(map(len, labels), default=0)
+    height = _HEAD + (_STRIP * strips if strips > 1 else 3.2) + foot
+    figure = Figure(figsize=(_WIDTH, height))
+    figure.subplots_adjust(0.02, foot / height, 0.98, 1 - _HEAD / height, hspace=0.04)
+    lines, on_path, bands = elbows(tree, *positions(tree)), _on_paths(audit), _bands(audit)
+    for strip, axes in enumerate(figure.subplots(strips, squeeze=False)[:, 0]):
+        axes.set(xlim=(strip * width - 0.5, (strip + 1) * width - 0.5))
+        axes.set(ylim=(-_BAND * (len(bands) + 1.7 * (bool(listed) or not named)), 1.03))
+        _draw_tree(axes, lines, on_path, width)
+        _draw_bands(axes, bands)
+        _mark_clades(axes, audit, len(bands))
+        axes.set_yticks([])
+        axes.spines[:].set_visible(False)
+        axes.set_xticks(range(len(labels)), labels, rotation=90, fontsize=7)
+        axes.tick_params(length=0)
+    _describe(figure, audit, height)
+    return figure
+
+
+def _on_paths(audit: Audit) -> Flags:
+    """The branches that join the pairs. Those of several folds would cover the tree, so none."""
+    tree, partner = audit._detail.tree, audit._detail.partner
+    ends = (partner >= 0).astype(np.int64)
+    ends[partner[partner >= 0]] -= 1
+    return (tree._totals(ends)[:-1] != 0) & (len(audit.folds) == 1)
+
+
+def _draw_tree(axes: Axes, lines: Floats, on_path: Flags, width: int) -> None:
+    left, right = axes.get_xlim()
+    seen = (lines[:, :, 0].max(axis=1) >= left) & (lines[:, :, 0].min(axis=1) <= right)
+    thickness = min(1.2, max(0.15, 330 / width))
+    for chosen, colour, factor in ((~on_path, _BRANCH, 1.0), (on_path, _PATH, 1.4)):
+        drawn = LineCollection(list(lines[seen & chosen]), colors=colour, lw=thickness * factor)
+        drawn.set_rasterized(len(lines) > 40_000)
+        axes.add_collection(drawn, autolim=False)
+
+
+def _fold_colours(audit: Audit) -> Floats:
+    return np.array(colormaps["viridis"](np.linspace(0, 1, len(audit.folds))))
+
+
+def _bands(audit: Audit) -> Floats:
+    """Rows of colours under the tips: folds if there are several, states, and errors if known."""
+    tree, fold, _, _, label, prediction, _ = audit._detail
+    rows = [_fold_colours(audit)[fold]] if len(audit.folds) > 1 else []
+    rows.append(to_rgba_array(list(STATES.values()))[states(audit)])
+    if audit.errors is not None:
+        wrong = (label != prediction) & (label >= 0) & (prediction >= 0)
+        rows.append(to_rgba_array(["white", _ERROR])[wrong.astype(int)])
+    return np.array(rows)[:, tree._leaf_at]
+
+
+def _draw_bands(axes: Axes, bands: Floats) -> None:
+    left, right = axes.get_xlim()
+    shown = bands[:, round(left + 0.5) : round(right + 0.5)]
+    for place, band in enumerate(shown):
+        extent = (left, left + len(band), -_BAND * (place + 1), -_BAND * (place + 0.12))
+        smoothing = "nearest" if len(band) < 2000 else "hanning"
+        axes.imshow(band[None], aspect="auto", extent=extent, interpolation=smoothing)
+
+
+def _mark_clades(axes: Axes, audit: Audit, bands: int) -> None:
+    tree, (left, right) = audit._detail.tree, axes.get_xlim()
+    level = -_BAND * (bands + 0.3)
+    for number, found in enumerate(audit.uncovered[:_LISTED], 1):
+        first = tree._layout[1][tree.names.position[found.clade.first]] - 0.4
+        ends = max(first, left), min(first + found.clade.tips - 0.2, right)
+        if ends[0] < ends[1]:
+            axes.plot(ends, (level, level), color=INK, lw=1.2, marker="|", ms=4, scalex=False)
+            axes.text(sum(ends) / 2, level - 0.03, str(number), ha="center", va="top", size=8)
+
+
+def _describe(figure: Figure, audit: Audit, height: float) -> None:
+    several = len(audit.folds) > 1
+    figure.text(
+        0.02, 1 - 0.15 / height, claim_in_words(audit), size=11, weight="bold", va="top", wrap=True
+    )
+    facts = (
+        f"{audit.matched:,} of {audit.test_tips:,} test tips are matched "
+        f"({audit.matched_share:.1%}). {audit._detail.tree.n_leaves:,} tips, from left to right; "
+        "a node's height shows the size of its clade, not time."
+    )
+    figure.text(0.02, 1 - 0.55 / height, facts, color=FAINT, va="top")
+    keys: list[Patch | Line2D] = [Patch(color=c, label=name) for name, c in STATES.items()]
+    if several:
+        shown = zip(audit.folds, _fold_colours(audit), strict=True)
+        folds = [Patch(color=c, label=f"fold {clipped(fold.name, 8)}") for fold, c in shown]
+        keys = [*folds[:: math.ceil(len(folds) / 8)], *keys[1:]]
+    else:
+        keys.append(Line2D([], [], color=_PATH, label="path of a matched pair"))
+    if audit.errors is not None:
+        keys.append(Patch(color=_ERROR, label="misclassified"))
+    corner = (0.014, 1 - 0.72 / height)
+    figure.legend(handles=keys, loc="upper left", bbox_to_anchor=corner, ncols=12, frameon=False)
+    listed = [
+        f"{number}   {clipped(found.clade.name, 170)}: {found.clade.tips:,} tips"
+        for number, found in enumerate(audit.uncovered[:_LISTED], 1)
+    ]
+    if listed:
+        text = "\n".join(["The largest clades with no train tip", *listed])
+        figure.text(0.02, 0.1 / height, text, va="bottom", linespacing=1.3)

@@ -1,0 +1,103 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
+from sklearn.tree import DecisionTreeClassifier
+
+from oddleaf import InputError
+from oddleaf.audit import TreeKFold, audit_split, make_folds
+from oddleaf.simulate import binary_genomes, random_tree
+from tests.reference.trees import awkward, parse
+
+GOALS = ["same-population", "new-lineage"]
+SHAPES = ["yule", "uniform", "balanced", "ladder"]
+
+
+def groups(fold):
+    return frozenset(frozenset(np.flatnonzero(fold == number).tolist()) for number in set(fold))
+
+
+@pytest.mark.parametrize("goal", GOALS)
+def test_awkward_trees_get_even_folds(goal):
+    for tree in awkward(2):
+        for folds in range(2, tree.n_leaves + 1):
+            for stratify in (None, np.arange(tree.n_leaves) % 3):
+                sizes = np.bincount(
+                    make_folds(tree, goal, folds, stratify=stratify), minlength=folds
+                )
+                assert sizes.min() >= 1 and sizes.max() <= 1.25 * sizes.mean() + 1
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("folds", [2, 5, 10])
+@pytest.mark.parametrize("stratified", [False, True])
+def test_each_goal_is_reached(shape, folds, stratified):
+    tree = random_tree(2000, shape, polytomies=0.05)
+    labels = binary_genomes(tree, 2, rule_size=2, rate=3, noise=0.02).labels
+    for goal, low, high in (("same-population", 0.97, 1), ("new-lineage", 0, 0.05)):
+        fold = make_folds(tree, goal, folds, stratify=labels if stratified else None)
+        assert low <= audit_split(tree, tree.names, fold + 1).matched_share <= high
+        assert np.bincount(fold).max() <= 1.25 * 2000 / folds
+        if goal == "same-population":
+            assert np.ptp(np.bincount(fold)) <= 2
+            assert not stratified or np.ptp(np.bincount(fold, labels)) <= 3
+
+
+def test_stratifying_evens_out_whole_clades():
+    tree = random_tree(2000)
+    labels = binary_genomes(tree, 1, rate=0.5, seed=1).labels
+    spread = [
+        np.ptp(np.bincount(fold, labels) / np.bincount(fold))
+        for fold in (make_folds(tree, "new-lineage", stratify=given) for given in (None, labels))
+    ]
+    assert spread[1] < spread[0] / 3
+
+
+def test_clear_lineages_are_found():
+    parts = [
+        random_tree([f"{k}_{i}" for i in range(40)], seed=k).to_newick()[:-1] for k in range(4)
+    ]
+    tree = parse("({}:9,({}:9,({}:9,{}:9):9):9);".format(*parts))
+    assert groups(make_folds(tree, "new-lineage", 4)) == groups(np.arange(160) // 40)
+
+
+@pytest.mark.parametrize("goal", GOALS)
+def test_each_seed_gives_its_own_folds(goal):
+    tree = random_tree(500)
+    assert len({groups(make_folds(tree, goal, seed=seed)) for seed in range(8)}) == 8
+    assert (make_folds(tree, goal, seed=3) == make_folds(tree, goal, seed=3)).all()
+
+
+@pytest.mark.parametrize("goal", GOALS)
+def test_the_splitter_works_in_scikit_learn(goal):
+    tree = random_tree([f"t{i}" for i in range(200)])
+    genomes, rows = binary_genomes(tree, 6), np.random.default_rng(0).permutation(200)[:150]
+    rows = np.append(rows, rows[:5])
+    ids, X, y = np.array(tree.names)[rows], genomes.features[rows], genomes.labels[rows]
+    expected = groups(make_folds(tree, goal, 3, ids=ids))
+    named, plain = TreeKFold(tree, goal, 3, ids=ids), TreeKFold(tree, goal, 3)
+    frame = pd.DataFrame(X, index=ids)
+    for splits in (named.split(X), plain.split(X, groups=ids), plain.split(frame)):
+        splits = list(splits)
+        assert {frozenset(test.tolist()) for _, test in splits} == expected
+        assert all(set(ids[train]).isdisjoint(ids[test]) for train, test in splits)
+    model = DecisionTreeClassifier(random_state=0)
+    assert (cross_val_predict(model, X, y, cv=pickle.loads(pickle.dumps(named))) == y).mean() > 0.9
+    inner = GridSearchCV(model, {"max_depth": [1, 2]}, cv=TreeKFold(tree, goal, 2, stratify=True))
+    assert cross_validate(inner, frame, y, cv=plain)["test_score"].mean() > 0.9
+
+
+def test_refusals():
+    tree = random_tree(10)
+    for call, cause in [
+        (lambda: make_folds(tree, "random"), "unknown goal"),
+        (lambda: make_folds(tree, GOALS[0], 11), "from 2 to 10"),
+        (lambda: make_folds(tree, GOALS[0], 2, ids=["1", "2", "x"]), "lacks 1 id"),
+        (lambda: make_folds([tree], GOALS[0]), "one Tree"),
+        (lambda: list(TreeKFold(tree, GOALS[0]).split(pd.DataFrame(np.eye(10)))), "no names"),
+        (lambda: list(TreeKFold(tree, GOALS[0], ids=tree.names).split(np.eye(8))), "8 rows"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            call()

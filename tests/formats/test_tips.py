@@ -1,0 +1,65 @@
+import pytest
+
+from oddleaf import InputError
+from oddleaf.core.names import Names
+from oddleaf.formats.dates import as_years
+from oddleaf.formats.tips import read_tips
+
+IDS = ["562.22530", "001", "NA", "A/x|1, y"]
+TIPS = Names(IDS)
+ROWS = '562.22530,train\n001,test\nNA,train\n"A/x|1, y",test\n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,split\n" + ROWS,
+        "Sample ID,Set\n" + ROWS,
+        "biosample,split\n" + ROWS,
+        "who,where\n" + ROWS,
+        ",split\n" + ROWS,
+        "split\n" + ROWS,
+        ROWS,
+        "Isolates of the study\n\nid,split\n" + ROWS,
+        "Split;Strain\r\ntrain;562.22530\r\ntest;001\r\ntrain;NA\r\ntest;A/x|1, y\r\n",
+        '"split"\n"562.22530"\t"train"\n"001"\t"test"\n"NA"\t"train"\n"A/x|1, y"\t"test"\n',
+    ],
+)
+def test_ordinary_tables(saved, text):
+    table = read_tips(saved(text), TIPS)
+    assert (table.ids, table.needed("split")) == (IDS, ["train", "test"] * 2)
+
+
+@pytest.mark.parametrize("head", ["", "id\n", "# chosen in May\n", "Sample\n\n"])
+def test_lists(saved, head):
+    assert read_tips(saved(head + "\n".join(IDS)), TIPS).ids == IDS
+
+
+def test_columns_by_title(saved):
+    path = saved("id,old,SIR,split\nx,001,R,test\n")
+    table = read_tips(path, TIPS, "id=old, label=sir")
+    assert (table.ids, table.cells("label"), table.cells("prediction")) == (["001"], ["R"], None)
+    for columns, cause in (("label=mic", "no column 'mic'"), ("id,split", "role=title")):
+        with pytest.raises(InputError, match=cause):
+            read_tips(path, TIPS, columns)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("2020-03-25", "2020/3/25", "20200325", "2020-03-25T10:00:00Z", "2020-03-25 00:00:00"),
+        *("25/03/2020", "3/25/2020", "25.03.2020", "25 March 2020", "25-Mar-2020", "Mar 25, 2020"),
+        *("2020.2295", "2020,2295"),
+    ],
+)
+def test_spellings_of_a_date(text):
+    assert as_years([text])[0] == pytest.approx(2020 + 84 / 366, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("03/04/2020", "day or its month"), ("2020-13-01", "not a date"), ("May", "not")],
+)
+def test_dates_that_cannot_be_told(text, cause):
+    with pytest.raises(InputError, match=f"row 2: .*{cause}"):
+        as_years(["2020", text])
