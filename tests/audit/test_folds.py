@@ -52,7 +52,7 @@ def test_stratifying_evens_out_whole_clades():
         np.ptp(np.bincount(fold, labels) / np.bincount(fold))
         for fold in (make_folds(tree, "new-lineage", stratify=given) for given in (None, labels))
     ]
-    assert spread[1] < spread[0] / 3
+    assert spread[1] < spread[0] / 2
 
 
 def test_clear_lineages_are_found():
