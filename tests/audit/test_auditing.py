@@ -56,6 +56,7 @@ def test_the_claim_follows_the_split():
 
     assert [claim(rng.random(1000) < p) for p in (0.1, 0.5, 0.9)] == ["same-population"] * 3
     assert (claim(apart), claim(apart | mixed)) == ("new-lineage", "in-between")
+    assert claim(~(apart & (rng.random(1000) < 0.5))) == "in-between"
     assert claim(mixed, dates=2000 + 10 * mixed) == "other-dates"
     assert audit_split(FOUR, FOUR.names, [False, False, True, True]).claim == "new-lineage"
 
@@ -98,6 +99,7 @@ def test_ids_are_accounted_for():
         ["train", "test"] * 2,
         ["Training", "TEST", "train", " Test"],
         np.array([False, True] * 2),
+        [-1, 0] * 2,
         pl.Series(["train", "holdout"] * 2),
         pd.Series(["train", "test"] * 2, dtype="category"),
     ],
@@ -120,9 +122,15 @@ def test_other_values():
 
 
 def test_labels_are_compared_by_meaning():
-    outcomes = {"labels": [1, 0, "R", 0], "predictions": ["1.0", False, "r", True]}
+    outcomes = {"labels": [1, 0, "R", "-"], "predictions": ["1.0", False, "r", True]}
     errors = audit_split(FOUR, FOUR.names, ["train", "test"] * 2, **outcomes).errors
     assert (errors.train, errors.test) == (0, 1)
+
+
+def test_series_in_different_orders_are_refused():
+    split = pd.Series(["train", "test"] * 2, FOUR.names)
+    with pytest.raises(InputError, match="different indexes"):
+        audit_split(FOUR, split.index, split, labels=split[::-1])
 
 
 def test_dates_limit_the_pairs():

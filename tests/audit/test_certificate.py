@@ -88,6 +88,22 @@ def test_branches_of_length_zero_resolve_nothing():
         assert audit_split(tree, tree.names, alternating(tree), min_length=least).matched == matched
 
 
+def test_dropping_tips_does_not_lengthen_an_arbitrary_branch():
+    text = "0:1"
+    for tip in range(1, 40):
+        text = f"({text},{tip}:1):1e-6"
+    tree = parse(text + ";")
+    ids, is_test = tree.names[::2], [False, True] * 10
+    assert audit_split(tree, ids, is_test, min_length=1e-6).matched == 1
+    assert "--min-length 1e-06" in audit_split(tree, ids, is_test).departures[0]
+
+
+def test_rules_predict_two_classes():
+    tree, outcomes = parse("(a,b,c);"), {"labels": list("SIR"), "predictions": list("SIR")}
+    with pytest.raises(InputError, match="two classes"):
+        audit_split(tree, tree.names, [False, True, True], **outcomes, hypotheses=Rules(1, 1))
+
+
 def test_no_class_gives_no_certificate():
     tree = random_tree(200)
     found = audit_split(tree, tree.names, alternating(tree))
@@ -173,10 +189,10 @@ def test_rules_are_counted_exactly(size, features):
         {"vc_dimension": -1},
         {"delta": 5},
         {"delta": 0},
-        {"dates": [2000, 2001], "fans": True},
-        {"labels": ["a", "b"], "predictions": ["a", "c"], "vc_dimension": 1},
+        {"dates": [2000, 2001, 2002], "fans": True},
+        {"labels": ["a", "b", "c"], "vc_dimension": 1},
     ],
 )
 def test_refuses_terms_that_mean_nothing(options):
     with pytest.raises(InputError):
-        audit_split(parse("(a,b);"), ["a", "b"], ["train", "test"], **options)
+        audit_split(parse("(a,b,c);"), list("abc"), ["train", "test", "test"], **options)

@@ -78,8 +78,14 @@ def test_the_splitter_works_in_scikit_learn(goal):
     ids, X, y = np.array(tree.names)[rows], genomes.features[rows], genomes.labels[rows]
     expected = groups(make_folds(tree, goal, 3, ids=ids))
     named, plain = TreeKFold(tree, goal, 3, ids=ids), TreeKFold(tree, goal, 3)
+    stale = TreeKFold(tree, goal, 3, ids=ids[::-1])
     frame = pd.DataFrame(X, index=ids)
-    for splits in (named.split(X), plain.split(X, groups=ids), plain.split(frame)):
+    for splits in (
+        named.split(X),
+        plain.split(X, groups=ids),
+        plain.split(frame),
+        stale.split(frame),
+    ):
         splits = list(splits)
         assert {frozenset(test.tolist()) for _, test in splits} == expected
         assert all(set(ids[train]).isdisjoint(ids[test]) for train, test in splits)

@@ -66,6 +66,28 @@ def test_pictures_repeat_exactly(run, ending):
     assert Path(f"a.{ending}").read_bytes() == Path(f"b.{ending}").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("table", "options"),
+    [
+        ("id,is_train\na,True\nb,True\nc,False\n", ""),
+        ("id,test\na,0\nb,0\nc,1\n", ""),
+        ("id,batch,label\na,2.0,1\nb,2.0,1\nc,1.0,0\n", "--test 1"),
+        ("id,split,country\na,test,US\nb,test,US\nc,train,UK\n", "--test UK"),
+    ],
+)
+def test_the_right_column_marks_the_test_tips(run, saved, table, options):
+    saved("((a,b),c);", "t.nwk")
+    saved(table)
+    assert run(f"audit t.nwk input.csv --json {options}").json["test_tips"] == 1
+
+
+def test_columns_that_matter_are_pointed_out(run, saved):
+    saved("(a,b);", "t.nwk")
+    saved("id,split,label,rf_pred,date\na,train,1,1,1990\nb,test,1,0,2020\n")
+    notes = run("audit t.nwk input.csv").err
+    assert "'rf_pred'" in notes and "--dates 'date'" in notes
+
+
 def test_any_column_and_dates(run, saved):
     saved("((a,b),(c,d));", "t.nwk")
     saved("name,lab,when\na,X,2001\nb,Y,2001\nc,X,2001\nd,Y,2009\n")

@@ -20,6 +20,8 @@ ROWS = '562.22530,train\n001,test\nNA,train\n"A/x|1, y",test\n'
         ",split\n" + ROWS,
         "split\n" + ROWS,
         ROWS,
+        "Split,80/20\nid,split\n" + ROWS,
+        "ID,sample,split\n" + "".join(f"{i},{row}\n" for i, row in enumerate(ROWS.splitlines())),
         "Isolates of the study\n\nid,split\n" + ROWS,
         "Split;Strain\r\ntrain;562.22530\r\ntest;001\r\ntrain;NA\r\ntest;A/x|1, y\r\n",
         '"split"\n"562.22530"\t"train"\n"001"\t"test"\n"NA"\t"train"\n"A/x|1, y"\t"test"\n',
@@ -33,6 +35,17 @@ def test_ordinary_tables(saved, text):
 @pytest.mark.parametrize("head", ["", "id\n", "# chosen in May\n", "Sample\n\n"])
 def test_lists(saved, head):
     assert read_tips(saved(head + "\n".join(IDS)), TIPS).ids == IDS
+
+
+def test_row_numbers_are_not_taken_for_numbered_tips(saved):
+    table = read_tips(saved(",no,split\n0,2,train\n1,0,test\n2,1,test\n"), Names("012"))
+    assert table.ids == ["2", "0", "1"]
+
+
+@pytest.mark.parametrize("text", ["a,b,c", "a b c", "a\tb\nc\td\n"])
+def test_several_ids_on_a_line_are_refused(saved, text):
+    with pytest.raises(InputError, match="one id a line"):
+        read_tips(saved(text), Names("abcd"))
 
 
 def test_columns_by_title(saved):
@@ -49,7 +62,7 @@ def test_columns_by_title(saved):
     [
         *("2020-03-25", "2020/3/25", "20200325", "2020-03-25T10:00:00Z", "2020-03-25 00:00:00"),
         *("25/03/2020", "3/25/2020", "25.03.2020", "25 March 2020", "25-Mar-2020", "Mar 25, 2020"),
-        *("2020.2295", "2020,2295"),
+        *("2020.2295", "2020,2295", "43915", "25-Mar-20"),
     ],
 )
 def test_spellings_of_a_date(text):

@@ -15,7 +15,8 @@ from oddleaf.formats.dates import as_years
 from oddleaf.kernels.arrays import Floats, Ints
 
 WHOLE_TABLE = Location(None, 0)
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>", "?", "-", "."}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "<na>", "?", ".", "missing", "unknown"}
+_NOTHING = {"-", "none", "not collected", "not applicable", "not provided"}  # these can be labels
 _TRUTH = {"true": "1", "false": "0"}
 _MOST_SUGGESTED, _MOST_COMPARED = 1000, 100_000
 
@@ -43,10 +44,24 @@ def as_texts(what: str, column: Iterable[Any], rows: int | None = None) -> list[
     """A caller's column, as text."""
     if isinstance(column, str | dict) or not isinstance(column, Iterable):
         raise InputError(f"{what} must be a column: a list, an array or a series")
-    texts = list(map(str, column))
+    texts = ["" if value is None else str(value) for value in column]
     if rows not in (None, len(texts)):
         raise InputError(f"{what} has {count(len(texts), 'value')} for {count(rows or 0, 'id')}")
     return texts
+
+
+def require_aligned(*columns: object) -> None:
+    """Refuse pandas columns whose rows stand in different orders."""
+    indexes = [getattr(column, "index", None) for column in columns]
+    first, *rest = [index for index in indexes if hasattr(index, "equals")] or [None]
+    if first is not None and not all(map(first.equals, rest)):
+        raise InputError("the columns have different indexes; join them into one frame first")
+
+
+def blanked(cells: list[str]) -> list[str]:
+    """A column of splits or dates, with "" for every way to say that there is none."""
+    empty = {cell for cell in set(cells) if is_missing(cell) or cell.strip().lower() in _NOTHING}
+    return ["" if cell in empty else cell for cell in cells] if empty else cells
 
 
 def is_missing(cell: str) -> bool:
@@ -114,6 +129,8 @@ class Join:
             row = int(differing[0])
             both = f"{quoted(shown(result[self.leaf[row]]))} and {quoted(shown(values[row]))}"
             cause = f"id {quoted(self._ids[row])} has two different {what}, {both}; keep one row"
+            if re.fullmatch(r"\d+[.,]\d+", self._ids[row]):
+                cause += ", unless a spreadsheet has dropped the last zeros of another id"
             raise InputError(cause, Location(None, row + 1))
         return result
 
@@ -153,7 +170,9 @@ class Join:
 
 def years_of(join: Join, cells: list[str]) -> Floats:
     """Each leaf's date, or NaN."""
-    years = as_years(["" if is_missing(cell) else cell.strip() for cell in cells])
+    years = as_years(blanked(cells))
+    if np.isnan(years[join.leaf >= 0]).all():
+        raise InputError("no tip has a date; fill them in, or do without", WHOLE_TABLE)
     return join.spread("dates", years, ~np.isnan(years), np.nan, "{:.7g}".format)
 
 

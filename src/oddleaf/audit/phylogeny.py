@@ -16,6 +16,8 @@ class Prepared(NamedTuple):
     tree: Tree
     collapsed: int
     """The number of inner branches that were too short to count."""
+    floor: tuple[float, int] | None
+    """If none was asked for, a least length worth collapsing, and how many branches have it."""
 
 
 def require_tree(tree: object) -> None:
@@ -38,16 +40,17 @@ def prepare(
         raise InputError(
             f"the least branch length must be finite and not negative, not {min_length}"
         )
-    unrooted = looks_unrooted(tree)
+    unrooted, n_nodes = looks_unrooted(tree), len(tree._parent)
+    # Collapsing comes first: dropping tips would add short branches up to long ones.
+    if tree._lengths is not None and (tree._lengths[tree.n_leaves : -1] <= min_length).any():
+        tree = _rebuilt(tree, tree.names, None, tree._lengths <= min_length)
+    collapsed, floor = n_nodes - len(tree._parent), None if min_length else _floor(tree)
     if len(leaves) < tree.n_leaves:
         tree = _rebuilt(tree, Names(tree.names.array[leaves]), leaves)
     if unrooted and tree.n_leaves > 2:
         below = tree._layout[0] if centre is None else tree._totals(centre)
         tree = root_above(tree, int(np.abs(2 * below[:-1] - below[-1]).argmin()))
-    n_nodes = len(tree._parent)
-    if tree._lengths is not None and (tree._lengths[tree.n_leaves : -1] <= min_length).any():
-        tree = _rebuilt(tree, tree.names, None, tree._lengths <= min_length)
-    return Prepared(tree, n_nodes - len(tree._parent))
+    return Prepared(tree, collapsed, floor)
 
 
 def _rebuilt(tree: Tree, names: Names, leaves: Ints | None, short: Flags | None = None) -> Tree:
@@ -67,7 +70,7 @@ def is_symmetric(tree: Tree) -> bool:
     return np.allclose(lengths[:-1], lengths[first][level], rtol=1e-6, atol=0, equal_nan=True)
 
 
-def floor_length(tree: Tree) -> tuple[float, int] | None:
+def _floor(tree: Tree) -> tuple[float, int] | None:
     """A tiny length that many inner branches share, and their number.
 
     Programs that cannot write a polytomy resolve it arbitrarily, by branches of their least length.
@@ -76,7 +79,7 @@ def floor_length(tree: Tree) -> tuple[float, int] | None:
         return None
     inner = tree._lengths[tree.n_leaves : -1]
     inner = inner[inner > 0]
-    if not len(inner) or inner.min() > 0.05 * inner.mean():
+    if not len(inner) or inner.min() > 0.05 * np.nanmean(tree._lengths[:-1]):
         return None
     shortest = inner[inner <= 2 * inner.min()]
     many = len(shortest) >= max(3, len(inner) / 50)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.audit.ids import WHOLE_TABLE, Coded, Join, coded, same_value
+from oddleaf.audit.ids import WHOLE_TABLE, Coded, Join, blanked, coded, same_value
 from oddleaf.errors import InputError, Location, count, note, quoted, some
 from oddleaf.kernels.arrays import Ints
 
 Values = object | Iterable[object] | None
 
 _TEST, _TRAIN = r"test(?:ing)?|hold[-_ ]?out|held[-_ ]?out", r"train(?:ing)?"
-_FOLD = r"(?:fold|cv|k)?[-_ ]?\d+"
+_FOLD = r"(?:(?:fold|cv|k)[-_ ]?)?\d+|-1"
 _MOST_FOLDS = 100
 
 
@@ -30,7 +30,7 @@ ALWAYS_TRAIN, UNUSED = -1, -2
 
 def sides_of(join: Join, cells: list[str], test: Values, train: Values) -> Sides:
     """Read a column as train and test, as folds, or by the given values."""
-    column = coded(cells)
+    column = coded(blanked(cells))
     code, keys = join.by_leaf("splits", column), list(map(same_value, column.values))
     if not keys:
         raise InputError("the split is empty; write train or test in each row", WHOLE_TABLE)
@@ -59,17 +59,20 @@ def sides_of(join: Join, cells: list[str], test: Values, train: Values) -> Sides
 
 
 def _folds(code: Ints, values: list[str]) -> Sides:
-    used = np.unique(code[code >= 0])
-    if len(used) < 2:
-        cause = "the train side is empty: the tips all lie in one fold; a split needs both sides"
+    """As in scikit-learn's `PredefinedSplit`, fold -1 is never tested."""
+    untested = np.append([same_value(value) == "-1" for value in values], False)[code]
+    used = np.unique(code[(code >= 0) & ~untested])
+    if len(used) + untested.any() < 2:
+        side = "train" if len(used) else "test"
+        cause = f"the {side} side is empty: the tips all lie in one fold; a split needs both sides"
         raise InputError(cause, WHOLE_TABLE)
     if len(used) > _MOST_FOLDS:
         cause = f"the split has {len(used):,} folds, and at most {_MOST_FOLDS} are audited at once"
         raise InputError(f"{cause}; name one, with --test VALUE", WHOLE_TABLE)
     if list(map(same_value, values)) == ["0", "1"]:
         note("0 and 1 are taken as two folds; if 1 marks the test tips, add --test 1")
-    fold = np.where(code < 0, UNUSED, np.searchsorted(used, code))
-    return Sides(fold.astype(np.int32), [values[number] for number in used])
+    fold = np.select([code < 0, untested], [UNUSED, ALWAYS_TRAIN], np.searchsorted(used, code))
+    return Sides(fold.astype(np.int32), [values[k] for k in used] if len(used) > 1 else ["test"])
 
 
 def _spelt(pattern: str, keys: list[str]) -> np.ndarray:
@@ -101,6 +104,11 @@ def outcomes(join: Join, labels: list[str], predictions: list[str]) -> tuple[Int
         shown = [some(values[code] for code in sorted(part)) for part in (known, given)]
         cause = "the labels ({}) and the predictions ({}) share no value".format(*shown)
         raise InputError(f"{cause}; code them alike", WHOLE_TABLE)
+    if known and given - known and known - given:
+        odd = [
+            some(values[code] for code in sorted(part)) for part in (given - known, known - given)
+        ]
+        note("{} is never a label, and {} never a prediction; are they coded alike?".format(*odd))
     return (
         join.by_leaf("labels", Coded(label, values)),
         join.by_leaf("predictions", Coded(prediction, values)),

@@ -18,8 +18,8 @@ from oddleaf.kernels.arrays import Longs
 class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
     """`make_folds`, for `cv=`.
 
-    Each row of X is a tip. Its name is taken from `groups` if those are passed, else from `ids`,
-    else from the index of a pandas frame. In nested cross-validation, use `groups` or the index.
+    Each row of X is a tip. Its name is taken from `groups` if those are passed, else from the index
+    of a pandas frame, else from `ids`. Nested cross-validation is simplest with the index.
 
     Args:
         goal: "same-population" or "new-lineage".
@@ -76,8 +76,11 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
         # Row numbers could pass for the names of numbered tips.
         if not hasattr(index, "dtype") or type(index).__name__ == "RangeIndex":
             index = None
-        given = next((names for names in (groups, self.ids, index) if names is not None), None)
-        how = "pass each row's tip as groups=, or as the index of a pandas frame"
+        # An index of names follows its rows through any shuffling, so it outranks the ids.
+        named = index is not None and all(name in self.tree.names.position for name in index)
+        sources = groups, None if named else self.ids, index
+        given = next((names for names in sources if names is not None), None)
+        how = "index a pandas frame by the tips' names, or pass those as groups= to each level"
         if given is None:
             raise InputError(f"the rows of X have no names; give TreeKFold ids=, or {how}")
         names, rows = as_texts("ids", given), X.shape[0] if hasattr(X, "shape") else len(X)

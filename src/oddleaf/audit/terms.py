@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddleaf.audit.hypotheses import Rules, describe, log_size, require_one_class
-from oddleaf.audit.phylogeny import floor_length
-from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, count
 from oddleaf.kernels.arrays import Floats
 
@@ -86,12 +84,12 @@ class Terms:
             stated.append("In this complete tree, nodes of equal depth have equal times.")
         return stated
 
-    def departures(self, tree: Tree, collapsed: int) -> list[str]:
+    def departures(self, collapsed: int, floor: tuple[float, int] | None) -> list[str]:
         """What may be untrue: first in this input, then in any."""
         found = []
         if collapsed:
             found.append(f"Inner branches too short to count were collapsed: {collapsed:,}.")
-        if floor := floor_length(tree):
+        if floor:
             found.append(
                 f"{floor[1]:,} inner branches have about the least length, as programs write where "
                 f"they resolve a polytomy arbitrarily; --min-length {floor[0]!r} collapses them."

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -18,10 +18,6 @@ from oddleaf.cli.options import (
     VcDimension,
 )
 from oddleaf.errors import InputError
-
-if TYPE_CHECKING:
-    from oddleaf.core.tree import Tree
-    from oddleaf.formats.tips import TipTable
 
 
 def audit(
@@ -78,7 +74,7 @@ def audit(
     """Say what a train/test split on a phylogeny guarantees."""
     from oddleaf.audit import audit_split
     from oddleaf.cli.hypotheses import stated_class
-    from oddleaf.cli.tips import read_phylogeny
+    from oddleaf.cli.tips import dates_from, note_unused, read_phylogeny, split_column
     from oddleaf.formats.tips import read_tips
     from oddleaf.report import audit as outputs
 
@@ -94,9 +90,9 @@ def audit(
     with console.progress_bar("Auditing", beside):
         phylogeny = read_phylogeny(tree, min_support)
         tips = read_tips(table, phylogeny.names, columns)
-        if test and (column := tips.holding(test[0])) is not None:
-            tips.roles.setdefault("split", column)
-        split, years = tips.needed("split"), _dates(dates, tips, phylogeny) if dates else None
+        split, test = split_column(tips, test, train)
+        years = dates_from(dates, tips, phylogeny) if dates else None
+        note_unused(tips, dated=dates is not None)
         with tips.locating():
             found = audit_split(
                 phylogeny,
@@ -116,21 +112,3 @@ def audit(
             )
         outputs.write(found, targets)
     print(json.dumps(outputs.record(found)) if as_json else found, file=console.beside(beside))
-
-
-def _dates(source: str, tips: "TipTable", tree: "Tree") -> list[object]:
-    """A date for each row of the table, from one of its columns or from another file."""
-    from oddleaf.audit.ids import Join, years_of
-    from oddleaf.errors import quoted, some
-    from oddleaf.formats.tips import read_tips
-
-    column = tips.titled(source)
-    if column is not None:
-        return tips.table.columns[column].to_list()
-    if not Path(source).exists():
-        cause = f"--dates {quoted(source)} is no file, and no column"
-        raise InputError(f"{cause} among {some(tips.table.first_row, 12)}; check its spelling")
-    dated = read_tips(source, tree.names)
-    with dated.locating():
-        years = years_of(Join(tree.names, dated.ids), dated.needed("date"))
-    return years[tree.names.find(tips.ids)].tolist()

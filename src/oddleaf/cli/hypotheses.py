@@ -7,7 +7,7 @@ from oddleaf.audit.hypotheses import Rules
 from oddleaf.errors import InputError, quoted
 
 _POWER = re.compile(r"(\d{1,9})(?:\^|\*\*)(\d{1,6})")
-_PLAIN = re.compile(r"\d{1,3}(?:[,_]\d{3})+|\d+(?:\.\d*)?(?:e\+?\d{1,4})?")
+_PLAIN = re.compile(r"\d{1,3}(?:[,_]\d{3})+|\d+(?:(?:\.\d*)?e\+?\d{1,4})?")
 
 
 def stated_class(

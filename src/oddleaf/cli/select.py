@@ -13,7 +13,7 @@ def select(
     tree: Phylogeny,
     budget: Annotated[int, Option(min=1, metavar="N", help="How many tips can be labelled.")],
     have: Annotated[
-        Path | None, Option(metavar="FILE", help="The tips that are labelled already.")
+        list[Path] | None, Option(metavar="FILE", help="The tips labelled already; may repeat.")
     ] = None,
     targets: Annotated[
         Path | None, Option(metavar="FILE", help="The tips to cover; by default all others.")
@@ -42,12 +42,12 @@ def select(
     from oddleaf.cli.tips import labelled_tips, listed_tips, read_phylogeny
     from oddleaf.formats.table import write_table
 
-    target = console.destination(output, [tree, have, targets, candidates], "table")
+    target = console.destination(output, [tree, *(have or ()), targets, candidates], "table")
     with console.progress_bar("Selecting", target):
         phylogeny = read_phylogeny(tree, min_support)
         chosen = oddleaf.audit.select(
             phylogeny,
-            labelled_tips(have, phylogeny, columns) if have else [],
+            [tip for path in have or () for tip in labelled_tips(path, phylogeny, columns)],
             budget,
             targets=listed_tips(targets, phylogeny)[0] if targets else None,
             candidates=listed_tips(candidates, phylogeny)[0] if candidates else None,

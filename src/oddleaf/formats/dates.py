@@ -3,7 +3,7 @@
 import calendar
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 
@@ -13,21 +13,23 @@ from oddleaf.kernels.arrays import Floats
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = re.compile(r"[t ]\d{1,2}:\d\d.*")
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?")
-_COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)")
+_COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)?")
+_SHORT_YEAR = re.compile(r"(?<=\d-[a-z]{3}-)\d\d$")
+_SPREADSHEET_DAYS = 10_000, 80_000  # counted from the end of 1899
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?|xx)(?:[-/.](\d\d?|xx))?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})")
 _NAMED = re.compile(r"(?:(\d\d?)[-. ]+)?([a-z]{3})[a-z]*[-., ]+(?:(\d\d?),? +)?(\d{4})")
 
 
 def as_years(cells: Sequence[str]) -> Floats:
-    """Dates in their usual spellings; "" gives NaN, and a plain number stays as it is.
+    """Dates in their usual spellings; "" gives NaN, and a number under 3000 is a year.
 
     A date without its day or month stands in the middle of its month or year.
 
     >>> as_years(["2007.5", "2020-07-02", "2 Jul 2020", "2021-XX-XX", ""]).tolist()
     [2007.5, 2020.5, 2020.5, 2021.5, nan]
     """
-    texts = {cell: _TIME.sub("", cell.lower()) for cell in cells}
+    texts = {cell: _TIME.sub("", cell.strip().lower()) for cell in cells}
     day_first = _day_comes_first(list(texts.values()))
     years = {}
     for cell, text in texts.items():
@@ -56,7 +58,8 @@ def _year(text: str, day_first: bool | None) -> float:
     if found := _COMPACT.fullmatch(text):
         return _decimal(*found.groups())
     if _NUMBER.fullmatch(text):
-        return float(text.replace(",", "."))
+        return _from_number(float(text.replace(",", ".")))
+    text = _SHORT_YEAR.sub(lambda year: ("20" if year[0] < "50" else "19") + year[0], text)
     if found := _YEAR_FIRST.fullmatch(text):
         return _decimal(*found.groups())
     if (found := _YEAR_LAST.fullmatch(text)) and day_first is not None:
@@ -64,6 +67,14 @@ def _year(text: str, day_first: bool | None) -> float:
     if found := _NAMED.fullmatch(text):
         return _decimal(found[4], str(_MONTHS.index(found[2]) + 1), found[1] or found[3])
     raise ValueError(text)
+
+
+def _from_number(number: float) -> float:
+    if number < 3000:
+        return number
+    if not _SPREADSHEET_DAYS[0] <= number < _SPREADSHEET_DAYS[1]:
+        raise ValueError(number)
+    return _decimal(*(date(1899, 12, 30) + timedelta(number)).isoformat().split("-"))
 
 
 def _decimal(year: str, month: str, day: str | None) -> float:

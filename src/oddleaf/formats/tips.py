@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import compress
+from functools import partial
+from itertools import compress, repeat
 
 import numpy as np
 import polars as pl
@@ -13,14 +14,14 @@ from oddleaf.core.names import Names
 from oddleaf.errors import InputError, Location, note, quoted, some
 from oddleaf.formats.files import FilePath, Loaded, name_of
 from oddleaf.formats.roles import plain
-from oddleaf.formats.table import Table, read_table
+from oddleaf.formats.table import Table, has_header, read_table
 
 _TITLES = {
     "id": "(?:tip|taxon|sample|strain|isolate|genome|leaf|seq|sequence)(?:id|name|label)?s?"
     "|ids?|names?|taxa|species|accession",
-    "split": "split|set|subset|partition|traintest|fold|cvfold",
-    "label": "label|y|ytrue|truth|phenotype|class|observed|actual",
-    "prediction": "prediction|predicted|pred|ypred",
+    "split": "split|set|subset|partition|traintest|(?:cv|test)?fold|i[ns](?:train|test)(?:ing)?",
+    "label": "(?:true)?labels?|y|ytrue|truth|trueclass|phenotype|class|observed|actual",
+    "prediction": "predictions?|y?preds?|predicted(?:label|class|phenotype)?",
     "date": "(?:collection|sampling|sample|num)?date|year",
 }
 _SAMPLE = 2000  # rows looked at to find the column of ids
@@ -32,6 +33,8 @@ class TipTable:
 
     table: Table
     roles: dict[str, int]
+    stated: tuple[str, ...]
+    """The roles whose columns the user named."""
 
     @property
     def ids(self) -> list[str]:
@@ -41,12 +44,18 @@ class TipTable:
         """The column that plays a part, if any does."""
         return self.table.columns[self.roles[role]].to_list() if role in self.roles else None
 
-    def needed(self, role: str) -> list[str]:
+    def likely(self, role: str) -> list[str] | None:
         """The column that plays a part: by its title, or as the only one that has none yet."""
         free = [c for c in range(len(self.table.columns)) if c not in self.roles.values()]
         if role not in self.roles and len(free) == 1 and len(self.table.columns) == 2:
             self.roles[role] = free[0]
-        cells = self.cells(role)
+        return self.cells(role)
+
+    def needed(self, role: str) -> list[str]:
+        """The same, for a column that must be there."""
+        cells = self.likely(role)
+        if cells is None and _plays(self.table.first_row[self.roles["id"]], role):
+            raise InputError("there is no column of ids; add one", Location(self.table.file))
         if cells is None:
             cause = f"there is no column {role!r} among {some(self.table.first_row, 12)}"
             where = Location(self.table.file, self.table.header_line or 1)
@@ -59,15 +68,6 @@ class TipTable:
         titles = header if title in header else list(map(plain, header))
         wanted = title if title in header else plain(title)
         return titles.index(wanted) if wanted in titles else None
-
-    def holding(self, value: str) -> int | None:
-        """The one column, other than the ids, that holds a value."""
-        found = [
-            place
-            for place, column in enumerate(self.table.columns)
-            if place != self.roles["id"] and (column == value).any()
-        ]
-        return found[0] if len(found) == 1 else None
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -85,12 +85,14 @@ class TipTable:
 def read_tips(path: FilePath, tips: Names, columns: str | None = None) -> TipTable:
     """A table with a column of ids, or a plain list of them. `columns` is role=title,..."""
     file, by_title = Loaded(path), _parse(columns)
-    table = _as_list(file, tips) or read_table(file, lambda row: _is_header(row, by_title), True)
+    # A title above the table may hold one of the columns' names, but hardly two.
+    least = 2 if has_header(file, partial(_is_header, by_title, 2)) else 1
+    table = _as_list(file, tips) or read_table(file, partial(_is_header, by_title, least), True)
     if table.header is None and _starts_with_titles(table, tips):
         table = table.with_first_row_as_header()
     if not len(table.lines):
         raise InputError("there are no rows under the header", Location(table.file, 1))
-    read = TipTable(table, {})
+    read = TipTable(table, {}, tuple(by_title))
     for role, title in by_title.items():
         column = read.titled(title)
         if column is None:
@@ -102,6 +104,8 @@ def read_tips(path: FilePath, tips: Names, columns: str | None = None) -> TipTab
     for role in _TITLES:
         if role not in read.roles:
             _assign(read, role)
+    if table.header is None:
+        _require_one_id_a_row(table, tips, read.roles["id"])
     table.require_filled(read.roles["id"])
     return read
 
@@ -136,11 +140,12 @@ def _plays(title: str, role: str) -> bool:
     return re.fullmatch(_TITLES[role], plain(title)) is not None
 
 
-def _is_header(row: list[str], by_title: dict[str, str]) -> bool:
+def _is_header(by_title: dict[str, str], least: int, row: list[str]) -> bool:
     titles = set(map(plain, row))
     named = sum(any(_plays(title, role) for title in row) for role in _TITLES)
     told = any(plain(title) in titles for title in by_title.values())
-    return len(row) > 1 and (told or named > 1 or not titles.isdisjoint(("id", "split", "fold")))
+    usual = least == 1 and not titles.isdisjoint(("id", "split", "fold"))
+    return len(row) > 1 and (told or named > 1 or usual)
 
 
 def _starts_with_titles(table: Table, tips: Names) -> bool:
@@ -157,16 +162,27 @@ def _starts_with_titles(table: Table, tips: Names) -> bool:
 
 
 def _id_column(table: Table, tips: Names) -> int:
-    """The column titled id; else the one with most tips, a fitting title settling a tie."""
-    titles = table.header or [""] * len(table.columns)
-    if "id" in map(plain, titles):
-        return list(map(plain, titles)).index("id")
-    ranks = [
-        (np.count_nonzero(tips.find(set(column[:_SAMPLE].to_list())) >= 0), _plays(title, "id"))
-        for title, column in zip(titles, table.columns, strict=True)
-    ]
-    titled = [place for place, (found, fits) in enumerate(ranks) if found and fits]
-    return max(titled or range(len(ranks)), key=ranks.__getitem__)
+    """The column with most tips, one titled as ids are being preferred, and row numbers not."""
+    ranks = []
+    for title, column in zip(table.header or repeat(""), table.columns, strict=False):
+        cells = column[:_SAMPLE].to_list()
+        found = np.count_nonzero(tips.find(set(cells)) >= 0)
+        counts_rows = cells in ([str(i + first) for i in range(len(cells))] for first in (0, 1))
+        fits = (plain(title) == "id") + _plays(title, "id")
+        taken = any(_plays(title, role) for role in _TITLES if role != "id")
+        weight = 10.0**fits * (0.5 if counts_rows else 1) * (0.5 if taken else 1)
+        ranks.append((found * weight, fits, not taken, not counts_rows))
+    return max(range(len(ranks)), key=ranks.__getitem__)
+
+
+def _require_one_id_a_row(table: Table, tips: Names, ids: int) -> None:
+    """Without a header, further tips in a row would be passed over as another column."""
+    for place, column in enumerate(table.columns):
+        cells = [cell for cell in column[:_SAMPLE] if cell]
+        distinct = len(set(cells)) == len(cells) and not tips.numeric
+        if place != ids and cells and distinct and (tips.find(cells) >= 0).all():
+            cause = "a line holds several ids; write one id a line, or add a header"
+            raise InputError(cause, table.where(0))
 
 
 def _assign(read: TipTable, role: str) -> None:

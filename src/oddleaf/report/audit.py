@@ -66,7 +66,7 @@ def _write_tips(audit: Audit, path: FilePath) -> None:
 
 def _write_itol(audit: Audit, path: FilePath) -> None:
     names, state = audit._detail.tree.names, states(audit).tolist()
-    legend = list(STATES)[len(audit.folds) > 1 :]
+    legend = list(STATES)[0 not in state :]
     endings = [f"\t{colour}\t{title}" for title, colour in STATES.items()]
     # The format has no quoting: a line that starts with # is a comment.
     rows = [

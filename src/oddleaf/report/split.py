@@ -6,7 +6,6 @@ The tips run from left to right over several strips, like lines of text, so each
 import math
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
@@ -28,6 +27,7 @@ _WIDTH, _STRIP, _HEAD = 14.0, 1.9, 1.15  # inches
 _BAND = 0.1  # of the tree's height
 _BRANCH, _PATH, _ERROR = "#b8bec6", STATES["test, matched"], "#111111"
 _LISTED = 8
+_FOLDS = ("#117733", "#cc6677", "#332288", "#44aa99", "#aa4499", "#999933", "#882255", "#88ccee")
 
 
 def draw_split(audit: Audit) -> Figure:
@@ -77,7 +77,9 @@ def _draw_tree(axes: Axes, lines: Floats, on_path: Flags, width: int) -> None:
 
 
 def _fold_colours(audit: Audit) -> Floats:
-    return np.array(colormaps["viridis"](np.linspace(0, 1, len(audit.folds))))
+    """One for each fold, and last that of tips which are never tested."""
+    cycle = [_FOLDS[number % len(_FOLDS)] for number in range(len(audit.folds))]
+    return np.array(to_rgba_array([*cycle, STATES["train"]]))
 
 
 def _bands(audit: Audit) -> Floats:
@@ -120,13 +122,15 @@ def _describe(figure: Figure, audit: Audit, height: float) -> None:
         f"{audit.matched:,} of {audit.test_tips:,} test tips are matched "
         f"({audit.matched_share:.1%}). {audit._detail.tree.n_leaves:,} tips, from left to right; "
         "a node's height shows the size of its clade, not time."
+        + " The first band gives the folds, the second the matching."
+        * several
     )
     figure.text(0.02, 1 - 0.55 / height, facts, color=FAINT, va="top")
     keys: list[Patch | Line2D] = [Patch(color=c, label=name) for name, c in STATES.items()]
     if several:
-        shown = zip(audit.folds, _fold_colours(audit), strict=True)
+        shown = zip(audit.folds, _fold_colours(audit), strict=False)
         folds = [Patch(color=c, label=f"fold {clipped(fold.name, 8)}") for fold, c in shown]
-        keys = [*folds[:: math.ceil(len(folds) / 8)], *keys[1:]]
+        keys = [*folds[: len(_FOLDS)], *keys[1:]]
     else:
         keys.append(Line2D([], [], color=_PATH, label="path of a matched pair"))
     if audit.errors is not None:
