@@ -9,70 +9,98 @@ from typing import TYPE_CHECKING
 from oddleaf.errors import Conflict, InputError, InputWarning
 
 if TYPE_CHECKING:
-    from oddleaf import audit, simulate
+    from oddleaf import audit, estimators, simulate
     from oddleaf.core.answers import Score
     from oddleaf.core.compare import Comparison, compare
     from oddleaf.core.edit import collapse, reroot
+    from oddleaf.core.fitted import FittedTree
+    from oddleaf.core.forest import Forest
+    from oddleaf.core.posterior import Posterior
     from oddleaf.core.support import Support, support
     from oddleaf.core.tree import Tree
     from oddleaf.core.triplets import Triplets
     from oddleaf.formats.linkage import from_linkage
+    from oddleaf.formats.model import read_model, write_model
     from oddleaf.formats.trees import parse_trees, read_trees
     from oddleaf.formats.triplets import read_triplets, write_triplets
     from oddleaf.learn.build import build
     from oddleaf.learn.check import Citation, Verdict, check
-    from oddleaf.learn.fit import FittedTree, fit
+    from oddleaf.learn.extend import add_items
+    from oddleaf.learn.fit import fit
+    from oddleaf.learn.holdout import Ceiling, answer_folds, noise_ceiling
+    from oddleaf.learn.validate import CrossValidation, cross_validate
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Ceiling",
     "Citation",
     "Comparison",
     "Conflict",
+    "CrossValidation",
     "FittedTree",
+    "Forest",
     "InputError",
     "InputWarning",
+    "Posterior",
     "Score",
     "Support",
     "Tree",
     "Triplets",
     "Verdict",
+    "add_items",
+    "answer_folds",
     "audit",
     "build",
     "check",
     "collapse",
     "compare",
+    "cross_validate",
+    "estimators",
     "fit",
     "from_linkage",
+    "noise_ceiling",
     "parse_trees",
+    "read_model",
     "read_trees",
     "read_triplets",
     "reroot",
     "simulate",
     "support",
+    "write_model",
     "write_triplets",
 ]
 
 _HOMES = {
+    "Ceiling": "learn.holdout",
     "Citation": "learn.check",
     "Comparison": "core.compare",
-    "FittedTree": "learn.fit",
+    "CrossValidation": "learn.validate",
+    "FittedTree": "core.fitted",
+    "Forest": "core.forest",
+    "Posterior": "core.posterior",
     "Score": "core.answers",
     "Support": "core.support",
     "Tree": "core.tree",
     "Triplets": "core.triplets",
     "Verdict": "learn.check",
+    "add_items": "learn.extend",
+    "answer_folds": "learn.holdout",
     "build": "learn.build",
     "check": "learn.check",
     "collapse": "core.edit",
     "compare": "core.compare",
+    "cross_validate": "learn.validate",
     "fit": "learn.fit",
     "from_linkage": "formats.linkage",
+    "noise_ceiling": "learn.holdout",
     "parse_trees": "formats.trees",
+    "read_model": "formats.model",
     "read_trees": "formats.trees",
     "read_triplets": "formats.triplets",
     "reroot": "core.edit",
     "support": "core.support",
+    "write_model": "formats.model",
     "write_triplets": "formats.triplets",
 }
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oddleaf.audit.clades import Tally, clade_at, highest, leaves_of
+from oddleaf.audit.clades import Tally, clade_at, highest
 from oddleaf.audit.findings import claim_of, examine, why_not
 from oddleaf.audit.hypotheses import Rules
 from oddleaf.audit.ids import Join, as_texts, coded, require_aligned, years_of
@@ -167,7 +167,7 @@ def _uncovered(
     found: list[Uncovered] = []
     holder = np.full(len(fold), -1, np.int32)
     for node in nodes[np.argsort(-size[nodes], kind="stable")[:_MOST_UNCOVERED]].tolist():
-        leaves = leaves_of(tree, node)
+        leaves = tree._leaves_under(node)
         holder[leaves] = len(found)
         unmatched = int(np.count_nonzero(partner[leaves] < 0))
         found.append(Uncovered(clade_at(tree, node), names[fold[leaves[0]]], unmatched))

@@ -60,12 +60,6 @@ def clade_at(tree: Tree, node: int) -> Clade:
     return Clade(name, first, last, int(size[node]))
 
 
-def leaves_of(tree: Tree, node: int) -> Ints:
-    """The leaves under a node, from left to right."""
-    size, start = tree._layout
-    return tree._leaf_at[start[node] : start[node] + size[node]]
-
-
 def highest(tree: Tree, fits: Flags) -> Longs:
     """The inner nodes that fit while their parents do not, from left to right."""
     nodes = np.flatnonzero(fits[:-1] & ~fits[tree._parent[:-1]])
@@ -102,6 +96,6 @@ class Tally:
         worst = np.argsort(-errors, kind="stable")[: min(_MOST_CLADES, np.count_nonzero(errors))]
         rest, parts = np.ones(tree.n_leaves, bool), []
         for node in nodes[worst].tolist():
-            parts.append(self.over(leaves_of(tree, node), clade_at(tree, node)))
-            rest[leaves_of(tree, node)] = False
+            parts.append(self.over(tree._leaves_under(node), clade_at(tree, node)))
+            rest[tree._leaves_under(node)] = False
         return [*parts, self.over(np.flatnonzero(rest))]

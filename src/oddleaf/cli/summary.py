@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from oddleaf.core.fitted import FittedTree
 from oddleaf.core.sources import Data, gather
 from oddleaf.core.support import Support, evaluate, support_in
 from oddleaf.errors import count, some
 from oddleaf.learn.coverage import too_few_answers
-from oddleaf.learn.fit import FittedTree
 from oddleaf.report.sources import Record, by_clade, by_source
 
 _SPARSE = 10  # rows an item, below which a tree can absorb wrong answers

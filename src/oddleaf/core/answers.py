@@ -62,22 +62,24 @@ def _choose(index: LcaIndex, rows: Ints, anchored: bool, fans: bool) -> Ints:
     return leaves
 
 
-def chances(index: LcaIndex, rows: Ints, kind: str, noise: float) -> Floats:
-    """The chance of each answer to each question."""
+def by_position(kind: str, noise: float) -> Floats:
+    """For each odd position in a tree, and a fan, the chance of each answer."""
     right = 1 - noise
     if kind == "anchor":
-        by_position = np.array([[0.5, 0.5], [noise, right], [right, noise], [0.5, 0.5]])
-    else:
-        by_position = np.vstack([np.where(np.eye(3), right, noise / 2), np.full(3, 1 / 3)])
-    return by_position[odd_positions(index, rows)]
+        return np.array([[0.5, 0.5], [noise, right], [right, noise], [0.5, 0.5]])
+    return np.vstack([np.where(np.eye(3), right, noise / 2), np.full(3, 1 / 3)])
+
+
+def require_weight(triplets: Triplets) -> None:
+    """Refuse to score nothing."""
+    if not triplets._weights.any():
+        raise InputError("there are no answers to score", file_of(triplets))
 
 
 def evaluate(index: LcaIndex, rows: Ints, triplets: Triplets) -> Score:
     """Score the triplets, whose rows are given as the tree's leaves."""
-    total = triplets._weights.sum()
-    if total == 0:
-        raise InputError("there are no answers to score", file_of(triplets))
-    positions = odd_positions(index, rows)
+    require_weight(triplets)
+    total, positions = triplets._weights.sum(), odd_positions(index, rows)
     if triplets._fans.any():
         right = triplets._weights[positions == np.where(triplets._fans, FAN, 2)].sum()
         return Score(float(right / total), 0.0, len(rows), 1 / 4)

@@ -21,7 +21,7 @@ Data: TypeAlias = Triplets | Tree | Iterable[Triplets | Tree]
 
 
 @dataclass(frozen=True)
-class Forest:
+class Grove:
     """Source trees side by side under one root, so that one pass serves thousands of them."""
 
     tree: Tree
@@ -53,7 +53,7 @@ class Forest:
         return np.repeat(np.arange(len(self.sizes), dtype=np.int32), self.sizes)
 
 
-def plant(trees: Sequence[Tree], names: Names, rows: Triplets | None = None) -> Forest:
+def plant(trees: Sequence[Tree], names: Names, rows: Triplets | None = None) -> Grove:
     """The forest of some trees; then, as trees of three leaves, of some rows over `names`."""
     rows = Triplets([], names=names) if rows is None else rows
     sizes = np.array([tree.n_leaves for tree in trees] + [3] * len(rows), np.int64)
@@ -70,7 +70,7 @@ def plant(trees: Sequence[Tree], names: Names, rows: Triplets | None = None) -> 
     blank = Names.blank(len(leaves))
     tree = assemble(parent.astype(np.int32), blank, leaves.astype(np.int32), lengths=lengths)
     item = np.append(names.find(name for tree in trees for name in tree.names), rows._rows)
-    return Forest(tree, item, sizes, np.append([tree.weight for tree in trees], rows._weights))
+    return Grove(tree, item, sizes, np.append([tree.weight for tree in trees], rows._weights))
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Sources:
         return self.rows.names
 
     @cached_property
-    def forest(self) -> Forest:
+    def forest(self) -> Grove:
         """The trees, of which there must be one."""
         return plant(self.trees, self.names)
 

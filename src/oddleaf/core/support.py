@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core import answers
 from oddleaf.core.answers import Score
 from oddleaf.core.compare import CONTRADICTED, LEFT_OPEN, SHOWN, standing
 from oddleaf.core.induce import induce
 from oddleaf.core.names import unknown_item
 from oddleaf.core.overlap import overlap, resolved_by_node
-from oddleaf.core.sources import Data, Forest, Sources, gather
+from oddleaf.core.sources import Data, Grove, Sources, gather
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Floats, Ints, Longs
@@ -40,7 +39,7 @@ class Support:
     overlaps a clade of its own without either holding the other.
     """
 
-    def __init__(self, tree: Tree, forest: Forest, leaves: Ints, hard: bool) -> None:
+    def __init__(self, tree: Tree, forest: Grove, leaves: Ints, hard: bool) -> None:
         self._tree, self._forest, self._hard = tree, forest, hard
         self._induced, self._node = induce(tree, leaves, forest.tree.names, forest.source)
 
@@ -152,14 +151,12 @@ def support_in(tree: Tree, sources: Sources) -> Support:
 
 
 def evaluate(tree: Tree, sources: Sources, *, allow_silence: bool = False) -> Score:
-    """The score on rows and source trees, a tree counting as `Forest.mass` rows.
+    """The score on rows and source trees, a tree counting as `Grove.mass` rows.
 
     With `allow_silence`, trees that resolve nothing are fully agreed with, and no error.
     """
     if not sources.trees:
-        return answers.evaluate(
-            tree._index, answers.rows_in(tree.names, sources.rows), sources.rows
-        )
+        return tree._score(sources.rows)
     counts = support_in(tree, sources)._counts
     mass, stated = sources.forest.mass * (counts.stated > 0), counts.stated.clip(min=1)
     total, ties = mass.sum(), mass @ (counts.left_open / stated)

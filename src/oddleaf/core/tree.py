@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from oddleaf.core import answers, export
+from oddleaf.core import answers, export, votes
 from oddleaf.core.answers import Score
 from oddleaf.core.names import (
     Names,
@@ -19,10 +19,11 @@ from oddleaf.core.names import (
     widest,
 )
 from oddleaf.core.triplets import KINDS, Triplets
-from oddleaf.errors import InputError, Location, note, require_choice, require_share
-from oddleaf.kernels.arrays import Floats, Ints
+from oddleaf.errors import InputError, Location, note, require_choice, require_share, require_whole
+from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
 from oddleaf.kernels.layout import lay_out
-from oddleaf.kernels.lca import LcaIndex, index_tree, meet_pairs
+from oddleaf.kernels.lca import LcaIndex, index_tree, meet_pairs, odd_positions
+from oddleaf.kernels.unionfind import components
 
 if TYPE_CHECKING:
     from oddleaf.core.sources import Data
@@ -129,6 +130,11 @@ class Tree:
         running = np.concatenate([[0], values[self._leaf_at].cumsum()])
         return running[start + size] - running[start]
 
+    def _leaves_under(self, node: int) -> Ints:
+        """From left to right."""
+        size, start = self._layout
+        return self._leaf_at[start[node] : start[node] + size[node]]
+
     def lca(self, pairs: Rows) -> Ints:
         """The node where each pair of items meets, in constant time a pair."""
         return meet_pairs(self._index, self._locate(as_cells(pairs, 2)))
@@ -149,7 +155,7 @@ class Tree:
             if widest(questions) > 3:
                 return self._induced(questions)
         rows, kind, as_ids = self._ask(questions, kind)
-        leaves = answers.choose(self._index, rows, kind, fans)
+        leaves = self._choose(rows, kind, fans)
         if as_ids:
             return np.append(self._names.ids, -1)[leaves]
         return np.append(self._names.array, [None])[leaves]
@@ -164,7 +170,7 @@ class Tree:
         noise = (self._noise or 0.0) if noise is None else noise
         require_share("noise", noise)
         rows, kind, _ = self._ask(questions, kind)
-        return answers.chances(self._index, rows, kind, noise)
+        return self._chances(rows, kind, noise)
 
     def score(self, data: "Data", *, fans: bool = False) -> float:
         """The weighted share of answers that the tree gives; see `evaluate`."""
@@ -183,6 +189,24 @@ class Tree:
         from oddleaf.core.support import evaluate
 
         return evaluate(self, gather(data, fans))
+
+    def _votes(self, rows: Ints, kind: str) -> Floats:
+        """For each question, the share of the model that takes each position as odd, or none."""
+        return np.eye(4)[odd_positions(self._index, rows)]
+
+    def _choose(self, rows: Ints, kind: str, fans: bool) -> Ints:
+        return answers.choose(self._index, rows, kind, fans)
+
+    def _chances(self, rows: Ints, kind: str, noise: float) -> Floats:
+        return answers.by_position(kind, noise)[odd_positions(self._index, rows)]
+
+    def _score(self, triplets: Triplets) -> Score:
+        return answers.evaluate(self._index, answers.rows_in(self._names, triplets), triplets)
+
+    def _earned(self, triplets: Triplets) -> tuple[Floats, Flags]:
+        """What each answer earns, and whether the model leaves its question open."""
+        rows = answers.rows_in(self._names, triplets)
+        return votes.earned(self._votes(rows, triplets.kind), triplets)
 
     def _induced(self, tuples: Iterable[Any]) -> NDArray[Any]:
         from oddleaf.core.induce import induce
@@ -224,6 +248,24 @@ class Tree:
         its number of leaves less one. A polytomy becomes several merges at one height.
         """
         return export.linkage(self._parent, self._layout[0], self._lengths)
+
+    def cut(self, clusters: int) -> Longs:
+        """A cluster, from 0, for each of `names`: the tree less the last merges of `to_linkage`.
+
+        >>> Tree([4, 4, 5, 5, 6, 6, -1]).cut(2).tolist()
+        [0, 0, 1, 1]
+        """
+        require_whole("the number of clusters", clusters, 1, self.n_leaves)
+        merged = (
+            self.to_linkage()[: self.n_leaves - clusters, :2]
+            if self.n_leaves > 1
+            else np.empty((0, 2))
+        )
+        made = self.n_leaves + np.arange(len(merged)).repeat(2)
+        edges = np.column_stack([merged.ravel(), made]).astype(np.int32)
+        group = components(self.n_leaves + len(merged), edges)[: self.n_leaves]
+        _, first, number = np.unique(group, return_index=True, return_inverse=True)
+        return first.argsort().argsort()[number]
 
     def __repr__(self) -> str:
         shown = self.to_newick() if self.n_leaves <= 12 else f"{self.n_leaves:,} leaves"

@@ -21,6 +21,19 @@ class Origin(NamedTuple):
     line: Ints
 
 
+class Participants(NamedTuple):
+    """For each row, an index into `names`."""
+
+    code: Ints
+    names: Names
+
+    @staticmethod
+    def of(given: Iterable[object]) -> "Participants":
+        cells = list(map(str, given))
+        names = Names.in_order(set(cells))
+        return Participants(names.find(cells), names)
+
+
 class Triplets:
     """Immutable answers, the close pair first: `a, b, odd` or `anchor, near, far`.
 
@@ -30,6 +43,7 @@ class Triplets:
         names: the items. By default the names in `rows`, or "0", "1", ... for integer ids.
         weights: one finite, non-negative number a row; a whole number counts as that many answers.
         fans: which rows say that no item is odd, `[a|b|c]`.
+        participants: who gave each answer.
 
     >>> Triplets([["cat", "dog", "plane"]]).rows.tolist()
     [[0, 1, 2]]
@@ -41,6 +55,7 @@ class Triplets:
     _names: Names
     _kind: str
     _origin: Origin | None
+    _participants: Participants | None = None
 
     def __init__(
         self,
@@ -50,6 +65,7 @@ class Triplets:
         weights: ArrayLike | None = None,
         *,
         fans: ArrayLike | None = None,
+        participants: Iterable[object] | None = None,
     ) -> None:
         require_choice("kind", kind, KINDS)
         self._rows, self._names = _index_rows(as_cells(by_title(rows, kind)[0], 3), names)
@@ -63,6 +79,10 @@ class Triplets:
             raise InputError("a weight must be finite and not negative", where)
         if kind == "anchor" and self._fans.any():
             raise InputError('only rows of kind "odd" can be fans')
+        if participants is not None:
+            self._participants = Participants.of(participants)
+            if len(self._participants.code) != len(self):
+                raise InputError(f"participants needs one value for each of the {len(self)} rows")
 
     @property
     def rows(self) -> Ints:
@@ -89,6 +109,17 @@ class Triplets:
         """Which rows are fans."""
         return read_only(self._fans)
 
+    @property
+    def participants(self) -> NDArray[np.object_] | None:
+        """Who gave each answer, as text; None if that is not known."""
+        people = self._participants
+        return None if people is None else people.names.array[people.code]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of `rows`; with it, scikit-learn can split `Triplets` as it does an array."""
+        return len(self), 3
+
     def location(self, row: int) -> Location:
         """The file and line that a row came from."""
         if self._origin is None:
@@ -102,9 +133,10 @@ class Triplets:
     def __getitem__(self, chosen: slice | ArrayLike) -> "Triplets":
         """The rows chosen by an index, slice, mask or list of indices, over the same items."""
         picked = np.atleast_1d(np.arange(len(self))[chosen])  # type: ignore[index]
-        files, file, line = origin_of(self)
+        (files, file, line), people = origin_of(self), self._participants
         return replace(
             self,
+            participants=people and people._replace(code=people.code[picked]),
             rows=self._rows[picked],
             weights=self._weights[picked],
             fans=self._fans[picked],
@@ -183,6 +215,12 @@ def origin_of(triplets: Triplets) -> Origin:
     return Origin((None,), np.zeros_like(numbers), numbers)
 
 
+def require_triplets(given: object) -> None:
+    """Refuse anything but answers."""
+    if not isinstance(given, Triplets):
+        raise InputError("expected answers; make them with Triplets(rows) or read_triplets(path)")
+
+
 def file_of(triplets: Triplets) -> Location:
     """The place to name in a message about the rows as a whole."""
     files = triplets._origin.files if triplets._origin else ()
@@ -205,6 +243,7 @@ def concatenate(parts: Sequence[Triplets]) -> Triplets:
     return replace(
         parts[0],
         names=names,
+        participants=_all_participants(parts),
         rows=np.concatenate([names.find(part.names)[part._rows] for part in parts]),
         weights=np.concatenate([part._weights for part in parts]),
         fans=np.concatenate([part._fans for part in parts]),
@@ -214,3 +253,14 @@ def concatenate(parts: Sequence[Triplets]) -> Triplets:
             np.concatenate([origin.line for origin in origins]),
         ),
     )
+
+
+def _all_participants(parts: Sequence[Triplets]) -> Participants | None:
+    """A part that names nobody counts as one participant, called by its file."""
+    if all(part._participants is None for part in parts):
+        return None
+    columns = [
+        [file_of(part).file or ""] * len(part) if part.participants is None else part.participants
+        for part in parts
+    ]
+    return Participants.of(name for column in columns for name in column)

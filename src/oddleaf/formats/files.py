@@ -51,13 +51,22 @@ def read_utf8(path: FilePath) -> bytes:
     """The text of a file, or of standard input for "-", as UTF-8 with plain line ends."""
     if isinstance(path, Loaded):
         return path.data
+    return decoded(read_bytes(path), Location(name_of(path)))
+
+
+def read_bytes(path: FilePath) -> bytes:
+    """The bytes of a file, or of standard input for "-"."""
     where = Location(name_of(path))
     try:
-        data = sys.stdin.buffer.read() if os.fspath(path) == "-" else Path(path).read_bytes()
+        return sys.stdin.buffer.read() if os.fspath(path) == "-" else Path(path).read_bytes()
     except FileNotFoundError:
         raise InputError("there is no such file; check the path", where) from None
     except OSError as error:
         raise InputError(f"cannot read it: {_reason(error)}", where) from None
+
+
+def decoded(data: bytes, where: Location) -> bytes:
+    """A file's bytes as UTF-8 with plain line ends."""
     if data.startswith(b"\x1f\x8b"):
         try:
             data = gzip.decompress(data)
@@ -68,6 +77,8 @@ def read_utf8(path: FilePath) -> bytes:
 
 
 def _as_utf8(data: bytes, where: Location) -> bytes:
+    if data.startswith(b"PK\x03\x04") and data[30:42] == b"oddleaf.json":
+        raise InputError("this is a model file, where a table or a tree is needed", where)
     for start, kind in _NOT_TEXT.items():
         if data.startswith(start) and b"\0" in data:
             raise InputError(f"this is {kind}, not text; save it as CSV", where)

@@ -24,6 +24,7 @@ _TITLES = {
     "answer": "answer|choice|chosen|response|selected|winner",
     "position": "oddposition|answerposition",
     "weight": "weights?|counts?|votes",
+    "participant": "(?:participant|subject|subj|worker|rater|annotator|respondent|user)(?:id)?",
 }
 _HOW = "name them a,b,odd or anchor,near,far, or give their roles, as in --columns anchor,near,far"
 

@@ -48,7 +48,12 @@ def trees_in(data: bytes, file: str) -> list[Tree]:
 
 def read_tree(path: FilePath) -> Tree:
     """The only tree in a file."""
-    first, *more = read_trees(path)
+    return only_tree(read_trees(path))
+
+
+def only_tree(trees: list[Tree]) -> Tree:
+    """The one tree that was read."""
+    first, *more = trees
     if more:
         cause = f"the file holds {count(1 + len(more), 'tree')}, and one is needed; keep just one"
         raise InputError(cause, more[0]._where)

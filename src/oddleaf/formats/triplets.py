@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from oddleaf.core.names import Names
-from oddleaf.core.triplets import Triplets, odd_last
+from oddleaf.core.triplets import Participants, Triplets, odd_last, replace
 from oddleaf.errors import InputError, note, quoted
 from oddleaf.formats.files import FilePath
 from oddleaf.formats.items import FAN_WORD, from_lines, index_items, repeats, shown_in, word_for_fan
@@ -45,6 +45,13 @@ def read_triplets(
     if layout.form.answer is None:
         _note_placeholders(rows, items, table)
     triplets = Triplets(rows, layout.form.kind, items, _weights(table, layout), fans=odd == FAN)
+    if layout.column.get("participant", len(table.columns)) < len(table.columns):
+        column = table.columns[layout.column["participant"]]
+        people = Names.in_order(column.unique())
+        code = column.replace_strict(
+            list(people), pl.Series(np.arange(len(people), dtype=np.int32))
+        )
+        triplets = replace(triplets, participants=Participants(code.to_numpy(), people))
     return from_lines(triplets, table)
 
 
@@ -61,6 +68,9 @@ def write_triplets(triplets: Triplets, path: FilePath) -> None:
     if np.any(triplets._weights != 1):
         header.append("weight")
         columns.append(pl.Series(triplets._weights).cast(pl.String).str.strip_suffix(".0"))
+    if triplets.participants is not None:
+        header.append("participant")
+        columns.append(pl.Series(triplets.participants.tolist(), dtype=pl.String))
     write_table(path, header, columns)
 
 

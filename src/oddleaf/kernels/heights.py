@@ -1,4 +1,4 @@
-"""Distances from each node down to its leaves."""
+"""Distances from each node to the leaves, and to the root."""
 
 import numpy as np
 
@@ -13,3 +13,12 @@ def longest_paths(parent: Ints, lengths: Floats) -> Floats:
     for node in range(len(parent) - 1):
         height[parent[node]] = max(height[parent[node]], height[node] + lengths[node])
     return height
+
+
+@kernel
+def depths(parent: Ints) -> Floats:
+    """Each node's number of ancestors. O(n)."""
+    depth = np.zeros(len(parent))
+    for node in range(len(parent) - 2, -1, -1):
+        depth[node] = depth[parent[node]] + 1
+    return depth

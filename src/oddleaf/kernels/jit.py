@@ -46,3 +46,8 @@ def lean_kernel(function: Function) -> Function:
     Counting is atomic, so it would dominate a short call, above all on arrays that threads share.
     """
     return _compile(function, _nrt=False)
+
+
+def numeric_kernel(function: Function) -> Function:
+    """A lean kernel whose sums may be regrouped, so that they use the processor's vectors."""
+    return _compile(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
-from oddleaf.kernels.arrays import Codes, Ints
+from oddleaf.kernels.arrays import Codes, Ints, Singles
 from oddleaf.kernels.jit import kernel, lean_kernel
 
 FAN = 3
@@ -62,6 +62,13 @@ def odd_positions(index: LcaIndex, rows: Ints) -> Codes:
     for row in range(len(rows)):
         positions[row] = odd_position(index, rows[row, 0], rows[row, 1], rows[row, 2])
     return positions
+
+
+@lean_kernel
+def add_votes(index: LcaIndex, rows: Ints, votes: Singles) -> None:
+    """Add 1 to each row's column `odd_position`."""
+    for row in range(len(rows)):
+        votes[row, odd_position(index, rows[row, 0], rows[row, 1], rows[row, 2])] += 1
 
 
 @kernel

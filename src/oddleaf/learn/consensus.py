@@ -9,9 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddleaf.core.tree import Tree
-from oddleaf.kernels.arrays import Ints, Singles
-from oddleaf.kernels.jit import lean_kernel
-from oddleaf.kernels.lca import FAN, LcaIndex, index_tree, odd_position
+from oddleaf.kernels.arrays import Ints
+from oddleaf.kernels.lca import FAN, add_votes, index_tree
 from oddleaf.learn.evidence import Evidence, incidence_of
 from oddleaf.learn.regraft import chain_from, sweep, tree_from
 from oddleaf.learn.workers import Meter
@@ -38,7 +37,7 @@ def consensus(
     votes = np.zeros((len(rows), 4), np.float32)
     for sample in samples:
         meter.check()
-        _vote(index_tree(sample._parent, *sample._layout), rows, votes)
+        add_votes(index_tree(sample._parent, *sample._layout), rows, votes)
     evidence = Evidence(n_items, rows, votes[:, :FAN] - votes[:, FAN:], fans)
     incidence = incidence_of(evidence.bound_by(binding))
     chain = chain_from(start, rng, fans=fans)
@@ -53,9 +52,3 @@ def consensus(
 def _questions(tree: Tree, rows: int, rng: np.random.Generator) -> Ints:
     """Questions among neighbouring leaves, since uniform ones hardly see small clades."""
     return tree._leaf_at[three_nearby(np.full(rows, tree.n_leaves, np.int32), 0.4, rng)]
-
-
-@lean_kernel
-def _vote(index: LcaIndex, rows: Ints, votes: Singles) -> None:
-    for row in range(len(rows)):
-        votes[row, odd_position(index, rows[row, 0], rows[row, 1], rows[row, 2])] += 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.sources import Forest, Sources
+from oddleaf.core.sources import Grove, Sources
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Flags, Ints, Longs
 
@@ -82,7 +82,7 @@ def _join(first: Traced, second: Traced, offset: int) -> Traced:
     )
 
 
-def of_forest(n_items: int, forest: Forest, hard: bool) -> Traced:
+def of_forest(n_items: int, forest: Grove, hard: bool) -> Traced:
     """Constraints that a tree meets exactly if it shows each source."""
     parent, start = forest.tree._parent, forest.tree._layout[1]
     name, source = forest.item[forest.tree._leaf_at[start]], forest.source[start]

@@ -9,7 +9,8 @@ from oddleaf.kernels.arrays import Floats, Ints, Longs, Singles
 from oddleaf.kernels.jit import kernel
 
 # An anchored row earns 1 if right, 0 if wrong, and a half if the anchor is the odd one.
-PAYOFF = {"odd": (0.0, 0.0, 1.0), "anchor": (0.5, 0.0, 1.0)}
+# "contradicted" counts the anchored rows that are wrong.
+PAYOFF = {"odd": (0.0, 0.0, 1.0), "anchor": (0.5, 0.0, 1.0), "contradicted": (0.0, 1.0, 0.0)}
 _REPEATS_UP_TO = 5000  # items; among more, a question is seldom asked twice
 
 

@@ -6,11 +6,15 @@ from functools import partial
 import numpy as np
 
 from oddleaf.core.edit import reweighted
+from oddleaf.core.fitted import FittedTree
+from oddleaf.core.frequency import clade_frequencies, transfer_supports
+from oddleaf.core.posterior import AGREEING, Posterior
 from oddleaf.core.reshape import resolve
 from oddleaf.core.seeds import Seed, generator
 from oddleaf.core.sources import Data, Sources
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, require_choice, some
+from oddleaf.errors import InputError, note, require_choice, require_whole, some
+from oddleaf.learn.bootstrap import kind_of, refits
 from oddleaf.learn.build import conflict_in, try_to_build
 from oddleaf.learn.exact import exact
 from oddleaf.learn.heights import has_lengths, resolve_by_height
@@ -23,28 +27,7 @@ from oddleaf.learn.supertree import supertree
 from oddleaf.learn.tuples import as_rows
 from oddleaf.learn.workers import Progress, Workers
 
-METHODS = ("auto", "build", "exact", "mincut", "search")
-
-
-class FittedTree(Tree):
-    """A tree, with how it was learned. `predict_proba` uses its noise by default."""
-
-    def __init__(self, tree: Tree, method: str, noise: float | None = None) -> None:
-        vars(self).update(vars(tree))
-        self._method, self._noise = method, noise
-
-    @property
-    def method(self) -> str:
-        """The method that ran; "auto" gives "build" or "search"."""
-        return self._method
-
-    @property
-    def noise(self) -> float | None:
-        """The estimated share of answers that depart from the tree, if the method gives one.
-
-        It is too low where items have few answers each; held-out accuracy is the honest figure.
-        """
-        return self._noise
+METHODS = ("auto", "build", "exact", "forest", "mincut", "posterior", "search")
 
 
 def fit(
@@ -56,6 +39,8 @@ def fit(
     weights: Sequence[float] | None = None,
     constraint: Tree | None = None,
     supported_only: bool = False,
+    samples: int | None = None,
+    bootstrap: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> FittedTree:
@@ -65,10 +50,14 @@ def fit(
         method: "auto" gives a resolved tree that agrees with everything if there is one, and
             otherwise runs "search", which allows for wrong answers. "build" is `oddleaf.build`,
             "exact" the best agreement on up to 20 items, and "mincut" the paper's baseline.
+            "posterior" gives a `Posterior` and "forest" a `Forest`, from answers alone.
         fans: read a source tree's polytomy as a true fan, not as unresolved.
         weights: a factor for each element of the list.
         constraint: a tree whose clades the result must show, on that tree's items.
         supported_only: keep only the clades that have more weight for them than against.
+        samples: how many trees the posterior keeps; by default 200, or fewer past 20,000 items.
+        bootstrap: refit on this many resamples, of participants if the answers name them, and give
+            each clade's share of the refits as its support.
         threads: by default one for each core. The result does not depend on it.
         progress: called now and then with the share of the work that is done.
 
@@ -83,8 +72,73 @@ def fit(
     sources = take_in(data, fans, weights)
     if not sources.weights.any():
         raise InputError("there is no answer of weight above 0 to learn from", sources.files)
-    constraint = _checked(constraint, sources)
+    _require_fitting_options(
+        method, sources, bool(constraint or supported_only), samples, bootstrap
+    )
     rng, workers = generator(seed), Workers(threads, progress)
+    learn = partial(_learn, method, _checked(constraint, sources), supported_only, samples)
+    share = 1 / (1 + bootstrap / 2)
+    model = learn(sources, rng, workers.within(0, share))
+    if bootstrap:
+        kind = kind_of(sources)
+        plain = partial(_learn, "auto", None, False, None)  # the posterior's summary, at less cost
+        again = refits(
+            plain if method == "posterior" else learn,
+            sources,
+            kind,
+            bootstrap,
+            rng,
+            workers.within(share, 1),
+        )
+        _label(model, kind, again)
+    elif isinstance(model, Posterior):
+        _label(model, "posterior", model.trees)
+        if model.disagreement > AGREEING:
+            note(
+                f"the chains disagree ({model.disagreement:.2f} times as much as the samples of "
+                "one), so probabilities and supports are too sure; where answers are far from any "
+                "tree, prefer the bootstrap for supports and the forest for probabilities"
+            )
+    model._answers = None if sources.trees else sources.rows
+    return model
+
+
+def _require_fitting_options(
+    method: str, sources: Sources, restricted: bool, samples: int | None, bootstrap: int
+) -> None:
+    require_whole("the number of bootstrap refits", bootstrap, 0, 10**4)
+    if samples is not None:
+        require_whole("the number of samples", samples, 1, 10**5)
+        if method != "posterior":
+            raise InputError("a number of samples goes with the method posterior")
+    if method in ("posterior", "forest") and sources.trees:
+        cause = f"the method {method} learns from tables of answers, not from source trees"
+        raise InputError(f"{cause}; the default method gives their supports", sources.files)
+    if method in ("posterior", "forest") and restricted:
+        raise InputError(f"the method {method} takes no constraint, and keeps all its clades")
+    if bootstrap and method in ("forest", "build"):
+        raise InputError(f"the bootstrap does not go with the method {method}; use the default")
+
+
+def _learn(
+    method: str,
+    constraint: Tree | None,
+    supported_only: bool,
+    samples: int | None,
+    sources: Sources,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> FittedTree:
+    if method == "forest":
+        from oddleaf.learn.forest import forest
+
+        if sources.has_fans:
+            note("a forest never answers with a fan; each fan counts as a third for every pair")
+        return forest(sources.rows, rng, workers)
+    if method == "posterior":
+        from oddleaf.learn.posterior import posterior
+
+        return posterior(sources.rows, try_to_build(sources), samples, rng, workers)
     built = try_to_build(sources, constraint) if method in ("auto", "build") else None
     if built is not None:
         as_it_is = method == "build" or supported_only
@@ -97,9 +151,15 @@ def fit(
         tree, noise = _tolerant(method, sources, Required(constraint, sources.names), rng, workers)
     if supported_only:
         tree = supported_part(tree, sources, constraint)
-    if sources.trees:
-        tree = labelled(tree, sources)
-    return FittedTree(tree, method, noise)
+    model = FittedTree(labelled(tree, sources) if sources.trees else tree, method, noise)
+    model._support_kind = "sources" if sources.trees else None
+    return model
+
+
+def _label(model: FittedTree, kind: str, trees: Sequence[Tree]) -> None:
+    supports = clade_frequencies(model, trees).round(4)
+    model._supports = None if np.isnan(supports).all() else supports
+    model._support_kind, model._transfer = kind, transfer_supports(model, trees)
 
 
 def _checked(constraint: Tree | None, sources: Sources) -> Tree | None:

@@ -7,7 +7,7 @@ import numpy as np
 from oddleaf.core.compare import SHOWN, standing
 from oddleaf.core.induce import induce
 from oddleaf.core.reshape import assemble
-from oddleaf.core.sources import Forest, Sources, plant
+from oddleaf.core.sources import Grove, Sources, plant
 from oddleaf.core.support import Paths, Support, support, support_in
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Flags, Ints
@@ -34,7 +34,7 @@ def supported_part(tree: Tree, sources: Sources, constraint: Tree | None) -> Tre
     return majority_part(assemble(parent, tree.names), forest, sources.hard, constraint)
 
 
-def majority_part(tree: Tree, forest: Forest, hard: bool, constraint: Tree | None) -> Tree:
+def majority_part(tree: Tree, forest: Grove, hard: bool, constraint: Tree | None) -> Tree:
     """The tree without the clades that have no more weight for them than against."""
     found = Support(tree, forest, forest.item, hard)
     kept = _kept(tree, found.shares > 0.5 + 1e-9, [found._paths[SHOWN]], constraint)

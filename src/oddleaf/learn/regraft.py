@@ -103,13 +103,18 @@ def move(
     check: Callable[[], None],
     *,
     climb: bool = False,
+    whole: float = np.inf,
 ) -> tuple[int, float]:
-    """Move the given subtrees, calling `check` often; return as `sweep` does."""
+    """Move the given subtrees, calling `check` often; return as `sweep` does.
+
+    One of more than `whole` leaves moves with chance whole / leaves. Its own move leaves that
+    chance as it is, so the step stays exact.
+    """
     spent, change = 0, 0.0
     while len(nodes) and spent < budget:
         check()
         allowed = min(_STEPS_PER_CALL, budget - spent)
-        done, steps, gained = regraft(chain, incidence, nodes, beta, climb, rng, allowed)
+        done, steps, gained = regraft(chain, incidence, nodes, beta, climb, whole, rng, allowed)
         nodes, spent, change = nodes[done:], spent + steps, change + gained
     return spent, change
 
@@ -134,6 +139,7 @@ def regraft(
     nodes: Ints,
     beta: float,
     climb: bool,
+    whole: float,
     rng: np.random.Generator,
     budget: int,
 ) -> tuple[int, int, float]:
@@ -151,6 +157,8 @@ def regraft(
         done += 1
         joint = tree.parent[node]
         if joint == len(tree.parent) - 1 or tree.flat[node]:
+            continue
+        if tree.size[node] > whole and rng.random() * tree.size[node] > whole:
             continue
         sibling = tree.child[joint, 0] + tree.child[joint, 1] - node
         was_flat = tree.flat[joint], tree.flat[sibling]

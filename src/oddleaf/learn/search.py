@@ -57,6 +57,13 @@ def search(
     return _solve(_Problem(triplets, evidence, required.evidence, start), rng, workers)
 
 
+def annealed(triplets: Triplets, rng: np.random.Generator, meter: Meter) -> Tree:
+    """The last tree of one of the search's chains."""
+    evidence = evidence_of(triplets, triplets.kind)
+    start = top_down(evidence, triplets.names, rng, meter.check)
+    return _run_chain(_Problem(triplets, evidence, None, lambda *_: start), rng, meter)[-1][0]
+
+
 def refine(
     built: Tree, sources: Sources, required: Required, rng: np.random.Generator, workers: Workers
 ) -> Tree:
@@ -109,10 +116,12 @@ def _run_chain(
 
 
 def _noise(tree: Tree, problem: _Problem) -> float:
+    return noise_of(tree, problem.triplets) if len(problem.evidence.rows) else 0.0
+
+
+def noise_of(tree: Tree, triplets: Triplets) -> float:
     """The share of wrong answers among the questions that the tree decides."""
-    if not len(problem.evidence.rows):
-        return 0.0
-    score = tree.evaluate(problem.triplets)
+    score = tree.evaluate(triplets)
     if score.ties == 1:
         return 1 - score.chance
     return max(0.0, 1 - (score.accuracy - score.ties * score.chance) / (1 - score.ties))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.sources import Forest, Sources
+from oddleaf.core.sources import Grove, Sources
 from oddleaf.core.triplets import Triplets, odd_last
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 from oddleaf.kernels.jit import lean_kernel
@@ -98,7 +98,7 @@ def _add_votes(index: LcaIndex, voters: _Voters, asked: Ints, hard: bool, votes:
             i, j, k = i + (source[i] == low), j + (source[j] == low), k + (source[k] == low)
 
 
-def tally(forest: Forest, weights: Floats, n_items: int) -> Floats:
+def tally(forest: Grove, weights: Floats, n_items: int) -> Floats:
     """For items a < b < c, the weight of the sources in which each is odd, or which show a fan."""
     votes = np.zeros((n_items, n_items, n_items, 4))
     by_item = np.lexsort((forest.item, forest.source)).astype(np.int32)
@@ -122,7 +122,7 @@ def _tally(
                     ]
 
 
-def _sample(forest: Forest, n_items: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+def _sample(forest: Grove, n_items: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """Weighted leaves: triplets for each clade, and random ones, both uniform and near."""
     n_leaves, mass = len(forest.item), forest.mass
     wanted = max(_FEWEST_ROWS, min(_ROWS_PER_LEAF * n_leaves, _ROWS_PER_ITEM * n_items))
@@ -137,7 +137,7 @@ def _sample(forest: Forest, n_items: int, rng: np.random.Generator) -> tuple[Int
     return leaves, mass[owner] / np.bincount(owner)[owner]
 
 
-def _defining(forest: Forest) -> Longs:
+def _defining(forest: Grove) -> Longs:
     """Ranks: each clade's two ends with the leaf just outside either, so that none is missed."""
     size, start = (part[len(forest.item) :].astype(np.int64) for part in forest.tree._layout)
     last = start + size - 1

@@ -15,9 +15,27 @@ Progress = Callable[[float], None]
 class Meter:
     """A task's link to its caller: set `done` from 0 to 1, and call `check` often."""
 
-    def __init__(self, stop: threading.Event) -> None:
-        self.done = 0.0
-        self._stop = stop
+    def __init__(self, stop: threading.Event, told: Progress | None = None) -> None:
+        self._done, self._stop, self._told = 0.0, stop, told
+
+    @property
+    def done(self) -> float:
+        return self._done
+
+    @done.setter
+    def done(self, share: float) -> None:
+        self._done = share
+        if self._told:
+            self._told(share)
+
+    def report(self, share: float) -> None:
+        """Set `done`, and `check`."""
+        self.done = share
+        self.check()
+
+    def part(self, low: float, high: float) -> "Meter":
+        """A meter for a stretch of this one."""
+        return Meter(self._stop, lambda share: self.report(low + (high - low) * share))
 
     def check(self) -> None:
         """End the task if its result is no longer wanted."""
@@ -34,7 +52,11 @@ class Workers:
         if progress is not None and not callable(progress):
             raise InputError("progress is a function that takes the share done, such as print")
         self._threads = threads or _cores()
-        self._progress = progress or (lambda done: None)
+        self.report = progress or (lambda done: None)
+
+    def within(self, low: float, high: float) -> "Workers":
+        """The same workers, for a stretch of the progress."""
+        return Workers(self._threads, lambda share: self.report(low + (high - low) * share))
 
     def run(
         self, tasks: Sequence[Callable[[Meter], Result]], span: tuple[float, float] = (0.0, 1.0)
@@ -51,7 +73,7 @@ class Workers:
                     for future in finished:
                         future.result()
                     done = sum(meter.done for meter in meters) / len(meters) if pending else 1.0
-                    self._progress(span[0] + (span[1] - span[0]) * done)
+                    self.report(span[0] + (span[1] - span[0]) * done)
             finally:
                 stop.set()
         return [future.result() for future in futures]

@@ -1,0 +1,149 @@
+"""A sum of weighted trees."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from oddleaf.core.fitted import Ensemble
+from oddleaf.core.names import as_cells
+from oddleaf.core.tree import Tree
+from oddleaf.errors import InputError
+from oddleaf.kernels.arrays import Floats, Ints, Singles
+from oddleaf.kernels.jit import lean_kernel
+from oddleaf.kernels.lca import LcaIndex, meet_ranks
+
+MOST_IN_MATRIX = 5000
+_ALIKE = 0.5  # clades that share more than this part of their union are listed as one
+_CANDIDATES, _JUDGES = 400, 50
+
+
+class WeightedClade(NamedTuple):
+    items: tuple[str, ...]
+    """The most typical first."""
+    weight: float
+    """What it adds to the log odds that two of its items are the close pair."""
+
+
+class Forest(Ensemble):
+    """Two items' similarity is the sum, over `trees`, of the weights of the clades that hold both,
+    plus a weight for each item. The pairs of a question compete by a softmax of their similarities.
+
+    As a `Tree`, it is a hierarchy that sums up the similarities, and predicts less well.
+    """
+
+    def __init__(
+        self,
+        summary: Tree,
+        noise: float,
+        trees: Sequence[Tree],
+        levels: Sequence[Singles],
+        item_weights: Singles,
+    ) -> None:
+        super().__init__(summary, "forest", noise, trees)
+        self._levels = tuple(levels)
+        """For each tree and node, the weights of its clade and those above it, summed."""
+        self._item_weights = item_weights
+
+    def similarity(self, items: Iterable[str] | None = None) -> Floats:
+        """The matrix of similarities among up to 5,000 items, by default all `names`.
+
+        Only differences matter. The diagonal holds the largest value, so that the largest value
+        less the matrix is a matrix of distances.
+        """
+        leaves = np.arange(self.n_leaves, dtype=np.int32)
+        if items is not None:
+            leaves = self._locate(as_cells([[item] for item in items], 1)).ravel()
+        if len(leaves) > MOST_IN_MATRIX:
+            raise InputError(f"a matrix takes up to {MOST_IN_MATRIX:,} items; name those you need")
+        matrix, same = self._between(leaves, leaves), leaves[:, None] == leaves
+        matrix[same] = 0.0 if same.all() else matrix[~same].max()
+        return matrix
+
+    def heaviest_clades(self, number: int = 10) -> list[WeightedClade]:
+        """The clades that set most pairs apart: by weight times the root of their number of pairs.
+
+        A group recurs in many trees with a few items more or less. Such clades are listed once,
+        with the sum of their weights.
+        """
+        groups: list[tuple[frozenset[int], float]] = []
+        for leaves, weight in self._candidates():
+            alike = (len(leaves & g) > _ALIKE * len(leaves | g) for g, _ in groups)
+            place = next((place for place, found in enumerate(alike) if found), len(groups))
+            first, total = groups[place] if place < len(groups) else (leaves, 0.0)
+            groups[place : place + 1] = [(first, total + weight)]
+        groups.sort(key=lambda group: -group[1] * len(group[0]))
+        return [WeightedClade(self._by_typicality(g), weight) for g, weight in groups[:number]]
+
+    def _candidates(self) -> Iterable[tuple[frozenset[int], float]]:
+        found = []
+        for tree, level in zip(self._trees, self._levels, strict=True):
+            size, weight = tree._layout[0], level - level[tree._parent]
+            # Beside the items' own weights, a clade and all outside it say the same.
+            heft = weight * size * ((size > 1) & (2 * size <= self.n_leaves + 1))
+            heaviest = np.argsort(-heft)[:30]
+            found += [(heft[v], tree, v, float(weight[v])) for v in heaviest if heft[v] > 0]
+        found.sort(key=lambda option: -option[0])
+        for _, tree, node, own in found[:_CANDIDATES]:
+            yield frozenset(tree._leaves_under(node).tolist()), own
+
+    def _by_typicality(self, group: frozenset[int]) -> tuple[str, ...]:
+        """By how much more an item is like the others in the group than like items at large."""
+        leaves, everything = (
+            np.array(sorted(group), np.int32),
+            np.arange(self.n_leaves, dtype=np.int32),
+        )
+        means = []
+        for pool in (leaves, everything):
+            judges = pool[:: 1 + len(pool) // _JUDGES].copy()
+            means.append(
+                self._between(leaves, judges).mean(axis=1, where=leaves[:, None] != judges)
+            )
+        return tuple(self._names.array[leaves[np.argsort(means[1] - means[0], kind="stable")]])
+
+    def _between(self, some: Ints, others: Ints) -> Floats:
+        matrix = np.add.outer(
+            self._item_weights[some], self._item_weights[others], dtype=np.float64
+        )
+        for index, level in zip(self._indexes(), self._levels, strict=True):
+            _add_matrix(index, level, some, others, matrix)
+        return matrix
+
+    def _votes(self, rows: Ints, kind: str) -> Floats:
+        own = self._item_weights[rows].astype(np.float64)
+        logits = np.ascontiguousarray(-own)  # less the weight of all three, which changes nothing
+        for index, level in zip(self._indexes(), self._levels, strict=True):
+            add_similarities(index, level, rows, logits)
+        return np.column_stack([shares_of(logits, kind), np.zeros(len(rows))])
+
+
+def shares_of(logits: Floats, kind: str) -> Floats:
+    """The chance of each odd position, from the similarity of the pair opposite each."""
+    if kind == "anchor":
+        logits = logits + np.array([-np.inf, 0, 0])
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+@lean_kernel
+def add_similarities(index: LcaIndex, level: Singles, rows: Ints, logits: Floats) -> None:
+    """Add one tree's part in the similarity of the pair opposite each position of each row."""
+    for row in range(len(rows)):
+        for position in range(3):
+            one = index.rank[rows[row, (position + 1) % 3]]
+            other = index.rank[rows[row, (position + 2) % 3]]
+            logits[row, position] += level[
+                meet_ranks(index.table, min(one, other), max(one, other))
+            ]
+
+
+@lean_kernel
+def _add_matrix(index: LcaIndex, level: Singles, some: Ints, others: Ints, matrix: Floats) -> None:
+    for row in range(len(some)):
+        one = index.rank[some[row]]
+        for column in range(len(others)):
+            other = index.rank[others[column]]
+            if one != other:
+                matrix[row, column] += level[
+                    meet_ranks(index.table, min(one, other), max(one, other))
+                ]

@@ -1,0 +1,66 @@
+"""How often the clades of one tree appear among others over the same leaves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oddleaf.core.tree import Tree
+from oddleaf.kernels.arrays import Floats, Ints
+from oddleaf.kernels.jit import kernel
+from oddleaf.kernels.lca import index_tree, meet_ranks
+
+_MOST_LEAVES, _MOST_TREES = 5000, 50  # for transfer supports, which take O(n²) a tree
+
+
+def clade_frequencies(tree: Tree, others: Sequence[Tree]) -> Floats:
+    """For each node, the share of the others that have its clade; NaN for leaves and the root."""
+    shown = np.zeros(len(tree._parent))
+    for other in others:
+        size, start = other._layout
+        table = index_tree(other._parent, size, start).table
+        _count_shown(tree._parent, tree._layout[0], size, start, table, shown)
+    return _inner_only(tree, shown / len(others))
+
+
+def transfer_supports(tree: Tree, others: Sequence[Tree]) -> Floats | None:
+    """The transfer bootstrap of Lemoine et al. (2018), for rooted clades; None on large trees."""
+    if tree.n_leaves > _MOST_LEAVES:
+        return None
+    chosen, size = others[:: -(-len(others) // _MOST_TREES)], tree._layout[0]
+    moved = sum(_fewest_moves(*tree._layout, other._parent, other._layout[0]) for other in chosen)
+    return _inner_only(tree, 1 - moved / len(chosen) / (size - 1).clip(min=1))
+
+
+def _inner_only(tree: Tree, values: Floats) -> Floats:
+    values[: tree.n_leaves] = values[-1] = np.nan
+    return values
+
+
+@kernel
+def _count_shown(
+    parent: Ints, size: Ints, other_size: Ints, other_start: Ints, table: Ints, shown: Floats
+) -> None:
+    """A clade is shown if its leaves meet, in the other tree, at a node of the same size."""
+    low, high = np.full(len(parent), len(parent)), np.zeros(len(parent), np.int64)
+    for node in range(len(parent) - 1):
+        if size[node] == 1:
+            low[node] = high[node] = other_start[node]
+        else:
+            shown[node] += other_size[meet_ranks(table, low[node], high[node])] == size[node]
+        low[parent[node]] = min(low[parent[node]], low[node])
+        high[parent[node]] = max(high[parent[node]], high[node])
+
+
+@kernel
+def _fewest_moves(size: Ints, start: Ints, other_parent: Ints, other_size: Ints) -> Ints:
+    """For each clade, the fewest leaves to add or drop to make it a clade of the other tree."""
+    n_leaves = size[-1]
+    fewest, shared = np.zeros(len(size), np.int32), np.empty(len(other_parent), np.int32)
+    for clade in range(n_leaves, len(size)):
+        for node in range(len(shared)):
+            shared[node] = node < n_leaves and 0 <= start[node] - start[clade] < size[clade]
+        fewest[clade] = size[clade] - 1
+        for node in range(len(shared) - 1):
+            shared[other_parent[node]] += shared[node]
+            fewest[clade] = min(fewest[clade], size[clade] + other_size[node] - 2 * shared[node])
+    return fewest

@@ -1,0 +1,186 @@
+"""Learning a forest. docs/methods.md describes the steps."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.optimize import minimize
+from scipy.spatial.distance import squareform
+from threadpoolctl import threadpool_limits
+
+from oddleaf.core.forest import Forest, add_similarities, shares_of
+from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import Triplets, replace
+from oddleaf.formats.linkage import from_linkage
+from oddleaf.kernels.arrays import Floats, Ints, Singles
+from oddleaf.kernels.heights import depths
+from oddleaf.kernels.lca import index_tree
+from oddleaf.learn.boost import Booster, Term, n_landmarks
+from oddleaf.learn.evidence import as_counts
+from oddleaf.learn.guide import Guide, batches_of, distances, opposite_distances
+from oddleaf.learn.holdout import question_numbers
+from oddleaf.learn.project import Required
+from oddleaf.learn.search import search
+from oddleaf.learn.workers import Meter, Workers
+
+_VALIDATION, _MOST_VALIDATION = 0.1, 50_000  # the share of questions, and their number
+_FEWEST_TREES, _MOST_TREES = 32, 128
+_WORTH_A_TREE = 0.003  # nats an answer
+_LINKAGE_UP_TO = 3000
+
+
+class _Sampled(NamedTuple):
+    guide: Guide
+    target: Singles
+    """Mean similarities of the landmarks to all items."""
+    logits: Floats
+    """Mean similarities in the validation questions."""
+
+
+class _Blend(NamedTuple):
+    smooth: float
+    """The factor on the guide's similarities."""
+    hard: float
+    """The weight of each clade of the one best tree."""
+    slips: float
+    loss: float
+
+
+def forest(triplets: Triplets, rng: np.random.Generator, workers: Workers) -> Forest:
+    """Choose the blend and the number of trees on a validation share, then fit to all answers."""
+    number = rng.permutation(len(triplets.names)).astype(np.int32)
+    counted = triplets[triplets._weights > 0]
+    answers = replace(counted, rows=number[counted._rows], weights=as_counts(counted._weights))
+    train, held = _validation_split(answers, rng)
+    # One thread in linear algebra gives one result, and leaves the cores to the chains.
+    with threadpool_limits(1):
+        [first] = workers.run([partial(_sample, None, train, held._rows, rng)], (0.0, 0.15))
+        best = search(train, Required(None, train.names), rng, workers.within(0.15, 0.35))[0]
+        blend = _blend(
+            first.logits, _logits(_hard_term(best, 1.0), held._rows), held, first.guide.slips
+        )
+        tasks = [
+            partial(_sample, first.guide, answers, held._rows[:0], own) for own in rng.spawn(2)
+        ]
+        counting = partial(
+            _count_trees, first.target * np.float32(blend.smooth), held, blend, rng.spawn(1)[0]
+        )
+        together: list[Callable[[Meter], Any]] = [counting, *tasks]
+        n_trees, *chains = workers.run(together, (0.35, 0.65))
+        target = (chains[0].target + chains[1].target) * np.float32(blend.smooth / 2)
+        del first, chains, counting, together
+        [booster] = workers.run([partial(_boost, target, n_trees, rng)], (0.65, 0.9))
+        terms = booster.terms
+        if blend.hard:
+            best = search(answers, Required(None, train.names), rng, workers.within(0.9, 1.0))[0]
+            terms = [_hard_term(best, blend.hard), *terms]
+        wrong = 1 / 2 if triplets.kind == "anchor" else 2 / 3
+        return _assembled(terms, booster.item_weights, number, triplets, blend.slips * wrong)
+
+
+def _validation_split(answers: Triplets, rng: np.random.Generator) -> tuple[Triplets, Triplets]:
+    question = question_numbers(answers)
+    questions = question.max() + 1
+    held = rng.permutation(questions)[question] < min(
+        int(_VALIDATION * questions), _MOST_VALIDATION
+    )
+    return answers[~held], answers[held & ~answers._fans]
+
+
+def _sample(
+    begun: Guide | None, answers: Triplets, asked: Ints, rng: np.random.Generator, meter: Meter
+) -> _Sampled:
+    n_items, batches = len(answers.names), batches_of(answers, rng)
+    guide = (
+        deepcopy(begun) if begun else Guide.start(batches, n_items, answers.kind == "anchor", rng)
+    )
+    target = np.zeros((n_landmarks(n_items), n_items), np.float32)
+    logits, drawn = np.zeros(asked.shape), 0
+    for points in guide.samples(batches, 60 if begun else 300, 480 if begun else 240, rng, meter):
+        target -= distances(points[: len(target)], points)
+        logits, drawn = logits - opposite_distances(points, asked), drawn + 1
+    return _Sampled(guide, target / np.float32(drawn), logits / drawn)
+
+
+def _hard_term(tree: Tree, weight: float) -> Term:
+    """A tree in which every clade has one weight."""
+    return Term(tree, (weight * depths(tree._parent)).astype(np.float32))
+
+
+def _logits(term: Term, rows: Ints) -> Floats:
+    logits = np.zeros(rows.shape)
+    add_similarities(index_tree(term.tree._parent, *term.tree._layout), term.level, rows, logits)
+    return logits
+
+
+def _loss(logits: Floats, slips: float, held: Triplets) -> float:
+    """The negative log likelihood of all validation answers."""
+    chance = 1 / 2 if held.kind == "anchor" else 1 / 3
+    right = (1 - slips) * shares_of(logits, held.kind)[:, 2] + slips * chance
+    return float(-held._weights @ np.log(right))
+
+
+def _blend(smooth: Floats, hard: Floats, held: Triplets, slips: float) -> _Blend:
+    """Fit the factors to the validation answers. Few of those leave the guide as it is."""
+
+    def cost(x: Floats) -> float:
+        prior = (x[0] / 0.3) ** 2 + (x[1] / 3) ** 2 + ((x[2] - slips) / 0.05) ** 2
+        return _loss(np.exp(x[0]) * smooth + x[1] * hard, x[2], held) + prior / 2
+
+    found = []
+    for most in (0.0, 20.0):
+        bounds = (-5, 2), (0, most), (1e-4, 0.9)
+        fitted = minimize(cost, [0, most / 20, max(slips, 0.01)], method="L-BFGS-B", bounds=bounds)
+        found.append(_Blend(float(np.exp(fitted.x[0])), *map(float, (*fitted.x[1:], fitted.fun))))
+    smooth_only, both = found
+    worth_it = smooth_only.loss - both.loss > max(2, _WORTH_A_TREE * held._weights.sum())
+    return both if worth_it else smooth_only
+
+
+def _count_trees(
+    target: Singles, held: Triplets, blend: _Blend, rng: np.random.Generator, meter: Meter
+) -> int:
+    """Boost until the validation loss has not fallen for the last third of the trees."""
+    booster, logits = Booster(target, rng), np.zeros(held._rows.shape)
+    least, least_at = np.inf, 0
+    for number in range(1, _MOST_TREES + 1):
+        meter.check()
+        meter.done = number / _MOST_TREES
+        logits += _logits(booster.add_tree(), held._rows)
+        loss = _loss(logits - booster.item_weights[held._rows], blend.slips, held)
+        if loss < least:
+            least, least_at = loss, number
+        if number >= max(_FEWEST_TREES, 1.5 * least_at):
+            break
+    return number
+
+
+def _boost(target: Singles, n_trees: int, rng: np.random.Generator, meter: Meter) -> Booster:
+    booster = Booster(target, rng)
+    for number in range(n_trees):
+        meter.check()
+        meter.done = 0.7 * number / n_trees
+        booster.add_tree()
+    booster.refit(meter.check)
+    return booster
+
+
+def _assembled(
+    terms: list[Term], item_weights: Singles, number: Ints, triplets: Triplets, noise: float
+) -> Forest:
+    """The forest over the items in their own order."""
+    n_items = len(number)
+    trees = [
+        Tree(np.append(tree._parent[number], tree._parent[n_items:]), triplets.names)
+        for tree, _ in terms
+    ]
+    model = Forest(trees[0], noise, trees, [term.level for term in terms], item_weights[number])
+    if n_items > _LINKAGE_UP_TO:
+        return model
+    matrix = model.similarity()
+    merges = linkage(squareform(matrix.max() - matrix, checks=False), "average")
+    summary = from_linkage(merges, triplets.names)
+    return Forest(summary, noise, trees, model._levels, model._item_weights)
