@@ -4,10 +4,12 @@ BIN := .venv/bin
 .PHONY: demo test lint bench
 
 demo: .venv/.product
-	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for 10 to 20 s."
-	$(BIN)/oddleaf fit examples/train.csv -o example.nwk
+	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for about 30 s."
+	$(BIN)/oddleaf fit examples/train.csv --method posterior -o example.oddleaf
 	@echo; echo "On simulated answers that the fit has not seen, where about 90% is the ceiling:"
-	$(BIN)/oddleaf score example.nwk examples/test.csv
+	$(BIN)/oddleaf score example.oddleaf examples/test.csv
+	@echo; echo "Comparing tree and forest, for a page to open in a browser:"
+	$(BIN)/oddleaf report example.oddleaf examples/test.csv -o example.html
 
 test: .venv/.test
 	$(BIN)/python -m pytest -q

@@ -52,7 +52,7 @@ class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest answers, in the form of y; after a fit without y, the odd or nearer item."""
+        """The likeliest answers, in the form of y; without one, the odd or the nearer item."""
         asked, known, cells = self._asked(X)
         chosen = np.full(len(asked), 2 if self.kind_ == "odd" else 1)
         items = asked.names.find(self.model_.predict(asked[known]))

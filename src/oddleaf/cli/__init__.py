@@ -8,7 +8,22 @@ from typing import Annotated
 import typer
 
 from oddleaf import __version__
-from oddleaf.cli import audit, bounds, check, compare, fit, predict, score, select, simulate, split
+from oddleaf.cli import (
+    add,
+    audit,
+    bounds,
+    check,
+    compare,
+    evaluate,
+    export,
+    fit,
+    predict,
+    report,
+    score,
+    select,
+    simulate,
+    split,
+)
 from oddleaf.errors import InputError, InputWarning
 
 _MOST_NOTES = 12
@@ -24,6 +39,10 @@ app.command()(fit.fit)
 app.command()(check.check)
 app.command()(predict.predict)
 app.command()(score.score)
+app.command()(evaluate.evaluate)
+app.command()(report.report)
+app.command()(add.add)
+app.command()(export.export)
 app.command()(compare.compare)
 app.command()(audit.audit)
 app.command()(split.split)

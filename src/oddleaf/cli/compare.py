@@ -12,7 +12,7 @@ from oddleaf.cli.options import Json, Outgroup
 
 
 def compare(
-    first: Annotated[Path, Argument(metavar="A", help="A tree, in Newick or NEXUS.")],
+    first: Annotated[Path, Argument(metavar="A", help="A tree or a model file.")],
     second: Annotated[Path, Argument(metavar="B", help="Another.")],
     outgroup: Outgroup = None,
     as_json: Json = False,
@@ -21,10 +21,10 @@ def compare(
     import oddleaf
     from oddleaf.cli.inputs import rooted
     from oddleaf.core.edit import note_unrooted
-    from oddleaf.formats.trees import read_tree
+    from oddleaf.formats.model import read_model
 
     with console.progress_bar("Comparing"):
-        trees = [read_tree(first), read_tree(second)]
+        trees = [read_model(first), read_model(second)]
         trees = trees if outgroup is None else rooted(trees, outgroup)
         note_unrooted(trees)
         result = oddleaf.compare(*trees)

@@ -19,7 +19,7 @@ _ENDINGS = {
     "table": ("CSV", ".csv", ".nwk .newick .tre"),
     "annotation": ("text", ".txt", ".csv .nwk .newick .tre"),
 }
-_ONLY = {"picture": (".png", ".svg", ".pdf")}
+_ONLY = {"picture": (".png", ".svg", ".pdf"), "report": (".html", ".png", ".svg", ".pdf")}
 _OTHER_FORMATS = ".oddleaf .nex .nexus .gz .zip .xls .xlsx .parquet .npy .json .html .svg .png .pdf"
 
 
@@ -33,6 +33,8 @@ def destination(output: Path | None, inputs: Sequence[Path | None], content: str
     if content in _ONLY and output.suffix.lower() not in _ONLY[content]:
         cause = f"the name of a {content} ends in one of {', '.join(_ONLY[content])}"
         raise InputError(cause, Location(str(output)))
+    if content == "model" and output.suffix.lower() != ".oddleaf":
+        content = "tree"
     if content in _ENDINGS:
         written_as, ending, others = _ENDINGS[content]
         if output.suffix.lower() in f"{others} {_OTHER_FORMATS}".split():

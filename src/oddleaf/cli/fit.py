@@ -15,8 +15,16 @@ def fit(
     inputs: options.Inputs,
     output: options.Output = None,
     method: Annotated[
-        str, Option(metavar="M", help="auto, search, build, exact (few items) or mincut.")
+        str, Option(metavar="M", help="auto, posterior, forest, search, build, exact or mincut.")
     ] = "auto",
+    samples: Annotated[
+        int | None, Option(metavar="N", help="With posterior: how many trees to keep.")
+    ] = None,
+    bootstrap: Annotated[
+        int, Option(metavar="B", help="Give each clade its share of this many refits as support.")
+    ] = 0,
+    collapse: options.Collapse = None,
+    omit_answers: options.OmitAnswers = False,
     binary: Annotated[
         bool, Option("--binary", help="With build: resolve at random what the rows leave open.")
     ] = False,
@@ -42,21 +50,27 @@ def fit(
     threads: options.Threads = None,
     as_json: options.Json = False,
 ) -> None:
-    """Learn a tree from answers and source trees."""
+    """Learn a tree from answers and source trees.
+
+    An output ending in .oddleaf is a model file; any other is Newick.
+    """
     import oddleaf
     from oddleaf.cli.inputs import read_inputs
+    from oddleaf.cli.outputs import is_model_file, without_weak_clades, write_result
     from oddleaf.cli.summary import Summary
-    from oddleaf.formats.trees import read_tree, write_tree
+    from oddleaf.formats.trees import read_tree
 
     read = [*inputs, names, constraint]
-    target = console.destination(output, read, "tree")
+    target = console.destination(output, read, "model")
     tables = [
         console.destination(table, read, "table") if table else None
         for table in (source_table, clade_table)
     ]
     console.require_different([target, *tables])
-    if binary and (method != "build" or constraint or supported_only):
+    if binary and (method != "build" or constraint or supported_only or bootstrap or samples):
         raise InputError("--binary goes with --method build alone; other methods resolve the tree")
+    if collapse is not None and is_model_file(target):
+        raise InputError("a model file keeps every clade; `oddleaf export` takes --collapse")
     with console.progress_bar("Reading"):
         data = read_inputs(inputs, names, columns, fans, outgroup, min_support, weights)
     if any(tables) and not isinstance(data[0], oddleaf.Tree):
@@ -72,17 +86,17 @@ def fit(
                 fans=fans,
                 constraint=read_tree(constraint) if constraint else None,
                 supported_only=supported_only,
+                samples=samples,
+                bootstrap=bootstrap,
                 threads=threads,
                 progress=progress,
             )
     summary = Summary(tree, data, fans)
     summary.write_tables(*tables)
     values = summary.values() if as_json else {}
-    if as_json and target == "-":
-        values["newick"] = tree.to_newick()
-    else:
-        write_tree(tree, target)
+    shown = without_weak_clades(tree, collapse)
+    values |= write_result(shown, target, as_json, omit_answers)
     stream = console.beside("" if as_json else target)
     if tree.n_leaves <= _DRAWN_UP_TO and not as_json:
-        console.draw(tree, stream)
+        console.draw(shown, stream)
     console.summarise(values, summary.lines(), as_json, stream)

@@ -6,7 +6,7 @@ from pathlib import Path
 from oddleaf.core.edit import collapse, renamed, reroot
 from oddleaf.core.sources import scaled
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import Triplets
+from oddleaf.core.triplets import Triplets, concatenate
 from oddleaf.errors import InputError, count, note, some
 from oddleaf.formats.files import Loaded
 from oddleaf.formats.trees import holds_trees, read_trees
@@ -40,6 +40,14 @@ def read_inputs(
         if fans:
             note("with --fans, each branch that --min-support collapses is asserted to be a fan")
     return [*trees, *(part for part in parts if isinstance(part, Triplets))]
+
+
+def read_answers(paths: Sequence[Path], names: Path | None, columns: str | None) -> Triplets:
+    """The rows of tables, where source trees will not do."""
+    parts = read_inputs(paths, names, columns, False, None, None, None)
+    if isinstance(parts[0], Tree):
+        raise InputError("this holds trees, where a table of answers is needed", parts[0]._where)
+    return concatenate([part for part in parts if isinstance(part, Triplets)])
 
 
 def read_named(names: Path | None) -> dict[str, str] | None:

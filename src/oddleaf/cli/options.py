@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Model = Annotated[Path, Argument(metavar="MODEL", help="A tree, in Newick or NEXUS.")]
+Model = Annotated[
+    Path, Argument(metavar="MODEL", help="A model file, or a tree in Newick or NEXUS.")
+]
 Inputs = Annotated[
     list[Path], Argument(metavar="INPUT...", help="Tables of answers, and files of source trees.")
 ]
@@ -57,4 +59,10 @@ VcDimension = Annotated[
 Hypotheses = Annotated[
     str | None,
     Option(metavar="N", help="The size of the hypothesis class, such as 5000, 1e6 or 2^76."),
+]
+Collapse = Annotated[
+    float | None, Option(metavar="X", help="Leave out of the Newick the clades with less support.")
+]
+OmitAnswers = Annotated[
+    bool, Option("--omit-answers", help="Keep the answers out of the model file.")
 ]

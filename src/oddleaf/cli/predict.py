@@ -23,7 +23,7 @@ def predict(
     output: Output = None,
     noise: Annotated[
         float | None,
-        Option(metavar="SHARE", help="The share of answers that depart from the tree; see fit."),
+        Option(metavar="SHARE", help="The share of wrong answers; a model file has its own."),
     ] = None,
     fans: Annotated[
         bool, Option("--fans", help="Answer 'none' where the tree has no odd item; do not guess.")
@@ -38,14 +38,14 @@ def predict(
     """
     from oddleaf.cli.inputs import read_named
     from oddleaf.formats.files import Loaded
+    from oddleaf.formats.model import read_model
     from oddleaf.formats.questions import read_questions
-    from oddleaf.formats.trees import read_tree
     from oddleaf.formats.tuples import answer_tuples, asks_tuples
 
     target = console.destination(output, [model, questions, names], "table")
     console.require_file_for_json(target, as_json)
     with console.progress_bar("Predicting", target):
-        tree, file, named = read_tree(model), Loaded(questions), read_named(names)
+        tree, file, named = read_model(model), Loaded(questions), read_named(names)
         if columns is None and asks_tuples(file):
             rows, ties = answer_tuples(tree, file, named, target), None
         else:
@@ -61,18 +61,24 @@ def _answer(
     tree: "Tree", table: "Questions", noise: float | None, fans: bool, target: str
 ) -> float:
     """Write the predictions, and return the share of questions that the tree leaves open."""
+    import numpy as np
+
+    from oddleaf.core.answers import rows_in
     from oddleaf.formats.questions import write_predictions
+    from oddleaf.kernels.lca import FAN
 
     asked = table.triplets
     if fans and asked.kind == "anchor":
         raise InputError("--fans goes with odd-one-out questions; these are anchored")
-    if noise is None:
+    if noise is None and tree._noise is None:
         note("probabilities assume that no answer departs from the tree; give --noise from fit")
-    elif noise > (1 / 2 if asked.kind == "anchor" else 2 / 3):
+    elif noise is not None and noise > (1 / 2 if asked.kind == "anchor" else 2 / 3):
         raise InputError(f"--noise {noise} is worse than chance; give the share of wrong answers")
     probability = tree.predict_proba(asked, noise=noise).max(axis=1)
-    is_open = tree.predict_proba(asked).max(axis=1) < 1
+    predicted = tree.predict(asked, fans=fans)
     if fans:
-        probability[is_open] = 1 - (noise or 0.0)
-    write_predictions(table, tree.predict(asked, fans=fans), probability, target)
-    return float(is_open.mean())
+        none = np.equal(predicted, np.array(None))
+        share = tree._votes(rows_in(tree.names, asked[none]), asked.kind)[:, FAN]
+        probability[none] = share * (1 - ((tree._noise or 0.0) if noise is None else noise))
+    write_predictions(table, predicted, probability, target)
+    return tree.evaluate(asked).ties

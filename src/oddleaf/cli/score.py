@@ -26,15 +26,15 @@ def score(
     columns: options.Columns = None,
     as_json: options.Json = False,
 ) -> None:
-    """Measure how well a tree predicts held-out answers."""
+    """Measure how well a model predicts held-out answers."""
     from oddleaf.cli.inputs import read_inputs
     from oddleaf.core.edit import note_unrooted
     from oddleaf.core.sources import gather
     from oddleaf.core.support import evaluate
-    from oddleaf.formats.trees import read_tree
+    from oddleaf.formats.model import read_model
 
     with console.progress_bar("Scoring"):
-        tree = read_tree(model)
+        tree = read_model(model)
         data = read_inputs([answers], names, columns, fans, outgroup, min_support, weights)
         given = gather(data, fans)
         note_unrooted(given.trees, fans)

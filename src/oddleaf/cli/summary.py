@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from oddleaf.core.fitted import FittedTree
+from oddleaf.core.fitted import Ensemble, FittedTree
+from oddleaf.core.forest import Forest, WeightedClade
+from oddleaf.core.posterior import Posterior
 from oddleaf.core.sources import Data, gather
 from oddleaf.core.support import Support, evaluate, support_in
 from oddleaf.errors import count, some
@@ -28,6 +30,10 @@ class Summary:
     def _support(self) -> Support:
         return support_in(self._tree, self._sources)
 
+    @cached_property
+    def _heaviest(self) -> list[WeightedClade]:
+        return self._tree.heaviest_clades() if isinstance(self._tree, Forest) else []
+
     def values(self) -> dict[str, object]:
         """The keys of --json."""
         tree, trees = self._tree, self._trees
@@ -40,6 +46,9 @@ class Summary:
             "agreement": self._score.accuracy,
             "ties": self._score.ties,
             "noise": tree.noise,
+            "support": tree.support_kind,
+            "disagreement": tree.disagreement if isinstance(tree, Posterior) else None,
+            "heaviest_clades": [clade._asdict() for clade in self._heaviest],
             "too_few_answers": self._few,
             "sources": by_source(trees, self._support) if trees else [],
             "clades": by_clade(tree, self._support) if trees else [],
@@ -59,7 +68,18 @@ class Summary:
         lines["agreement"] = f"{score.accuracy:.1%} with the input; chance is {score.chance:.1%}"
         if self._trees:
             lines |= self._about_sources()
-        if tree.noise is not None:
+        if isinstance(tree, Ensemble):
+            lines["method"] += f", of {count(len(tree.trees), 'tree')}"
+        if tree.supports is not None and tree.support_kind not in (None, "sources"):
+            clades, strong = len(tree.parent) - tree.n_leaves - 1, (tree.supports >= 0.9).sum()
+            lines["support"] = (
+                f"{tree.support_kind}; 0.9 or more for {strong:,} of {clades:,} clades"
+            )
+        for number, (items, weight) in enumerate(self._heaviest[:5], 1):
+            lines[f"heavy clade {number}"] = (
+                f"{weight:.2f} on {count(len(items), 'item')}: {some(items)}"
+            )
+        if tree.noise is not None and not isinstance(tree, Forest):
             lines["estimated noise"] = f"{tree.noise:.1%} of answers depart from the tree"
             if rows.weights.clip(min=1).sum() < _SPARSE * tree.n_leaves:
                 lines["estimated noise"] += "; likely more, as there are few answers an item"

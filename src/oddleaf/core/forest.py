@@ -14,8 +14,8 @@ from oddleaf.kernels.jit import lean_kernel
 from oddleaf.kernels.lca import LcaIndex, meet_ranks
 
 MOST_IN_MATRIX = 5000
-_ALIKE = 0.5  # clades that share more than this part of their union are listed as one
-_CANDIDATES, _JUDGES = 400, 50
+_ALIKE = 0.35  # clades that share more than this part of their union are listed as one
+_CANDIDATES, _JUDGES = 1000, 50
 
 
 class WeightedClade(NamedTuple):
@@ -61,7 +61,7 @@ class Forest(Ensemble):
         return matrix
 
     def heaviest_clades(self, number: int = 10) -> list[WeightedClade]:
-        """The clades that set most pairs apart: by weight times the root of their number of pairs.
+        """The clades that matter most: by weight times the square root of their size.
 
         A group recurs in many trees with a few items more or less. Such clades are listed once,
         with the sum of their weights.
@@ -72,7 +72,7 @@ class Forest(Ensemble):
             place = next((place for place, found in enumerate(alike) if found), len(groups))
             first, total = groups[place] if place < len(groups) else (leaves, 0.0)
             groups[place : place + 1] = [(first, total + weight)]
-        groups.sort(key=lambda group: -group[1] * len(group[0]))
+        groups.sort(key=lambda group: -group[1] * len(group[0]) ** 0.5)
         return [WeightedClade(self._by_typicality(g), weight) for g, weight in groups[:number]]
 
     def _candidates(self) -> Iterable[tuple[frozenset[int], float]]:
@@ -80,7 +80,7 @@ class Forest(Ensemble):
         for tree, level in zip(self._trees, self._levels, strict=True):
             size, weight = tree._layout[0], level - level[tree._parent]
             # Beside the items' own weights, a clade and all outside it say the same.
-            heft = weight * size * ((size > 1) & (2 * size <= self.n_leaves + 1))
+            heft = weight * np.sqrt(size) * ((size > 1) & (2 * size <= self.n_leaves + 1))
             heaviest = np.argsort(-heft)[:30]
             found += [(heft[v], tree, v, float(weight[v])) for v in heaviest if heft[v] > 0]
         found.sort(key=lambda option: -option[0])

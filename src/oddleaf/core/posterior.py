@@ -11,7 +11,7 @@ from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Floats, Ints
 from oddleaf.kernels.lca import add_votes
 
-AGREEING = 1.2
+AGREEING = 1.3
 """The highest `disagreement` at which chains count as agreeing."""
 
 
@@ -29,7 +29,7 @@ class Posterior(Ensemble):
     @property
     def disagreement(self) -> float:
         """How much more two samples differ between chains than within one: near 1 if the chains
-        agree, and above 1.2 a sign that the probabilities are too sure."""
+        agree, and above 1.3 a sign that the probabilities are too sure."""
         return self._disagreement
 
     def clade_probability(self, items: Iterable[str]) -> float:

@@ -1,7 +1,6 @@
 """Learning a forest. docs/methods.md describes the steps."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,10 +24,13 @@ from oddleaf.learn.holdout import question_numbers
 from oddleaf.learn.project import Required
 from oddleaf.learn.search import search
 from oddleaf.learn.workers import Meter, Workers
+from oddleaf.simulate.answers import three_different
 
 _VALIDATION, _MOST_VALIDATION = 0.1, 50_000  # the share of questions, and their number
+_SETTLING, _SAMPLING = 360, 480  # steps of a chain
 _FEWEST_TREES, _MOST_TREES = 32, 128
 _WORTH_A_TREE = 0.003  # nats an answer
+_NOTHING_FOUND = 5.0  # nats over guessing; with less, the one tree is the better bet
 _LINKAGE_UP_TO = 3000
 
 
@@ -38,13 +40,14 @@ class _Sampled(NamedTuple):
     """Mean similarities of the landmarks to all items."""
     logits: Floats
     """Mean similarities in the validation questions."""
+    slips: float
 
 
 class _Blend(NamedTuple):
     smooth: float
     """The factor on the guide's similarities."""
     hard: float
-    """The weight of each clade of the one best tree."""
+    """The margin by which the one best tree backs its answers."""
     slips: float
     loss: float
 
@@ -54,31 +57,43 @@ def forest(triplets: Triplets, rng: np.random.Generator, workers: Workers) -> Fo
     number = rng.permutation(len(triplets.names)).astype(np.int32)
     counted = triplets[triplets._weights > 0]
     answers = replace(counted, rows=number[counted._rows], weights=as_counts(counted._weights))
-    train, held = _validation_split(answers, rng)
     # One thread in linear algebra gives one result, and leaves the cores to the chains.
     with threadpool_limits(1):
-        [first] = workers.run([partial(_sample, None, train, held._rows, rng)], (0.0, 0.15))
-        best = search(train, Required(None, train.names), rng, workers.within(0.15, 0.35))[0]
-        blend = _blend(
-            first.logits, _logits(_hard_term(best, 1.0), held._rows), held, first.guide.slips
-        )
-        tasks = [
-            partial(_sample, first.guide, answers, held._rows[:0], own) for own in rng.spawn(2)
-        ]
-        counting = partial(
-            _count_trees, first.target * np.float32(blend.smooth), held, blend, rng.spawn(1)[0]
-        )
-        together: list[Callable[[Meter], Any]] = [counting, *tasks]
-        n_trees, *chains = workers.run(together, (0.35, 0.65))
-        target = (chains[0].target + chains[1].target) * np.float32(blend.smooth / 2)
-        del first, chains, counting, together
+        target, blend, n_trees = _tuned(answers, rng, workers.within(0.0, 0.65))
         [booster] = workers.run([partial(_boost, target, n_trees, rng)], (0.65, 0.9))
-        terms = booster.terms
-        if blend.hard:
-            best = search(answers, Required(None, train.names), rng, workers.within(0.9, 1.0))[0]
-            terms = [_hard_term(best, blend.hard), *terms]
-        wrong = 1 / 2 if triplets.kind == "anchor" else 2 / 3
-        return _assembled(terms, booster.item_weights, number, triplets, blend.slips * wrong)
+    terms = booster.terms
+    if blend.hard:
+        terms = [_hard_term(_best_tree(answers, rng, workers.within(0.9, 1)), blend.hard), *terms]
+    wrong = 1 / 2 if triplets.kind == "anchor" else 2 / 3
+    return _assembled(terms, booster.item_weights, number, triplets, blend.slips * wrong)
+
+
+def _tuned(
+    answers: Triplets, rng: np.random.Generator, workers: Workers
+) -> tuple[Singles, _Blend, int]:
+    """Two chains' similarities, scaled. One meets the validation answers only when it has been
+    judged by them."""
+    (train, held), own = _validation_split(answers, rng), rng.spawn(3)
+    hard = _logits(_hard_term(_best_tree(train, rng, workers.within(0, 0.3)), 1.0), held._rows)
+    starts = (
+        partial(_sample, None, train, held._rows, own[0]),
+        partial(_sample, None, answers, held._rows[:0], own[1]),
+    )
+    judged, other = workers.run(starts, (0.3, 0.65))
+    blend = _blend(judged.logits, hard, held, judged.slips)
+    rest: list[Callable[[Meter], Any]] = [
+        partial(_count_trees, judged.target * np.float32(blend.smooth), held, blend, own[2]),
+        partial(_sample, judged.guide, answers, held._rows[:0], own[0]),
+    ]
+    n_trees, again = workers.run(rest, (0.65, 1.0))
+    # Slips and scale stand in for each other, so the validation's correction is carried over.
+    slips = blend.slips - judged.slips + (again.slips + other.slips) / 2
+    blend = blend if blend.hard else blend._replace(slips=float(np.clip(slips, 1e-4, 0.9)))
+    return (again.target + other.target) * np.float32(blend.smooth / 2), blend, n_trees
+
+
+def _best_tree(answers: Triplets, rng: np.random.Generator, workers: Workers) -> Tree:
+    return search(answers, Required(None, answers.names), rng, workers)[0]
 
 
 def _validation_split(answers: Triplets, rng: np.random.Generator) -> tuple[Triplets, Triplets]:
@@ -94,20 +109,23 @@ def _sample(
     begun: Guide | None, answers: Triplets, asked: Ints, rng: np.random.Generator, meter: Meter
 ) -> _Sampled:
     n_items, batches = len(answers.names), batches_of(answers, rng)
-    guide = (
-        deepcopy(begun) if begun else Guide.start(batches, n_items, answers.kind == "anchor", rng)
-    )
+    guide = begun or Guide.start(batches, n_items, answers.kind == "anchor", rng)
     target = np.zeros((n_landmarks(n_items), n_items), np.float32)
-    logits, drawn = np.zeros(asked.shape), 0
-    for points in guide.samples(batches, 60 if begun else 300, 480 if begun else 240, rng, meter):
+    logits, slips = np.zeros(asked.shape), []
+    for points in guide.samples(batches, 0 if begun else _SETTLING, _SAMPLING, rng, meter):
         target -= distances(points[: len(target)], points)
-        logits, drawn = logits - opposite_distances(points, asked), drawn + 1
-    return _Sampled(guide, target / np.float32(drawn), logits / drawn)
+        logits -= opposite_distances(points, asked)
+        slips.append(guide.slips)
+    return _Sampled(
+        guide, target / np.float32(len(slips)), logits / len(slips), float(np.mean(slips))
+    )
 
 
-def _hard_term(tree: Tree, weight: float) -> Term:
-    """A tree in which every clade has one weight."""
-    return Term(tree, (weight * depths(tree._parent)).astype(np.float32))
+def _hard_term(tree: Tree, margin: float) -> Term:
+    """A tree in which every clade has one weight, such that its answers win by a mean margin."""
+    term = Term(tree, depths(tree._parent).astype(np.float32))
+    logits = _logits(term, three_different(tree.n_leaves, 2000, np.random.default_rng(0)))
+    return Term(tree, term.level * np.float32(margin / max(1.0, np.ptp(logits, axis=1).mean())))
 
 
 def _logits(term: Term, rows: Ints) -> Floats:
@@ -127,16 +145,18 @@ def _blend(smooth: Floats, hard: Floats, held: Triplets, slips: float) -> _Blend
     """Fit the factors to the validation answers. Few of those leave the guide as it is."""
 
     def cost(x: Floats) -> float:
-        prior = (x[0] / 0.3) ** 2 + (x[1] / 3) ** 2 + ((x[2] - slips) / 0.05) ** 2
+        prior = (x[0] / 0.3) ** 2 + (x[1] / 20) ** 2 + ((x[2] - slips) / 0.05) ** 2
         return _loss(np.exp(x[0]) * smooth + x[1] * hard, x[2], held) + prior / 2
 
     found = []
-    for most in (0.0, 20.0):
+    for most in (0.0, 100.0):
         bounds = (-5, 2), (0, most), (1e-4, 0.9)
-        fitted = minimize(cost, [0, most / 20, max(slips, 0.01)], method="L-BFGS-B", bounds=bounds)
+        fitted = minimize(cost, [0, most / 100, max(slips, 0.01)], method="L-BFGS-B", bounds=bounds)
         found.append(_Blend(float(np.exp(fitted.x[0])), *map(float, (*fitted.x[1:], fitted.fun))))
     smooth_only, both = found
     worth_it = smooth_only.loss - both.loss > max(2, _WORTH_A_TREE * held._weights.sum())
+    if smooth_only.loss > _loss(0 * smooth, 0.0, held) - _NOTHING_FOUND:
+        return both._replace(hard=max(both.hard, 0.2))
     return both if worth_it else smooth_only
 
 

@@ -83,7 +83,7 @@ class Guide:
         for step, batch in zip(range(-settling, steps), cycle(batches), strict=False):
             meter.check()
             meter.done = (step + settling + 1) / (settling + steps)
-            warmth = min(1.0, 1.3 * (step + settling) / settling)
+            warmth = min(1.0, 1.3 * (step + settling) / settling) if settling else 1.0
             self._step(batch, len(batches), _HEAT * warmth, rng, adapt=warmth > 0.3)
             if step % 10 == 0 and warmth > 0.3:
                 self._fit_prior()

@@ -116,9 +116,8 @@ def _run_chain(
 
     # The length is fixed before sampling starts: stopping by cost would favour cheap trees.
     steps, tree, noise = sweep()
-    affordable = int(
-        np.clip(2 * step_budget(model.evidence) // max(1, steps), _FEWEST_SWEEPS, _SWEEPS)
-    )
+    most = _SWEEPS if built is None else 3 * _SWEEPS  # with no wrong answer, moves are fewer
+    affordable = int(np.clip(2 * step_budget(model.evidence) // (steps + 1), _FEWEST_SWEEPS, most))
     apart = max(1, affordable * 4 // 5 // samples)
     drawn = []
     for number in range(-affordable // 5, samples * apart):

@@ -45,7 +45,7 @@ def cross_validate(
     for number, own in enumerate(rng.spawn(folds)):
         part = workers.within(number / folds, (number + 1) / folds)
         model = fit(
-            answers[fold != number], own, method=method, threads=threads, progress=part.report
+            answers[fold != number], own, method=method, threads=part.threads, progress=part.report
         )
         scores.append(model.evaluate(answers[fold == number]))
     each = [score.accuracy for score in scores]

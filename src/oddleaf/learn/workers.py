@@ -51,12 +51,12 @@ class Workers:
             raise InputError(f"the number of threads is at least 1, not {threads}")
         if progress is not None and not callable(progress):
             raise InputError("progress is a function that takes the share done, such as print")
-        self._threads = threads or _cores()
+        self.threads = threads or _cores()
         self.report = progress or (lambda done: None)
 
     def within(self, low: float, high: float) -> "Workers":
         """The same workers, for a stretch of the progress."""
-        return Workers(self._threads, lambda share: self.report(low + (high - low) * share))
+        return Workers(self.threads, lambda share: self.report(low + (high - low) * share))
 
     def run(
         self, tasks: Sequence[Callable[[Meter], Result]], span: tuple[float, float] = (0.0, 1.0)
@@ -64,7 +64,7 @@ class Workers:
         """The tasks' results in order, while the reported progress crosses `span`."""
         stop = threading.Event()
         meters = [Meter(stop) for _ in tasks]
-        with ThreadPoolExecutor(self._threads) as pool:
+        with ThreadPoolExecutor(self.threads) as pool:
             try:
                 futures = [pool.submit(*job) for job in zip(tasks, meters, strict=True)]
                 pending = set(futures)

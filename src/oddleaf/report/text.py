@@ -2,6 +2,7 @@
 
 from oddleaf.core.tree import Tree
 from oddleaf.errors import printable
+from oddleaf.report.outline import children_of
 
 _TO_ASCII = str.maketrans("─│┬├└", "-|++`")
 
@@ -14,10 +15,7 @@ def draw(tree: Tree, *, ascii_only: bool = False) -> str:
      │ └─ dog
      └─ oak
     """
-    children: list[list[int]] = [[] for _ in tree._parent]
-    start = tree._layout[1]
-    for node in sorted(range(len(tree._parent) - 1), key=lambda node: start[node]):
-        children[tree._parent[node]].append(node)
+    children = children_of(tree)
     lines, stack = [], [(len(children) - 1, "─", " ")]
     while stack:
         node, own, below = stack.pop()

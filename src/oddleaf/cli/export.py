@@ -1,0 +1,45 @@
+"""`oddleaf export`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from oddleaf.cli import console, options
+from oddleaf.errors import InputError
+
+
+def export(
+    model: options.Model,
+    collapse: options.Collapse = None,
+    clusters: Annotated[
+        int | None, Option(metavar="K", help="Write id,cluster for this many clusters instead.")
+    ] = None,
+    similarity: Annotated[
+        bool, Option("--similarity", help="Write a forest's matrix of similarities instead.")
+    ] = False,
+    output: options.Output = None,
+) -> None:
+    """Write a model's tree as Newick, its flat clusters, or its similarities."""
+    import polars as pl
+
+    import oddleaf
+    from oddleaf.cli.outputs import without_weak_clades
+    from oddleaf.formats.table import write_table
+    from oddleaf.formats.trees import write_tree
+
+    if (collapse is not None) + (clusters is not None) + similarity > 1:
+        raise InputError("give just one of --collapse, --clusters and --similarity")
+    as_table = similarity or clusters is not None
+    target = console.destination(output, [model], "table" if as_table else "tree")
+    tree = oddleaf.read_model(model)
+    ids = pl.Series(list(tree.names))
+    if clusters is not None:
+        numbers = pl.Series(tree.cut(clusters) + 1).cast(pl.String)
+        write_table(target, ["id", "cluster"], [ids, numbers])
+    elif not similarity:
+        write_tree(without_weak_clades(tree, collapse), target)
+    elif isinstance(tree, oddleaf.Forest):
+        cells = [pl.Series(row).round(4).cast(pl.String) for row in tree.similarity()]
+        write_table(target, ["id", *tree.names], [ids, *cells])
+    else:
+        raise InputError("only a forest has similarities; fit with --method forest", tree._where)

@@ -1,0 +1,70 @@
+"""`oddleaf report`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from oddleaf.cli import console, options
+from oddleaf.errors import InputError, Location
+
+_MOST_ITEMS = 20_000
+
+
+def report(
+    model: options.Model,
+    output: Annotated[
+        Path,
+        Option("-o", "--output", metavar="FILE", help="A page (.html), or .svg, .png or .pdf."),
+    ],
+    answers: Annotated[
+        Path | None,
+        Argument(metavar="[ANSWERS]", help="Held-out answers, or those that MODEL learned from."),
+    ] = None,
+    repeats: Annotated[
+        Path | None, Option(metavar="FILE", help="Repeated questions, for the noise ceiling.")
+    ] = None,
+    tree_only: Annotated[
+        bool, Option("--tree-only", help="Leave out the comparisons, which take several fits.")
+    ] = False,
+    names: options.NamesFile = None,
+    columns: options.Columns = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the tree, its support, and how well answers are predicted."""
+    from oddleaf.cli.inputs import read_answers
+    from oddleaf.formats.files import writing
+    from oddleaf.formats.model import read_model
+    from oddleaf.learn.workers import Workers
+    from oddleaf.report.assess import assess, record
+    from oddleaf.report.figures import save
+    from oddleaf.report.page import page
+    from oddleaf.report.poster import draw_poster
+
+    target = console.destination(output, [model, answers, repeats, names], "report")
+    if tree_only and (answers or repeats):
+        raise InputError("--tree-only uses no answers; leave out one or the other")
+    with console.progress_bar("Comparing") as progress:
+        tree = read_model(model)
+        if tree.n_leaves > _MOST_ITEMS:
+            cause = f"a report takes up to {_MOST_ITEMS:,} items, not {tree.n_leaves:,}"
+            raise InputError(f"{cause}; view the Newick in a tree viewer", Location(str(model)))
+        given, repeated = (
+            read_answers([p], names, columns) if p else None for p in (answers, repeats)
+        )
+        workers = Workers(threads, progress)
+        found = None if tree_only else assess(tree, given, repeated, seed, workers)
+        if output.suffix.lower() == ".html":
+            with writing(target) as stream:
+                stream.write(page(tree, model.name, found).encode())
+        else:
+            save(lambda: draw_poster(tree, model.name, found), target)
+    lines = {"report": target}
+    if found:
+        last = found.curve[-1]
+        accuracy = f"one tree {last.tree:.1%}, forest {last.forest:.1%}, chance {found.chance:.1%}"
+        lines |= {"held out": accuracy, "verdict": found.verdict}
+    console.summarise({"items": tree.n_leaves} | record(found), lines, as_json, sys.stdout)

@@ -1,0 +1,191 @@
+// The foldable tree. Names reach the page only as text nodes. Nothing recurses, so any depth works.
+"use strict";
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const { names, children } = data;
+const root = children.length - 1;
+const ROW = 20;
+const MARGIN = 16;
+const MOST_MATCHES = 300;
+
+const element = (id) => document.getElementById(id);
+const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").replaceAll("_", " ").toLowerCase();
+const searchable = names.map(plain);
+
+// Children are numbered before their parents.
+const parent = children.map(() => -1);
+const size = children.map((own) => (own.length ? 0 : 1));
+const start = children.map(() => 0);
+children.forEach((own, node) => own.forEach((child) => {
+  parent[child] = node;
+  size[node] += size[child];
+}));
+const leafAt = [];
+for (let node = root; node >= 0; node--) {
+  let next = start[node];
+  for (const child of children[node]) [start[child], next] = [next, next + size[child]];
+  if (size[node] === 1) leafAt[start[node]] = node;
+}
+
+let opened = new Set(data.open);
+let beforeSearch = null;
+let matches = new Set();
+
+function supportOf(node) {
+  return data[element("measure")?.value ?? "support"]?.[node] ?? null;
+}
+
+// A node's children, with each weak clade among them replaced by its own.
+function shownChildren(node, least) {
+  const shown = [];
+  const stack = [...children[node]].reverse();
+  while (stack.length) {
+    const child = stack.pop();
+    if (size[child] > 1 && (supportOf(child) ?? 1) < least) {
+      for (let k = children[child].length - 1; k >= 0; k--) stack.push(children[child][k]);
+    } else {
+      shown.push(child);
+    }
+  }
+  return shown;
+}
+
+// The nodes in view, each before its children, with their depths and rows.
+function layOut() {
+  const least = Number(element("least")?.value ?? 0);
+  const places = [];
+  const stack = [{ node: root, depth: 0, above: null }];
+  let rows = 0;
+  while (stack.length) {
+    const place = stack.pop();
+    places.push(place);
+    place.open = opened.has(place.node) && size[place.node] > 1;
+    if (!place.open) place.first = place.last = rows++;
+    for (const node of place.open ? shownChildren(place.node, least).reverse() : []) {
+      stack.push({ node, depth: place.depth + 1, above: place });
+    }
+  }
+  for (const place of [...places].reverse()) {
+    place.row = (place.first + place.last) / 2;
+    if (place.above) {
+      place.above.last ??= place.row;
+      place.above.first = place.row;
+    }
+  }
+  return { places, rows };
+}
+
+function add(to, tag, attributes = {}, text = "") {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.textContent = text;
+  return to.appendChild(made);
+}
+
+function describe(node) {
+  const number = Math.min(size[node], 6);
+  const spread = (_, k) => names[leafAt[start[node] + Math.floor(((k + 0.5) * size[node]) / number)]];
+  const some = Array.from({ length: number }, spread).join(", ");
+  return `${size[node].toLocaleString("en")} items: ${some}${size[node] > number ? ", …" : ""}`;
+}
+
+function drawNode(svg, { node, open }, x, y, roomy) {
+  const group = add(svg, "g", { transform: `translate(${x} ${y})`, "data-node": node });
+  if (size[node] === 1) {
+    group.classList.add("item");
+    group.classList.toggle("match", matches.has(node));
+    add(group, "text", { class: "label", x: 5 }, names[node]);
+    return;
+  }
+  const support = supportOf(node);
+  const colour = data.colours.find(([least]) => support !== null && support >= least)?.[1] ?? "#8a919b";
+  group.setAttribute("class", open ? "clade" : "clade folded");
+  group.setAttribute("role", "button");
+  group.setAttribute("tabindex", 0);
+  group.setAttribute("aria-expanded", open);
+  add(group, "title", {}, describe(node) + (support === null ? "" : `\nsupport ${support.toFixed(2)}`));
+  add(group, "circle", { r: 9, fill: "transparent", style: "stroke: none" });
+  add(group, "circle", { r: open ? 4 : 6, fill: colour });
+  if (support !== null && roomy) add(group, "text", { class: "number", x: -7, y: -7 }, support.toFixed(2));
+  if (!open) add(group, "text", { class: "label", x: 10 }, `▸ ${describe(node)}`);
+}
+
+function draw() {
+  const view = element("view");
+  const { places, rows } = layOut();
+  const deepest = places.reduce((most, place) => Math.max(most, place.depth), 1);
+  const step = Math.max(deepest > 200 ? 3 : 8, Math.min(44, (view.clientWidth * 0.55) / deepest));
+  const x = (depth) => MARGIN + depth * step;
+  const y = (row) => MARGIN + row * ROW;
+  const svg = add(document.createDocumentFragment(), "svg", { height: y(rows - 1) + MARGIN });
+  const lines = places.map(({ depth, row, first, last, above }) =>
+    `M${x(depth)} ${y(first)}V${y(last)}${above ? `M${x(depth - 1)} ${y(row)}H${x(depth)}` : ""}`);
+  add(svg, "path", { d: lines.join("") });
+  for (const place of places) drawNode(svg, place, x(place.depth), y(place.row), step >= 28);
+  const { scrollTop, scrollLeft } = view;
+  view.replaceChildren(svg);
+  svg.setAttribute("width", Math.ceil(svg.getBBox().width) + 2 * MARGIN);
+  view.scrollTo(scrollLeft, scrollTop);
+}
+
+function toggle(event) {
+  const clade = event.target.closest(".clade");
+  if (!clade || (event.type === "keydown" && event.key !== "Enter" && event.key !== " ")) return;
+  event.preventDefault();
+  const node = Number(clade.dataset.node);
+  const before = clade.getBoundingClientRect().top;
+  if (!opened.delete(node)) opened.add(node);
+  draw();
+  const again = element("view").querySelector(`[data-node="${node}"]`);
+  element("view").scrollTop += again.getBoundingClientRect().top - before;
+  if (event.type === "keydown") again.focus({ preventScroll: true });
+}
+
+function search() {
+  const wanted = plain(element("search").value.trim());
+  const found = wanted ? leafAt.filter((leaf) => searchable[leaf].includes(wanted)) : [];
+  const best = found.find((leaf) => searchable[leaf] === wanted) ?? found[0];
+  beforeSearch ??= opened;
+  opened = new Set(beforeSearch);
+  if (!wanted) beforeSearch = null;
+  matches = new Set(found);
+  for (const leaf of found.length ? [best, ...found.slice(0, MOST_MATCHES)] : []) {
+    for (let node = parent[leaf]; node >= 0; node = parent[node]) opened.add(node);
+  }
+  const more = found.length > MOST_MATCHES ? `; the first ${MOST_MATCHES} are unfolded` : "";
+  element("found").textContent = wanted ? `${found.length.toLocaleString("en")} found${more}` : "";
+  draw();
+  if (found.length) centre(best);
+}
+
+function centre(node) {
+  const view = element("view");
+  const [frame, box] = [view, view.querySelector(`[data-node="${node}"]`)].map((e) => e.getBoundingClientRect());
+  const visible = Math.min(frame.bottom, window.innerHeight) - Math.max(frame.top, 0);
+  view.scrollBy(box.left - frame.left - frame.width / 2, box.top - Math.max(frame.top, 0) - visible / 2);
+}
+
+function reset(nodes) {
+  [opened, beforeSearch] = [new Set(nodes), null];
+  draw();
+}
+
+if (data.support) {
+  data.colours.forEach(([least, colour], k) => {
+    const key = element("legend").appendChild(document.createElement("span"));
+    key.appendChild(document.createElement("i")).style.background = colour;
+    const above = data.colours[k - 1]?.[0];
+    key.append(k === 0 ? `support ${least} or more` : least ? `${least} to ${above}` : `under ${above}`);
+  });
+}
+element("view").addEventListener("click", toggle);
+element("view").addEventListener("keydown", toggle);
+element("search").addEventListener("input", search);
+element("unfold").addEventListener("click", () => reset(children.keys()));
+element("fold").addEventListener("click", () => reset(data.open));
+element("measure")?.addEventListener("change", draw);
+element("least")?.addEventListener("input", () => {
+  element("least-shown").value = element("least").value;
+  draw();
+});
+draw();

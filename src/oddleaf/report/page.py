@@ -1,0 +1,190 @@
+"""The report as one HTML page, which loads nothing else. Users' text stays text."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from html import escape
+from importlib.resources import files
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from oddleaf.core.fitted import FittedTree
+from oddleaf.core.forest import Forest
+from oddleaf.core.posterior import AGREEING, Posterior
+from oddleaf.core.tree import Tree
+from oddleaf.errors import count, printable
+from oddleaf.kernels.arrays import Floats
+from oddleaf.report import charts, outline
+from oddleaf.report.assess import Assessment, Misfit
+from oddleaf.report.figures import rendered
+
+_ROWS = 40
+
+
+def page(model: Tree, title: str, found: Assessment | None) -> str:
+    """The whole document."""
+    script, style = (
+        files(__package__).joinpath(f"page.{e}").read_text("utf-8") for e in ("js", "css")
+    )
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    forest = model if isinstance(model, Forest) else found.forest if found else None
+    sections = [
+        _accuracy(model, found),
+        _tree(model),
+        _heaviest(forest) if forest else "",
+        _misfits(found) if found else "",
+    ]
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<title>{_text(title)}: oddleaf report</title>
+<style>{style}</style>
+</head>
+<body>
+<main>
+<h1>{_text(title)}</h1>
+<p class="faint">{_text(_facts(model))}</p>
+{"".join(sections)}
+</main>
+<script type="application/json" id="data">{_data(model)}</script>
+<script>{script}</script>
+</body>
+</html>
+"""
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
+
+
+def _facts(model: Tree) -> str:
+    facts = [count(model.n_leaves, "item")]
+    if isinstance(model, FittedTree) and model.method:
+        facts.append(f"method: {model.method}")
+        if model._answers is not None:
+            facts.append(f"learned from {count(len(model._answers), 'answer')}")
+        if model.noise is not None and not isinstance(model, Forest):
+            facts.append(f"estimated noise: {model.noise:.1%}")
+    return " · ".join(facts)
+
+
+def _chart(draw: Callable[[Axes], None], label: str) -> str:
+    def figure() -> Figure:
+        made = Figure(figsize=(5.2, 2.9), layout="constrained")
+        draw(made.subplots())
+        return made
+
+    text = rendered(figure, "svg").decode()
+    inline = re.sub(
+        r"<metadata>.*?</metadata>|<style.*?</style>", "", text[text.index("<svg") :], flags=re.S
+    )
+    return f'<figure role="img" aria-label="{label}">{inline}</figure>'
+
+
+def _accuracy(model: Tree, found: Assessment | None) -> str:
+    if found is None:
+        return '<p class="faint">Give the report answers to see how well they are predicted.</p>'
+    method, last = getattr(model, "method", ""), found.curve[-1]
+    said = f"Held-out accuracy: one tree {last.tree:.1%}, forest {last.forest:.1%}"
+    return f"""<section id="accuracy">
+<h2>How well are new answers predicted?</h2>
+<p class="verdict">{_text(found.verdict)}</p>
+<div class="pair">
+{_chart(lambda axes: charts.draw_accuracy(axes, found, printable(method)), said)}
+{_chart(lambda axes: charts.draw_curve(axes, found), "Learning curve")}
+</div>
+<p class="faint">{_text(charts.about_accuracy(found))}
+A learning curve that still climbs means that more answers would help.</p>
+</section>"""
+
+
+def _tree(model: Tree) -> str:
+    about = outline.about_support(model)
+    if isinstance(model, Forest):
+        about = "This tree sums up the forest's similarities. It has no support values."
+    if isinstance(model, Posterior) and model.disagreement > AGREEING:
+        about += " Here the sampler's chains disagree, so prefer the bootstrap (--bootstrap 100)."
+    controls = ""
+    if isinstance(model, FittedTree) and model._transfer is not None:
+        controls += """<label>Support for <select id="measure">
+<option value="support">the exact clade</option>
+<option value="transfer">most of its items (transfer support)</option></select></label>"""
+    if model._supports is not None:
+        controls += """<label>Merge clades under
+<input type="range" id="least" min="0" max="1" step="0.05" value="0">
+<output id="least-shown">0</output></label>"""
+    return f"""<section id="tree">
+<h2>The tree</h2>
+<p id="about-support">{_text(about)} Click a clade to fold or unfold it.</p>
+<div class="controls">
+<input type="search" id="search" placeholder="Find an item" aria-label="Find an item">
+<button id="unfold">Unfold all</button> <button id="fold">Fold</button>
+{controls}
+<span id="found" role="status"></span>
+</div>
+<div id="legend"></div>
+<div id="view"></div>
+<noscript>The tree needs JavaScript; a report ending in .svg or .pdf does not.</noscript>
+</section>"""
+
+
+def _table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    head = "".join(f"<th>{title}</th>" for title in titles)
+    body = "".join(f"<tr>{''.join(f'<td>{_text(cell)}</td>' for cell in row)}</tr>" for row in rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _heaviest(forest: Forest) -> str:
+    rows = [
+        (", ".join(items[:10]) + ", …" * (len(items) > 10), f"{len(items):,}", f"{weight:.2f}")
+        for items, weight in forest.heaviest_clades(8)
+    ]
+    return f"""<section id="clades">
+<h2>The forest's heaviest clades</h2>
+<p>Unlike a tree's clades, these may overlap.
+A weight adds to the log odds that two of the clade's items are taken as the close pair.</p>
+{_table(("Most typical items", "Items", "Weight"), rows)}
+</section>"""
+
+
+def _misfits(found: Assessment) -> str:
+    def listed(title: str, misfits: list[Misfit]) -> str:
+        rows = [(m.name, f"{m.answers:,}", f"{m.agreement:.1%}") for m in misfits]
+        return f"<div>{_table((title, 'Answers', 'Agreement'), rows)}</div>" if rows else ""
+
+    people = (
+        "" if found.participants else " Participants are listed if the answers given name them."
+    )
+    return f"""<section id="worst">
+<h2>What fits worst</h2>
+<p>The model agrees with {found.agreement:.1%} of all the answers.
+These fall furthest below that, for their number of answers.{people}</p>
+<div class="pair">{listed("Item", found.items)}{listed("Participant", found.participants)}</div>
+</section>"""
+
+
+def _data(model: Tree) -> str:
+    def numbers(values: Floats | None) -> list[float | None] | None:
+        return (
+            None
+            if values is None
+            else np.where(np.isnan(values), np.array(None), values.round(3)).tolist()
+        )
+
+    data = {
+        "names": list(map(printable, model.names)),
+        "children": outline.children_of(model),
+        "open": np.flatnonzero(outline.unfolded(model, _ROWS)).tolist(),
+        "support": None if model._supports is None else numbers(outline.support_shares(model)),
+        "transfer": numbers(getattr(model, "_transfer", None)),
+        "colours": outline.SUPPORT_COLOURS,
+    }
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
