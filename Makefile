@@ -12,7 +12,7 @@ demo: .venv/.product
 	$(BIN)/oddleaf report example.oddleaf examples/test.csv -o example.html
 
 test: .venv/.test
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -rs
 
 lint: .venv/.test
 	$(BIN)/ruff check .
@@ -28,7 +28,9 @@ bench: .venv/.bench .venv-cblearn/.ready
 	$(BIN)/python benchmarks/supertrees.py "$(DATA)"
 	$(BIN)/python benchmarks/compare.py "$(DATA)"
 	$(BIN)/python benchmarks/audit.py "$(DATA)"
+	$(BIN)/python benchmarks/posterior.py
 	$(BIN)/python benchmarks/human.py "$(DATA)" .venv-cblearn/bin/python
+	$(BIN)/python benchmarks/forest.py "$(DATA)" .venv-cblearn/bin/python
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "oddleaf needs Python 3.11 or later; name one, as in: make demo PYTHON=python3.12")'

@@ -1,12 +1,16 @@
 """Timing and reporting for the benchmarks."""
 
+import json
 import os
 import platform
+import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+
+import numpy as np
 
 _missed = []
 
@@ -56,3 +60,19 @@ def finish():
     print(f"\n{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     print("\n".join(f"MISSED: {claim}" for claim in _missed) or "All targets met.")
     sys.exit(bool(_missed))
+
+
+def embedding(python, folder, method, dimensions):
+    """The accuracy and seconds of a cblearn embedding, run by a Python that has cblearn."""
+    script = Path(__file__).with_name("embeddings.py")
+    found = json.loads(subprocess.check_output([python, script, folder, method, str(dimensions)]))
+    return found["accuracy"], found["seconds"]
+
+
+def calibration_error(model, answers):
+    """The mean gap between the predicted answer's probability and its frequency, in 15 bins."""
+    right = (
+        model.predict(answers) == answers.names.array[answers.rows[:, 1 + (answers.kind == "odd")]]
+    )
+    sure = model.predict_proba(answers).max(axis=1)
+    return np.abs(np.bincount((15 * sure).astype(int).clip(max=14), sure - right)).sum() / len(sure)

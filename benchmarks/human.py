@@ -1,13 +1,11 @@
 """Default `fit` on five sets of human judgments, and cblearn's t-STE on THINGS."""
 
 import argparse
-import json
-import subprocess
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import finish, row, table, target, timed
+from common import embedding, finish, row, table, target, timed
 
 import oddleaf
 
@@ -43,14 +41,9 @@ def main():
     target("mean accuracy at least .680", mean.mean() >= 0.680)
     target("things at least .540", accuracy.mean() >= 0.540)
     table("t-STE on things", "Held-out accuracy", "Seconds")
-    script = [
-        options.cblearn,
-        Path(__file__).with_name("tste.py"),
-        options.data / "triplets/things",
-    ]
-    peer = json.loads(subprocess.check_output([*script, "2"]))
-    row("2 dimensions", f"{peer['accuracy']:.4f}", f"{peer['seconds']:.1f}")
-    target("faster than t-STE", seconds < peer["seconds"])
+    peer = embedding(options.cblearn, options.data / "triplets/things", "TSTE", 2)
+    row("2 dimensions", f"{peer[0]:.4f}", f"{peer[1]:.1f}")
+    target("faster than t-STE", seconds < peer[1])
     finish()
 
 

@@ -173,3 +173,15 @@ def test_an_unknown_item_gets_the_likely_cause():
         parse("((a,b),red_oak);").predict([["a", "b", "Red oak"]])
     with pytest.raises(InputError, match="--names"):
         parse("((a,b),c);").predict([["0", "1", "2"]])
+
+
+@pytest.mark.parametrize("tree", awkward())
+def test_a_cut_gives_that_many_clusters_each_inside_the_last(tree):
+    coarser = np.zeros(tree.n_leaves, int)
+    for clusters in range(1, tree.n_leaves + 1):
+        labels = tree.cut(clusters)
+        assert set(labels) == set(range(clusters))
+        assert len(set(zip(labels, coarser, strict=True))) == clusters
+        groups = {frozenset(tree.names.array[labels == k]) for k in range(clusters)}
+        assert not tree.is_binary or all(len(g) == 1 or g in clades(tree) for g in groups)
+        coarser = labels

@@ -55,8 +55,9 @@ class FittedTree(Tree):
     def transfer_supports(self) -> Floats | None:
         """Posterior or bootstrap support that forgives a few misplaced items; up to 5,000 items.
 
-        A tree gives a clade of k items 1 - d / (k - 1), if d items must be added or dropped to make
-        it one of that tree's clades. One stray item can take a large clade's plain support to 0.
+        A tree gives a clade of k of the n items 1 - d / min(k - 1, n - k), if d items must be added
+        or dropped to make it one of that tree's clades. One stray item can take a large clade's
+        plain support to 0.
         """
         return None if self._transfer is None else self._transfer.copy()
 

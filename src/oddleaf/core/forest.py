@@ -15,6 +15,7 @@ from oddleaf.kernels.lca import LcaIndex, meet_ranks
 
 MOST_IN_MATRIX = 5000
 _ALIKE = 0.35  # clades that share more than this part of their union are listed as one
+_SLIGHT = 0.04  # of the heaviest; lighter clades mostly correct for others
 _CANDIDATES, _JUDGES = 1000, 50
 
 
@@ -64,7 +65,7 @@ class Forest(Ensemble):
         """The clades that matter most: by weight times the square root of their size.
 
         A group recurs in many trees with a few items more or less. Such clades are listed once,
-        with the sum of their weights.
+        with the sum of their weights. Very light ones are left out.
         """
         groups: list[tuple[frozenset[int], float]] = []
         for leaves, weight in self._candidates():
@@ -72,8 +73,9 @@ class Forest(Ensemble):
             place = next((place for place, found in enumerate(alike) if found), len(groups))
             first, total = groups[place] if place < len(groups) else (leaves, 0.0)
             groups[place : place + 1] = [(first, total + weight)]
-        groups.sort(key=lambda group: -group[1] * len(group[0]) ** 0.5)
-        return [WeightedClade(self._by_typicality(g), weight) for g, weight in groups[:number]]
+        heft = np.array([weight * len(group) ** 0.5 for group, weight in groups])
+        listed = [groups[k] for k in np.argsort(-heft)[:number] if heft[k] > _SLIGHT * heft.max()]
+        return [WeightedClade(self._by_typicality(group), weight) for group, weight in listed]
 
     def _candidates(self) -> Iterable[tuple[frozenset[int], float]]:
         found = []

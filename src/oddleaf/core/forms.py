@@ -93,8 +93,9 @@ def coding_of(X: Any, y: Any, kind: str | None) -> Coding:
     items = shown.dtype != object and (shown == given[:, None]).any(axis=1).all()
     if items and (given.max(initial=0) > 2 or y is None):
         return Coding(kind or "odd", "item")
-    if kind == "anchor" and (given == 0).any() and given.max() <= 1:
-        raise InputError("y holds 0 and 1; make it True where the second item is the nearer")
+    if kind != "odd" and (given == 0).any() and given.max() <= 1:
+        how = 'make it True where the second item is the nearer, or for positions give kind="odd"'
+        raise InputError(f"y holds 0 and 1; {how}")
     return Coding("anchor", "votes") if kind == "anchor" else Coding("odd", "position")
 
 

@@ -28,7 +28,9 @@ def transfer_supports(tree: Tree, others: Sequence[Tree]) -> Floats | None:
         return None
     chosen, size = others[:: -(-len(others) // _MOST_TREES)], tree._layout[0]
     moved = sum(_fewest_moves(*tree._layout, other._parent, other._layout[0]) for other in chosen)
-    return _inner_only(tree, 1 - moved / len(chosen) / (size - 1).clip(min=1))
+    return _inner_only(
+        tree, 1 - moved / len(chosen) / np.minimum(size - 1, size[-1] - size).clip(min=1)
+    )
 
 
 def _inner_only(tree: Tree, values: Floats) -> Floats:
@@ -59,7 +61,7 @@ def _fewest_moves(size: Ints, start: Ints, other_parent: Ints, other_size: Ints)
     for clade in range(n_leaves, len(size)):
         for node in range(len(shared)):
             shared[node] = node < n_leaves and 0 <= start[node] - start[clade] < size[clade]
-        fewest[clade] = size[clade] - 1
+        fewest[clade] = min(size[clade] - 1, n_leaves - size[clade])
         for node in range(len(shared) - 1):
             shared[other_parent[node]] += shared[node]
             fewest[clade] = min(fewest[clade], size[clade] + other_size[node] - 2 * shared[node])

@@ -61,7 +61,8 @@ class Assessment:
     @property
     def margin(self) -> float:
         """About two standard errors of an accuracy."""
-        return float(1 / np.sqrt(self.held_out))
+        accuracy = np.clip(self.curve[-1].tree, 0.1, 0.9)
+        return float(2 * np.sqrt(accuracy * (1 - accuracy) / self.held_out))
 
     @property
     def verdict(self) -> str:

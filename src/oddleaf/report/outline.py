@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from oddleaf.core.fitted import SUPPORT_KINDS, FittedTree
+from oddleaf.core.forest import Forest
 from oddleaf.core.tree import Tree
-from oddleaf.kernels.arrays import Flags, Floats
+from oddleaf.kernels.arrays import Floats
 
 SUPPORT_COLOURS = ((0.9, "#08519c"), (0.5, "#6baed6"), (0.0, "#e69f00"))
 """The least support for each colour."""
@@ -17,7 +18,15 @@ NO_SUPPORT = "#8a919b"
 
 class Row(NamedTuple):
     node: int
+    """A node; or ~node, for the side branches of the run that starts there."""
     depth: int
+    above: int | None
+
+
+class Overview(NamedTuple):
+    opened: set[int]
+    runs: dict[int, int]
+    """Fitted trees have long ladders. One row stands for what branches off between two nodes."""
 
 
 def children_of(tree: Tree) -> list[list[int]]:
@@ -28,33 +37,63 @@ def children_of(tree: Tree) -> list[list[int]]:
     return children
 
 
-def unfolded(tree: Tree, rows: int) -> Flags:
-    """The nodes to open, largest first, for a picture of about so many rows."""
+def overview(tree: Tree, rows: int) -> Overview:
+    """Open the largest clades first, until there are about so many rows."""
     size, children = tree._layout[0].tolist(), children_of(tree)
-    is_open, waiting, shown = np.zeros(len(size), bool), [(0, len(size) - 1)], 1
+    view, waiting, shown = Overview(set(), {}), [(0, len(size) - 1)], 1
+    small = tree.n_leaves / rows if tree.n_leaves > 2 * rows else 0
     while waiting:
         node = heapq.heappop(waiting)[1]
-        if children[node] and (shown + len(children[node]) - 1 <= rows or shown == 1):
-            is_open[node], shown = True, shown + len(children[node]) - 1
-            for child in children[node]:
+        end = _end_of_run(node, size, children, small)
+        below = children[node] if end == node else [end]
+        more = max(1, len(below) - 1)
+        if below and (shown == 1 or (shown + more <= rows and size[node] > small)):
+            view.opened.add(node)
+            view.runs.update({} if end == node else {node: end})
+            shown += more
+            for child in below:
                 heapq.heappush(waiting, (-size[child], child))
-    return is_open
+    return view
 
 
-def visible(tree: Tree, is_open: Flags) -> Iterator[Row]:
+def _end_of_run(top: int, size: list[int], children: list[list[int]], small: float) -> int:
+    """Follow the largest child past three or more small side branches; else stay at `top`."""
+    node, branches = top, 0
+    while size[node] > small > 0 and size[top] - size[node] < 4 * small:
+        *aside, largest = sorted(children[node], key=size.__getitem__)
+        if size[aside[-1]] >= small:
+            break
+        node, branches = largest, branches + len(aside)
+    return node if branches >= 3 else top
+
+
+def visible(tree: Tree, view: Overview) -> Iterator[Row]:
     """The nodes in view, each before its children."""
-    children, stack = children_of(tree), [Row(len(tree._parent) - 1, 0)]
+    children, stack = children_of(tree), [Row(len(tree._parent) - 1, 0, None)]
     while stack:
         yield (row := stack.pop())
-        if is_open[row.node]:
-            stack += [Row(child, row.depth + 1) for child in reversed(children[row.node])]
+        if row.node in view.opened:
+            runs = row.node in view.runs
+            below = [~row.node, view.runs[row.node]] if runs else children[row.node]
+            stack += [Row(child, row.depth + 1, row.node) for child in reversed(below)]
 
 
-def examples(tree: Tree, node: int, number: int) -> list[str]:
-    """Some items from all over a clade."""
-    leaves = tree._leaves_under(node)
-    number = min(number, len(leaves))
-    return [tree.names[leaves[int((k + 0.5) * len(leaves) / number)]] for k in range(number)]
+def label(tree: Tree, view: Overview, node: int) -> str:
+    """A row's item; or its number of items, and some from all over."""
+    leaves = tree._leaves_under(max(node, ~node))
+    if node < 0:
+        leaves = leaves[~np.isin(leaves, tree._leaves_under(view.runs[~node]))]
+    number = min(4, len(leaves))
+    some = ", ".join(
+        tree.names[leaves[int((k + 0.5) * len(leaves) / number)]] for k in range(number)
+    )
+    what = "on side branches" if node < 0 else "items"
+    return some if len(leaves) == 1 else f"{len(leaves):,} {what}: {some}"
+
+
+def colour_of(support: float) -> str:
+    """The colour of a support from 0 to 1."""
+    return next(colour for least, colour in SUPPORT_COLOURS if max(0, support) >= least)
 
 
 def support_shares(tree: Tree) -> Floats:
@@ -67,6 +106,8 @@ def support_shares(tree: Tree) -> Floats:
 def about_support(tree: Tree) -> str:
     """Which support is shown, in a sentence or two."""
     kind = tree.support_kind if isinstance(tree, FittedTree) else None
+    if isinstance(tree, Forest):
+        return "This tree sums up the forest's similarities. It has no support values."
     if tree._supports is None:
         return "This tree has no support values; fit with --method posterior, or --bootstrap 100."
     if kind is None:

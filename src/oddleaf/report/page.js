@@ -60,10 +60,13 @@ function layOut() {
     const place = stack.pop();
     places.push(place);
     place.open = opened.has(place.node) && size[place.node] > 1;
-    if (!place.open) place.first = place.last = rows++;
-    for (const node of place.open ? shownChildren(place.node, least).reverse() : []) {
-      stack.push({ node, depth: place.depth + 1, above: place });
+    if (!place.open) {
+      place.first = place.last = rows++;
+      continue;
     }
+    const run = !least && !opened.has(~place.node) && place.node in data.runs;
+    const below = run ? [~place.node, data.runs[place.node]] : shownChildren(place.node, least);
+    for (const node of below.reverse()) stack.push({ node, depth: place.depth + 1, above: place });
   }
   for (const place of [...places].reverse()) {
     place.row = (place.first + place.last) / 2;
@@ -82,11 +85,32 @@ function add(to, tag, attributes = {}, text = "") {
   return to.appendChild(made);
 }
 
+// ~node stands for the side branches of the run that starts at the node.
 function describe(node) {
-  const number = Math.min(size[node], 6);
-  const spread = (_, k) => names[leafAt[start[node] + Math.floor(((k + 0.5) * size[node]) / number)]];
-  const some = Array.from({ length: number }, spread).join(", ");
-  return `${size[node].toLocaleString("en")} items: ${some}${size[node] > number ? ", …" : ""}`;
+  const [top, end] = node < 0 ? [~node, data.runs[~node]] : [node, null];
+  const [gapAt, gap] = end === null ? [0, 0] : [start[end], size[end]];
+  const items = size[top] - gap;
+  const number = Math.min(items, 6);
+  const some = Array.from({ length: number }, (_, k) => {
+    const rank = start[top] + Math.floor(((k + 0.5) * items) / number);
+    return names[leafAt[rank < gapAt ? rank : rank + gap]];
+  });
+  const what = node < 0 ? "on side branches" : "items";
+  return `${items.toLocaleString("en")} ${what}: ${some.join(", ")}${items > number ? ", …" : ""}`;
+}
+
+function openAbove(node) {
+  for (let above = parent[node]; above >= 0; above = parent[above]) {
+    opened.add(above);
+    const end = data.runs[above];
+    const aside = start[node] < start[end] || start[node] >= start[end] + size[end];
+    if (aside) openRun(above);
+  }
+}
+
+function openRun(top) {
+  opened.add(~top);
+  for (let node = parent[data.runs[top]]; node !== top; node = parent[node]) opened.add(node);
 }
 
 function drawNode(svg, { node, open }, x, y, roomy) {
@@ -99,13 +123,13 @@ function drawNode(svg, { node, open }, x, y, roomy) {
   }
   const support = supportOf(node);
   const colour = data.colours.find(([least]) => support !== null && support >= least)?.[1] ?? "#8a919b";
-  group.setAttribute("class", open ? "clade" : "clade folded");
+  group.setAttribute("class", open ? "clade" : node < 0 ? "clade folded run" : "clade folded");
   group.setAttribute("role", "button");
   group.setAttribute("tabindex", 0);
   group.setAttribute("aria-expanded", open);
   add(group, "title", {}, describe(node) + (support === null ? "" : `\nsupport ${support.toFixed(2)}`));
   add(group, "circle", { r: 9, fill: "transparent", style: "stroke: none" });
-  add(group, "circle", { r: open ? 4 : 6, fill: colour });
+  add(group, "circle", { r: open ? 4 : 6, fill: node < 0 ? "none" : colour });
   if (support !== null && roomy) add(group, "text", { class: "number", x: -7, y: -7 }, support.toFixed(2));
   if (!open) add(group, "text", { class: "label", x: 10 }, `▸ ${describe(node)}`);
 }
@@ -134,9 +158,11 @@ function toggle(event) {
   event.preventDefault();
   const node = Number(clade.dataset.node);
   const before = clade.getBoundingClientRect().top;
-  if (!opened.delete(node)) opened.add(node);
+  if (node < 0) openRun(~node);
+  else if (opened.delete(node)) opened.delete(~node);
+  else opened.add(node);
   draw();
-  const again = element("view").querySelector(`[data-node="${node}"]`);
+  const again = element("view").querySelector(`[data-node="${node < 0 ? ~node : node}"]`);
   element("view").scrollTop += again.getBoundingClientRect().top - before;
   if (event.type === "keydown") again.focus({ preventScroll: true });
 }
@@ -149,9 +175,7 @@ function search() {
   opened = new Set(beforeSearch);
   if (!wanted) beforeSearch = null;
   matches = new Set(found);
-  for (const leaf of found.length ? [best, ...found.slice(0, MOST_MATCHES)] : []) {
-    for (let node = parent[leaf]; node >= 0; node = parent[node]) opened.add(node);
-  }
+  if (found.length) [best, ...found.slice(0, MOST_MATCHES)].forEach(openAbove);
   const more = found.length > MOST_MATCHES ? `; the first ${MOST_MATCHES} are unfolded` : "";
   element("found").textContent = wanted ? `${found.length.toLocaleString("en")} found${more}` : "";
   draw();
@@ -181,7 +205,7 @@ if (data.support) {
 element("view").addEventListener("click", toggle);
 element("view").addEventListener("keydown", toggle);
 element("search").addEventListener("input", search);
-element("unfold").addEventListener("click", () => reset(children.keys()));
+element("unfold").addEventListener("click", () => reset([...children.keys()].flatMap((node) => [node, ~node])));
 element("fold").addEventListener("click", () => reset(data.open));
 element("measure")?.addEventListener("change", draw);
 element("least")?.addEventListener("input", () => {

@@ -22,7 +22,7 @@ from oddleaf.report import charts, outline
 from oddleaf.report.assess import Assessment, Misfit
 from oddleaf.report.figures import rendered
 
-_ROWS = 40
+_ROWS = 36
 
 
 def page(model: Tree, title: str, found: Assessment | None) -> str:
@@ -108,15 +108,19 @@ A learning curve that still climbs means that more answers would help.</p>
 
 def _tree(model: Tree) -> str:
     about = outline.about_support(model)
-    if isinstance(model, Forest):
-        about = "This tree sums up the forest's similarities. It has no support values."
     if isinstance(model, Posterior) and model.disagreement > AGREEING:
         about += " Here the sampler's chains disagree, so prefer the bootstrap (--bootstrap 100)."
     controls = ""
-    if isinstance(model, FittedTree) and model._transfer is not None:
-        controls += """<label>Support for <select id="measure">
+    if (
+        isinstance(model, FittedTree)
+        and model._transfer is not None
+        and model._supports is not None
+    ):
+        # Where stray items leave next to no exact support, the other measure has more to show.
+        lenient = " selected" * bool(np.nanmean(outline.support_shares(model)) < 0.1)
+        controls += f"""<label>Support for <select id="measure">
 <option value="support">the exact clade</option>
-<option value="transfer">most of its items (transfer support)</option></select></label>"""
+<option value="transfer"{lenient}>most of its items (transfer support)</option></select></label>"""
     if model._supports is not None:
         controls += """<label>Merge clades under
 <input type="range" id="least" min="0" max="1" step="0.05" value="0">
@@ -179,10 +183,12 @@ def _data(model: Tree) -> str:
             else np.where(np.isnan(values), np.array(None), values.round(3)).tolist()
         )
 
+    view = outline.overview(model, _ROWS)
     data = {
         "names": list(map(printable, model.names)),
         "children": outline.children_of(model),
-        "open": np.flatnonzero(outline.unfolded(model, _ROWS)).tolist(),
+        "open": sorted(view.opened),
+        "runs": view.runs,
         "support": None if model._supports is None else numbers(outline.support_shares(model)),
         "transfer": numbers(getattr(model, "_transfer", None)),
         "colours": outline.SUPPORT_COLOURS,

@@ -20,9 +20,8 @@ _ROW, _HEAD = 0.155, 1.25  # inches
 
 def draw_poster(tree: Tree, title: str, found: Assessment | None) -> Figure:
     """The tree, folded to some seventy rows; beside it the charts and what fits worst."""
-    is_open = outline.unfolded(tree, _ROWS)
-    rows = list(outline.visible(tree, is_open))
-    ends = [row.node for row in rows if not is_open[row.node]]
+    view = outline.overview(tree, _ROWS)
+    ends = [row for row in outline.visible(tree, view) if row.node not in view.opened]
     height = max(_HEAD + 0.3 + _ROW * min(len(ends), _MOST_ROWS), 10.5 if found else 3)
     width = 14.0 if found else 8.0
     figure = Figure(figsize=(width, height))
@@ -44,8 +43,10 @@ def draw_poster(tree: Tree, title: str, found: Assessment | None) -> Figure:
         size=13,
         weight="bold",
     )
-    write(0.3, 0.52, outline.about_support(tree), 110, color=FAINT)
-    _draw_tree(box(0.3, _HEAD, 7.4, min(height - _HEAD - 0.3, 0.4 * len(ends))), tree, rows, ends)
+    halves = " The right half of a dot forgives a few stray items (transfer support)."
+    about = outline.about_support(tree) + halves * (getattr(tree, "_transfer", None) is not None)
+    write(0.3, 0.52, about, 110, color=FAINT)
+    _draw_tree(box(0.3, _HEAD, 7.4, min(height - _HEAD - 0.3, 0.4 * len(ends))), tree, view, ends)
     if found:
         write(8.2, 0.22, found.verdict, 62, size=11, weight="bold")
         charts.draw_accuracy(box(9.0, 0.9, 4.7, 1.7), found, getattr(tree, "method", ""))
@@ -69,30 +70,30 @@ def _listed(title: str, misfits: list[Misfit]) -> str:
     return "\n".join([title, *(lines or ["none stands out"])])
 
 
-def _draw_tree(axes: Axes, tree: Tree, rows: list[outline.Row], ends: list[int]) -> None:
-    depth, support, size = dict(rows), outline.support_shares(tree), tree._layout[0]
-    deepest, spans = max(1, *depth.values()), {node: [float(y)] for y, node in enumerate(ends)}
-    lines, colours = [], []
-    for node, level in reversed(rows):
-        y = (min(spans[node]) + max(spans[node])) / 2
-        if len(spans[node]) > 1:
-            lines.append([(level, min(spans[node])), (level, max(spans[node]))])
-            colours.append(outline.NO_SUPPORT)
-        if level:
-            spans.setdefault(int(tree._parent[node]), []).append(y)
-            lines.append([(level - 1, y), (level, y)])
-            colours.append(outline.NO_SUPPORT)
-        if not np.isnan(support[node]):
-            colour = next(
-                c for least, c in outline.SUPPORT_COLOURS if max(0, support[node]) >= least
+def _draw_tree(axes: Axes, tree: Tree, view: outline.Overview, ends: list[outline.Row]) -> None:
+    support, transfer = outline.support_shares(tree), getattr(tree, "_transfer", None)
+    spans, lines = {row.node: [float(y)] for y, row in enumerate(ends)}, []
+    for node, depth, above in reversed(list(outline.visible(tree, view))):
+        low, high = min(spans[node]), max(spans[node])
+        y = (low + high) / 2
+        lines.append([(depth, low), (depth, high)])
+        if above is not None:
+            spans.setdefault(above, []).append(y)
+            lines.append([(depth - 1, y), (depth, y)])
+        if node >= 0 and not np.isnan(support[node]):
+            left, right = (
+                outline.colour_of(s[node])
+                for s in (support, support if transfer is None else transfer)
             )
-            axes.plot(level, y, "o", color=colour, ms=5.5, zorder=3, clip_on=False)
-    axes.add_collection(LineCollection(lines, colors=colours, lw=0.9), autolim=False)
-    reach = max(2.1 * deepest, 12)
-    for y, node in enumerate(ends[:_MOST_ROWS]):
-        names = ", ".join(outline.examples(tree, node, 4))
-        label = clipped(f"{size[node]:,} items: {names}" if size[node] > 1 else names, 62)
-        axes.text(depth[node] + reach / 90, y, label, va="center", size=8)
+            [dot] = axes.plot(depth, y, "o", mfc=left, mfcalt=right, mew=0, ms=7, clip_on=False)
+            dot.set(fillstyle="left", zorder=3)
+    axes.add_collection(LineCollection(lines, colors=outline.NO_SUPPORT, lw=0.9), autolim=False)
+    reach = max(2.1 * max(row.depth for row in ends), 12)
+    for y, (node, depth, _) in enumerate(ends[:_MOST_ROWS]):
+        text = axes.text(
+            depth + reach / 90, y, clipped(outline.label(tree, view, node), 62), size=8
+        )
+        text.set(va="center", style="italic" if node < 0 else "normal")
     if len(ends) > _MOST_ROWS:
         axes.text(0, _MOST_ROWS + 0.5, f"and {len(ends) - _MOST_ROWS:,} more rows", color=FAINT)
     axes.set(xlim=(-0.1, reach), ylim=(min(len(ends), _MOST_ROWS) - 0.5, -0.5))

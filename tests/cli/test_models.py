@@ -1,0 +1,95 @@
+import csv
+import io
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import oddleaf
+from oddleaf.learn import forest
+from oddleaf.simulate import answers_from_vectors
+
+TRAIN, TEST = "examples/train.csv", "examples/test.csv"
+
+
+@pytest.fixture(autouse=True)
+def short_chains(monkeypatch):
+    monkeypatch.setattr(forest, "_SETTLING", 150)
+    monkeypatch.setattr(forest, "_SAMPLING", 48)
+    monkeypatch.setattr(forest, "_MOST_TREES", 32)
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+@pytest.mark.parametrize("method", ["auto", "posterior", "forest"])
+def test_a_model_file_serves_every_command(run, method):
+    fitted = run(f"fit {TRAIN} --method {method} -o m.oddleaf --json").json
+    run(f"fit {TRAIN} --method {method} -o again.oddleaf --threads 1")
+    assert Path("m.oddleaf").read_bytes() == Path("again.oddleaf").read_bytes()
+    assert run(f"score m.oddleaf {TRAIN} --json").json["accuracy"] == fitted["agreement"]
+    assert bool(fitted["heaviest_clades"]) == (method == "forest")
+    predicted = run(f"predict m.oddleaf {TEST}")
+    assert "note" not in predicted.err
+    assert np.mean([float(row["probability"]) for row in rows(predicted.out)]) == pytest.approx(
+        0.9, abs=0.03
+    )
+    assert run("compare m.oddleaf examples/taxonomy.nwk --json").json["rf"] <= 2
+    assert run("export m.oddleaf").out.strip() == oddleaf.read_model("m.oddleaf").to_newick()
+    cluster = {row["id"]: row["cluster"] for row in rows(run("export m.oddleaf --clusters 3").out)}
+    assert cluster["cat"] == cluster["duck"] != cluster["oak"] != cluster["bus"]
+    assert run("export m.oddleaf --similarity").status == 2 * (method != "forest")
+    assert "model file" in run("fit m.oddleaf").err
+
+
+def test_weak_clades_collapse(run, saved):
+    saved("a,b,odd\n" + "x,y,z\nx,y,w\n" * 20 + "x,w,z\nx,z,w\n")
+    done = run("fit input.csv --method posterior --collapse 0.9 --json")
+    assert (done.json["newick"], done.json["support"]) == ("(w,(x,y)1,z);", "posterior")
+    assert "needs support values" in run("fit input.csv --collapse 0.9").err
+    assert "write 90% as 0.9" in run("fit input.csv --bootstrap 2 --collapse 90").err
+
+
+def test_add(run, saved):
+    saved("a,b,odd\n" + "".join(f"tiger,lion,{other}\n" for other in ("cat", "dog", "oak", "bus")))
+    run(f"fit {TRAIN} -o m.oddleaf")
+    assert run("add m.oddleaf input.csv -o more.oddleaf --json").json["added"] == ["tiger"]
+    assert "(lion,tiger)" in run("export more.oddleaf").out
+    assert run("compare m.oddleaf more.oddleaf --json").json["rf"] == 0
+
+
+def test_evaluate(run):
+    found = run(f"evaluate {TRAIN} --folds 2 --json").json
+    assert 0.88 < found["accuracy"] <= found["ceiling"]["majority"] < 0.93
+    assert run(f"evaluate {TRAIN} --ceiling-only --json").json["ceiling"] == found["ceiling"]
+    assert "who gave them" in run(f"evaluate {TRAIN} --by participant").err
+
+
+def test_the_report_finds_a_plane_and_a_careless_participant(run):
+    points = np.random.default_rng(0).random((15, 2))
+    names = ["$a^b$", "<i>", *"cdefghijklmno"]
+    asked = answers_from_vectors(points, 1200, names=names)
+    people = np.array(["<b>P</b>", *"QRSTUVWXYZ"])[np.arange(1200) % 11]
+    given = np.where((people == people[0])[:, None], asked.rows[:, ::-1], asked.rows)
+    oddleaf.write_triplets(oddleaf.Triplets(given, "odd", names, participants=people), "all.csv")
+    run("fit all.csv -o m.oddleaf")
+    found = run("report m.oddleaf all.csv -o r.html --json").json
+    assert found["model"] is None and 200 < found["held_out"] < 280
+    assert found["forest"] > found["tree"] + 0.05 and "tree-like: one tree gets" in found["verdict"]
+    assert found["worst_participants"][0]["name"] == "<b>P</b>" and len(found["curve"]) == 4
+    text = Path("r.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;P" in text and "<b>" not in text and "<i>" not in text
+    run("report m.oddleaf --tree-only -o r.svg")
+    assert set(names) <= {node.text for node in ET.parse("r.svg").iter()}
+
+
+def test_the_report_scores_held_out_answers_as_such(run):
+    run(f"fit {TRAIN} -o m.oddleaf")
+    found = run(f"report m.oddleaf {TEST} -o r.pdf --json").json
+    assert found["model"] == found["tree"] == run(f"score m.oddleaf {TEST} --json").json["accuracy"]
+    assert found["held_out"] == 500 and "look tree-like" in found["verdict"]
+    assert Path("r.pdf").read_bytes().startswith(b"%PDF")
+    assert run("report examples/taxonomy.nwk -o r.png --json").json == {"items": 19}
+    assert ".html" in run("report m.oddleaf -o r.txt").err

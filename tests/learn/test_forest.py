@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+
+import oddleaf
+from oddleaf import InputError, InputWarning, Triplets
+from oddleaf.learn import boost, guide
+from oddleaf.simulate import answers_from_tree, answers_from_vectors, random_tree
+from tests.reference.trees import leaves_under
+
+POINTS = np.random.default_rng(0).random((40, 2))
+
+
+@pytest.fixture(scope="module")
+def on_a_plane():
+    answers = answers_from_vectors(POINTS, 3000, noise=0.1)
+    return answers, oddleaf.fit(answers, method="forest", threads=2)
+
+
+def test_it_beats_one_tree_where_there_is_none(on_a_plane):
+    answers, forest = on_a_plane
+    fresh = answers_from_vectors(POINTS, 5000, seed=1)
+    assert forest.score(fresh) > 0.9 > oddleaf.fit(answers).score(fresh) + 0.1
+    noisy = answers_from_vectors(POINTS, 20_000, noise=0.1, seed=2)
+    assert forest.predict_proba(noisy).max(axis=1).mean() == pytest.approx(
+        forest.score(noisy), abs=0.03
+    )
+
+
+def test_threads_change_nothing(on_a_plane):
+    answers, forest = on_a_plane
+    assert (
+        oddleaf.fit(answers, method="forest", threads=1).similarity() == forest.similarity()
+    ).all()
+
+
+def test_similarity_is_the_sum_of_the_clades_that_hold_both(on_a_plane):
+    forest = on_a_plane[1]
+    summed = np.add.outer(forest._item_weights, forest._item_weights).astype(float)
+    for tree, level in zip(forest.trees, forest._levels, strict=True):
+        weights = level - np.append(level[tree.parent[:-1]], 0)
+        for clade, weight in zip(leaves_under(tree)[40:], weights[40:], strict=True):
+            inside = np.isin(forest.names, list(clade))
+            summed += weight * np.outer(inside, inside)
+    matrix, apart = forest.similarity(), ~np.eye(40, dtype=bool)
+    assert matrix[apart] == pytest.approx(summed[apart], abs=1e-2)
+    assert forest.similarity(["7", "3"])[0, 1] == matrix[7, 3] <= matrix[7, 7]
+    odds = np.exp([matrix[2, 9], matrix[5, 9], matrix[5, 2]] - matrix[5, 2])
+    assert forest.predict_proba([[5, 2, 9]], noise=0)[0] == pytest.approx(odds / odds.sum())
+    nearer = forest.predict_proba([[5, 2, 9]], "anchor", noise=0)[0]
+    assert nearer == pytest.approx(odds[[2, 1]] / odds[1:].sum())
+
+
+def test_it_keeps_up_with_a_tree_and_names_its_clades():
+    truth = random_tree(32, "balanced")
+    forest = oddleaf.fit(answers_from_tree(truth, 2000, kind="anchor", noise=0.1), method="forest")
+    assert forest.score(answers_from_tree(truth, 3000, kind="anchor", seed=1)) > 0.97
+    assert {frozenset(clade.items) for clade in forest.heaviest_clades(2)} <= set(
+        leaves_under(truth)
+    )
+
+
+def test_few_landmarks_serve_many_items(monkeypatch):
+    monkeypatch.setattr(boost, "_CELLS", 100)
+    monkeypatch.setattr(boost, "_FEWEST_LANDMARKS", 20)
+    forest = oddleaf.fit(answers_from_vectors(POINTS, 3000), method="forest")
+    assert forest.score(answers_from_vectors(POINTS, 3000, seed=1)) > 0.88
+
+
+def test_the_least_input():
+    answers = Triplets(
+        [["a", "b", "c"], ["a", "b", "d"]], weights=[9, 1], fans=[False, True], names="abcde"
+    )
+    with pytest.warns(InputWarning, match="never answers with a fan"):
+        forest = oddleaf.fit(answers, method="forest")
+    assert forest.predict([["c", "a", "b"]])[0] == "c" and len(forest.predict([])) == 0
+    assert np.isfinite(forest.similarity()).all()
+    with pytest.raises(InputError, match="bootstrap"):
+        oddleaf.fit(answers, method="forest", bootstrap=5)
+
+
+@pytest.mark.parametrize("anchored", [False, True])
+def test_the_gradient_is_that_of_the_likelihood(anchored):
+    rng = np.random.default_rng(0)
+    rows, counts = answers_from_tree(random_tree(6), 30)._rows, rng.random(30, np.float32)
+    points = rng.standard_normal((6, guide._AXES), np.float32)
+
+    def log_likelihood(at):
+        odds = np.exp(-guide.opposite_distances(at, rows))[:, anchored:]
+        return counts @ np.log(0.8 * odds[:, -1] / odds.sum(axis=1) + 0.2 / odds.shape[1])
+
+    pull, step = np.zeros_like(points), 1e-6 * rng.standard_normal(points.shape)
+    guide._gradient(points, rows, counts, anchored, 0.2, pull, np.zeros(6))
+    change = log_likelihood(points + step) - log_likelihood(points - step)
+    assert 2 * (pull * step).sum() == pytest.approx(change, rel=1e-3)
+
+
+def test_the_residual_is_the_target_less_the_trees():
+    target = -guide.distances(POINTS[:25].astype(np.float32), POINTS.astype(np.float32))
+    booster = boost.Booster(target.copy(), np.random.default_rng(0))
+    for _ in range(20):
+        booster.add_tree()
+    booster.refit(lambda: None)
+    pairs = np.argwhere(~np.eye(25, 40, dtype=bool)).astype(np.int32)
+    fitted = booster.item_weights[pairs].sum(axis=1)
+    for tree, level in booster.terms:
+        fitted += level[oddleaf.Tree(tree.parent).lca(pairs)]
+    wanted, left = target[tuple(pairs.T)], booster._residual[tuple(pairs.T)]
+    assert wanted - fitted == pytest.approx(left, abs=1e-4) and left.std() < 0.2 * wanted.std()
