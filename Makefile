@@ -29,6 +29,7 @@ bench: .venv/.bench .venv-cblearn/.ready
 	$(BIN)/python benchmarks/compare.py "$(DATA)"
 	$(BIN)/python benchmarks/audit.py "$(DATA)"
 	$(BIN)/python benchmarks/posterior.py
+	$(BIN)/python benchmarks/plan.py
 	$(BIN)/python benchmarks/human.py "$(DATA)" .venv-cblearn/bin/python
 	$(BIN)/python benchmarks/forest.py "$(DATA)" .venv-cblearn/bin/python
 

@@ -19,8 +19,8 @@ PEERS = {
     "things": ("TSTE", 3),
     "food": ("TSTE", 10),
     "material": ("TSTE", 5),
-    "car": ("TSTE", 2),
-    "cfd36": ("TSTE", 5),
+    "car": ("TSTE", 5),
+    "cfd36": ("TSTE", 10),
 }
 SEEDS = range(3)
 
@@ -74,9 +74,7 @@ def main(data, python):
         for dimensions, name in enumerate(("line", "plane"), 1):
             measure(simulated(Path(scratch) / name, dimensions), python, "TSTE", 2)
     ceiling = oddleaf.noise_ceiling(oddleaf.read_triplets(data / "triplets/things/repeats.csv"))
-    print(
-        f"\nNoise ceiling of things: {ceiling.majority:.1%}; {ceiling.leave_one_out:.1%} leaving one out"
-    )
+    print(f"\nNoise ceiling of things: {ceiling.majority:.1%}; lower, {ceiling.leave_one_out:.1%}")
     finish()
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from oddleaf.errors import Conflict, InputError, InputWarning
 
 if TYPE_CHECKING:
-    from oddleaf import audit, estimators, simulate
+    from oddleaf import audit, estimators, simulate, theory
     from oddleaf.core.answers import Score
     from oddleaf.core.compare import Comparison, compare
     from oddleaf.core.edit import collapse, reroot
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from oddleaf.core.support import Support, support
     from oddleaf.core.tree import Tree
     from oddleaf.core.triplets import Triplets
+    from oddleaf.formats.hierarchy import read_hierarchy
     from oddleaf.formats.linkage import from_linkage
     from oddleaf.formats.model import read_model, write_model
     from oddleaf.formats.trees import parse_trees, read_trees
@@ -61,12 +62,14 @@ __all__ = [
     "from_linkage",
     "noise_ceiling",
     "parse_trees",
+    "read_hierarchy",
     "read_model",
     "read_trees",
     "read_triplets",
     "reroot",
     "simulate",
     "support",
+    "theory",
     "write_model",
     "write_triplets",
 ]
@@ -95,6 +98,7 @@ _HOMES = {
     "from_linkage": "formats.linkage",
     "noise_ceiling": "learn.holdout",
     "parse_trees": "formats.trees",
+    "read_hierarchy": "formats.hierarchy",
     "read_model": "formats.model",
     "read_trees": "formats.trees",
     "read_triplets": "formats.triplets",

@@ -17,8 +17,10 @@ from oddleaf.cli import (
     evaluate,
     export,
     fit,
+    plan,
     predict,
     report,
+    reproduce,
     score,
     select,
     simulate,
@@ -44,11 +46,13 @@ app.command()(report.report)
 app.command()(add.add)
 app.command()(export.export)
 app.command()(compare.compare)
+app.command()(plan.plan)
 app.command()(audit.audit)
 app.command()(split.split)
 app.command()(select.select)
 app.command()(bounds.bounds)
 app.command()(simulate.simulate)
+app.command()(reproduce.reproduce)
 
 
 def _print_version(wanted: bool) -> None:

@@ -106,6 +106,12 @@ def star(names: Names) -> Tree:
     return Tree(np.append(np.full(len(names), len(names)), -1), names)
 
 
+def ladder_of(n_leaves: int) -> Ints:
+    """The parent array in which leaves 0 and 1 are closest, and each later one is further out."""
+    spine = np.arange(n_leaves, 2 * n_leaves - 1)
+    return np.concatenate([spine[:1], spine, spine[1:], [-1]]).astype(np.int32)
+
+
 def resolve(tree: Tree, rng: np.random.Generator) -> Tree:
     """Replace each polytomy by a random binary tree, joining two random children at a time."""
     if tree.is_binary:

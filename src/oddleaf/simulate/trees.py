@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from oddleaf.core.names import Names
-from oddleaf.core.reshape import assemble, resolve, star
+from oddleaf.core.reshape import assemble, ladder_of, resolve, star
 from oddleaf.core.seeds import Seed, generator
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, require_choice, require_share
@@ -50,8 +50,7 @@ def _binary(n_leaves: int, shape: str, rng: np.random.Generator) -> Ints:
         return _insert_anywhere(rng.random(n_leaves))
     if shape == "balanced":
         return _halve(n_leaves)
-    spine = np.arange(n_leaves, 2 * n_leaves - 1)
-    return np.concatenate([[n_leaves], spine, spine[1:], [-1]]).astype(np.int32)
+    return ladder_of(n_leaves)
 
 
 @kernel

@@ -1,0 +1,58 @@
+"""Hierarchies given as lines of `parent child`."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from oddleaf.core.reshape import assemble
+from oddleaf.core.tree import Tree
+from oddleaf.errors import InputError, Location, count, note, some
+from oddleaf.formats.files import FilePath
+from oddleaf.formats.roles import plain
+from oddleaf.formats.table import read_table
+
+
+def read_hierarchy(path: FilePath) -> Tree:
+    """The tree of an edge list, whose leaves are the nodes that are nobody's parent.
+
+    A node with several parents stays under the first that the file gives it, and several roots are
+    joined under a new one; a note counts both. Nodes that are left with no leaf below them are
+    dropped, and so are those with one child.
+    """
+    table = read_table(path, lambda row: sorted(map(plain, row)) == ["child", "parent"])
+    where = Location(table.file)
+    if len(table.columns) != 2 or not len(table.lines):
+        raise InputError("a hierarchy has lines of two names, parent and child", where)
+    for column in range(2):
+        table.require_filled(column)
+    reverse = table.header is not None and plain(table.header[0]) == "child"
+    above, below = (column.to_list() for column in table.columns[:: -1 if reverse else 1])
+    parents: dict[str, dict[str, None]] = defaultdict(dict)
+    for parent, child in zip(above, below, strict=True):
+        parents[child][parent] = None
+    number = {name: place for place, name in enumerate(dict.fromkeys([*below, *above]))}
+    first = [
+        number[next(iter(parents[name]))] if name in parents else len(number) for name in number
+    ]
+    _require_no_cycle(first, list(number), where)
+    if several := sum(len(own) > 1 for own in parents.values()):
+        note(f"kept under the first of several parents: {count(several, 'node')}", where)
+    if (roots := first.count(len(number))) > 1:
+        note(f"joined {roots:,} roots under a new one", where)
+    inner = set(above)
+    leaves = [name for name in number if name not in inner]
+    if not leaves:
+        raise InputError("every node is a parent, so the edges form a cycle", where)
+    places = np.array([number[name] for name in leaves], np.int32)
+    return assemble(np.array([*first, -1], np.int32), leaves, places)
+
+
+def _require_no_cycle(parent: list[int], names: list[str], where: Location) -> None:
+    ancestor = np.append(parent, len(parent))
+    for _ in range(len(parent).bit_length()):
+        ancestor = ancestor[ancestor]
+    looped = np.unique(ancestor[ancestor < len(parent)])
+    if len(looped):
+        raise InputError(
+            f"{some(names[node] for node in looped)} lie on a cycle; remove an edge", where
+        )

@@ -1,0 +1,96 @@
+"""A plan in words, each figure with its source and its assumptions."""
+
+import textwrap
+from collections.abc import Iterator
+
+from oddleaf.theory import Plan
+from oddleaf.theory.pilot import Pilot
+
+
+def in_words(
+    plan: Plan, error: float | None, answers: int | None, confidence: float, size: int
+) -> str:
+    """The plan for a target `error`, or for a budget of `answers`."""
+    aim = f"an error of {100 * error:.3g}%" if error else f"{answers:,} answers"
+    noise = f", {plan.noise:.0%} of answers wrong" * (plan.pilot is None)
+    lines = [f"{plan.items:,} items{noise}, {aim}", ""]
+    for label, figure, text in _parts(plan, error, answers, confidence, size):
+        lines += [f"{label:<22}{figure}", textwrap.indent(textwrap.fill(text, 94), "    "), ""]
+    truth = "the one that endless answers would give" if plan.pilot else "the true one"
+    closing = (
+        f"The error is the share of new questions on which the tree differs from {truth}. Each "
+        "question is drawn by itself and at random, from the same distribution as the new ones: "
+        "not chosen, and not one of several taken from a larger display."
+    )
+    return "\n".join([*lines, textwrap.fill(closing, 98)])
+
+
+def _parts(
+    plan: Plan, error: float | None, answers: int | None, confidence: float, size: int
+) -> Iterator[tuple[str, str, str]]:
+    def shown(figure: float | None) -> str:
+        if figure is None:
+            return "none"
+        return f"{figure:,.0f} answers" if error else f"an error of {100 * figure:.3g}%"
+
+    chance = f"With probability {confidence:g}"
+    if plan.pilot and plan.expected:
+        about = _about_pilot(plan.pilot, error or plan.expected)
+    elif plan.expected:
+        about = "An estimate: the mean for the default fit, on simulated odd-one-out answers from "
+        about += "random binary trees."
+        about += (
+            " This case lies outside those simulated, so it is extrapolated." * plan.extrapolated
+        )
+    else:
+        about = "Only questions of three items have been simulated."
+    yield "expected", "about " * bool(plan.expected) + shown(plan.expected), about
+    if plan.pilot is None:
+        which, how = (
+            "fits all the answers, as the default fit's does",
+            "a union bound over all trees",
+        )
+        if plan.noise:
+            spread = ", and spread evenly over the wrong answers" * (size == 3)
+            which = (
+                "agrees with as many answers as the true tree, which `fit --method exact` ensures "
+                f"and the default fit does not. Errors must be independent{spread}"
+            )
+            how += ", with Chernoff's bound"
+        yield (
+            "guaranteed",
+            shown(plan.guaranteed),
+            f"{chance}, for every tree that {which}. By {how}.",
+        )
+    yield (
+        "guaranteed, any data",
+        shown(plan.guaranteed_any_answers),
+        f"{chance}, even if the answers contradict each other in any way; the error is then that "
+        "beyond the best tree's. For the tree that agrees with most answers, which is NP-hard to "
+        "find. By Hoeffding's inequality and the union bound.",
+    )
+    if plan.chosen:
+        yield "chosen questions", f"{plan.chosen:,} answers", _about_choosing(plan, answers, chance)
+
+
+def _about_pilot(pilot: Pilot, error: float) -> str:
+    points = zip(pilot.answers, pilot.accuracy, strict=True)
+    measured = ", ".join(f"{accuracy:.1%} after {answers:,}" for answers, accuracy in points)
+    return (
+        f"An estimate, extrapolated from the pilot's held-out accuracy: {measured}. One tree would "
+        f"then predict about {pilot.accuracy_at(error):.1%} of answers, and with endless answers "
+        f"about {pilot.limit:.1%}. The further from the pilot's size, the rougher this is."
+    )
+
+
+def _about_choosing(plan: Plan, answers: int | None, chance: str) -> str:
+    text = "Enough for the exact tree, if each question is chosen after the last answer, by the "
+    text += "bound of Emamjomeh-Zadeh and Kempe."
+    text += f" {chance}, each being repeated until its majority is safe." * bool(plan.noise)
+    rivals = {"the expected number": plan.expected, "the guaranteed number": plan.guaranteed}
+    saved = [
+        f"{1 - plan.chosen / number:.0%} of {name}"
+        for name, number in ({"the budget": answers} if answers else rivals).items()
+        if plan.chosen and number and plan.chosen < number
+    ]
+    return f"{text} That saves {' and '.join(saved) or 'nothing here'}."

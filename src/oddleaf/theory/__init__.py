@@ -1,0 +1,33 @@
+"""Sample sizes with explicit constants, and the theorems of Avdiukhin et al. (2023) as code."""
+
+from oddleaf.theory.adversary import Adversary
+from oddleaf.theory.critical import critical_set, is_closed
+from oddleaf.theory.orient import contradictory_orientation
+from oddleaf.theory.planning import Plan, plan
+from oddleaf.theory.shatter import is_shattered, natarajan_dimension, shattered_family
+from oddleaf.theory.tuples import (
+    contradiction_threshold,
+    contradictory_trees,
+    ladder,
+    safe_tuples,
+    tuple_tree,
+    tuple_triplets,
+)
+
+__all__ = [
+    "Adversary",
+    "Plan",
+    "contradiction_threshold",
+    "contradictory_orientation",
+    "contradictory_trees",
+    "critical_set",
+    "is_closed",
+    "is_shattered",
+    "ladder",
+    "natarajan_dimension",
+    "plan",
+    "safe_tuples",
+    "shattered_family",
+    "tuple_tree",
+    "tuple_triplets",
+]

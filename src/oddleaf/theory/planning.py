@@ -1,0 +1,121 @@
+"""How many answers to collect."""
+
+import math
+from dataclasses import dataclass
+
+from oddleaf.core.seeds import Seed, generator
+from oddleaf.core.triplets import Triplets, require_triplets
+from oddleaf.errors import InputError, require_whole
+from oddleaf.learn.workers import Progress, Workers
+from oddleaf.theory import calibration, guarantees
+from oddleaf.theory.pilot import Pilot, extrapolate
+
+_MOST_NOISE, _LEAST_ERROR, _MOST_ERROR = 0.5, 1e-9, 0.6
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Numbers of answers, for a target error; or errors, for a budget. None where there is none.
+
+    The error is the share of new, uniformly drawn questions on which the tree differs from the
+    truth.
+    """
+
+    items: int
+    noise: float
+    expected: float | None
+    """An estimate, from the default fit on simulated binary trees; or from the pilot."""
+    extrapolated: bool
+    """Whether that lies outside the cases that were simulated."""
+    guaranteed: float | None
+    """Proved for every tree that agrees with as many answers as the true tree does."""
+    guaranteed_any_answers: float | None
+    """Proved for the tree that agrees with most answers, whatever gives them. The error is then
+    that beyond the best tree's."""
+    chosen: int | None
+    """How many answers find a binary tree exactly, if the questions are chosen one by one."""
+    pilot: Pilot | None
+
+
+def plan(
+    items: int | None = None,
+    error: float | None = None,
+    *,
+    answers: int | None = None,
+    confidence: float = 0.95,
+    noise: float | None = None,
+    tuple_size: int = 3,
+    fans: bool = False,
+    pilot: Triplets | None = None,
+    seed: Seed = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Plan:
+    """The answers that an `error` needs, or the error that a number of `answers` buys.
+
+    Args:
+        confidence: the probability with which the guarantees hold.
+        noise: the share of answers that are wrong, each by itself; by default 0, or the pilot's.
+        tuple_size: the number of items in a question, whose answer is a tree on them.
+        fans: the tree need not be binary, and "none is odd" is an answer.
+        pilot: answers whose learning curve gives the estimate, and by default the number of items.
+
+    >>> plan(100, 0.05).guaranteed
+    8647
+    """
+    if pilot is not None:
+        require_triplets(pilot)
+        if noise is not None or tuple_size != 3:
+            raise InputError("a pilot gives its own noise and form of question; leave those out")
+        items = len(set(pilot._rows.ravel().tolist())) if items is None else items
+        fans = fans or bool(pilot._fans.any())
+    if items is None:
+        raise InputError("give the number of items, from 3 up, or pilot answers")
+    _check(items, error, answers, confidence, noise or 0.0, tuple_size)
+    curve = (
+        None if pilot is None else extrapolate(pilot, generator(seed), Workers(threads, progress))
+    )
+    noise, delta = curve.noise if curve else noise or 0.0, 1 - confidence
+    simulated = curve or Pilot([], [], 1 - noise, 1 / 3, 1.0)
+    # A pilot's noise is an estimate, and need not be random, so nothing is proved from it.
+    product = (
+        math.inf
+        if curve
+        else guarantees.errors_times_answers(items, noise, delta, tuple_size, fans)
+    )
+    square = guarantees.excess_squared_times_answers(items, delta, fans)
+    if error is not None:
+        needed = simulated.answers_for(items, error), product / error, square / error**2
+        figures: list[float | None] = [math.ceil(m) if m < math.inf else None for m in needed]
+    elif answers is not None:
+        reached = (
+            simulated.error_after(items, answers),
+            product / answers,
+            math.sqrt(square / answers),
+        )
+        figures = [share if share < 1 else None for share in reached]
+    usual = tuple_size == 3 and not fans
+    spanned = usual and calibration.is_calibrated(items, noise, answers or figures[0] or 0)
+    chosen = guarantees.chosen_questions(items, noise, delta) if usual and not curve else None
+    expected = figures[0] if tuple_size == 3 else None
+    return Plan(items, noise, expected, not spanned, figures[1], figures[2], chosen, curve)
+
+
+def _check(
+    items: int, error: float | None, answers: int | None, confidence: float, noise: float, size: int
+) -> None:
+    require_whole("the number of items", items, 3, 10**9)
+    require_whole("the tuple size", size, 3, items)
+    if (error is None) == (answers is None):
+        raise InputError("give either a target error, or a number of answers")
+    if answers is not None:
+        require_whole("the number of answers", answers, 1, 10**18)
+    for what, value, low, high in (
+        ("error", _MOST_ERROR if error is None else error, _LEAST_ERROR, _MOST_ERROR),
+        ("noise", noise, 0, _MOST_NOISE),
+        ("confidence", confidence, 0.5, 0.999999),
+    ):
+        if not low <= value <= high:
+            raise InputError(
+                f"the {what} is a share from {low:g} to {high:g}, not {value:g}; write 5% as 0.05"
+            )

@@ -1,0 +1,108 @@
+"""Natarajan shattering: questions with two answers each, any choice among which fits some tree."""
+
+from collections.abc import Iterable, Sequence
+from itertools import combinations, product
+
+import numpy as np
+
+from oddleaf.core.compare import compare
+from oddleaf.core.names import Names
+from oddleaf.core.reshape import assemble
+from oddleaf.core.sources import gather
+from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import Triplets
+from oddleaf.errors import InputError, Location, require_whole
+from oddleaf.kernels.arrays import Codes, Flags
+from oddleaf.kernels.lca import odd_positions
+from oddleaf.learn.build import try_to_build
+from oddleaf.theory.critical import circuit_in
+from oddleaf.theory.tuples import Items, as_names, ladder
+
+_MOST_PAIRS, _MOST_ITEMS = 14, 6
+
+
+def shattered_family(items: Items, k: int = 3) -> list[tuple[Tree, Tree]]:
+    """n - k + 1 tuples of k items that are shattered, each as its two answers (Lemma 4.1).
+
+    All hold one ladder of k - 1 items, and one more item beside its first or its second leaf.
+
+    >>> [tree.to_newick() for tree in shattered_family("abc")[0]]
+    ['((a,c),b);', '((b,c),a);']
+    """
+    names = as_names(items)
+    require_whole("k", k, 3, len(names))
+    first, second, *rest = names[: k - 1]
+    return [
+        (ladder([first, item, second, *rest]), ladder([second, item, first, *rest]))
+        for item in names[k - 1 :]
+    ]
+
+
+def is_shattered(pairs: Iterable[Sequence[Tree]]) -> bool:
+    """Whether every choice of one tree from each pair fits some tree. A polytomy is a true fan.
+
+    Triplets are shattered exactly if they have no critical set, whatever their two answers
+    (Theorems 4.2 and B.2), which takes O(m n). For larger tuples all choices are tried, so there
+    may be at most 14.
+    """
+    pairs = list(pairs)
+    for number, pair in enumerate(pairs, 1):
+        trees = len(pair) == 2 and all(isinstance(tree, Tree) for tree in pair)
+        if not (trees and set(pair[0].names) == set(pair[1].names) and compare(*pair).rf):
+            raise InputError(
+                "a pair is two different trees on the same items", Location(None, number)
+            )
+    if all(pair[0].n_leaves == 3 for pair in pairs):
+        return not _crowded([pair[0].names for pair in pairs])
+    if len(pairs) > _MOST_PAIRS:
+        raise InputError(f"tuples of over three items are tested up to {_MOST_PAIRS} at a time")
+    return all(try_to_build(gather(choice, True)) is not None for choice in product(*pairs))
+
+
+def _crowded(triplets: Sequence[Sequence[str]]) -> bool:
+    asked = Triplets(triplets)
+    return circuit_in(asked._rows, len(asked.names)) is not None
+
+
+def natarajan_dimension(items: int, *, fans: bool = False) -> int:
+    """The most triplets that trees on up to 6 items shatter, found by trying everything.
+
+    It uses no theorem, and comes to n - 2. With `fans` the trees need not be binary.
+    """
+    require_whole("the number of items", items, 3, _MOST_ITEMS)
+    rows = np.array(list(combinations(range(items), 3)), np.int32)
+    answers = np.array([odd_positions(tree._index, rows) for tree in _all_trees(items, fans)]).T
+    size = 1
+    while any(
+        _shattered(answers[list(some)], 3 + fans) for some in combinations(range(len(rows)), size)
+    ):
+        size += 1
+    return size - 1
+
+
+def _shattered(answers: Codes, labels: int) -> bool:
+    """Whether some two labels for each question occur in all combinations."""
+    occurs: Flags = np.zeros((labels,) * len(answers), bool)
+    occurs[tuple(answers)] = True
+    one, other = np.triu_indices(labels, 1)
+    for axis in range(len(answers)):
+        occurs = occurs.take(one, axis) & occurs.take(other, axis)
+    return bool(occurs.any())
+
+
+def _all_trees(n_items: int, fans: bool) -> list[Tree]:
+    """Each leaf in turn joins above a node, or with `fans` also as a child of one."""
+    trees = [Tree([-1])]
+    for leaves in range(2, n_items + 1):
+        names, grown = Names.numbered(leaves), []
+        for tree in trees:
+            n_nodes = len(tree._parent)
+            order = np.append(np.arange(leaves - 1), n_nodes).astype(np.int32)
+            for node in range(n_nodes):
+                parent = np.append(tree._parent, [n_nodes + 1, tree._parent[node]]).astype(np.int32)
+                parent[node] = n_nodes + 1
+                grown.append(assemble(parent, names, order))
+                if fans and node >= tree.n_leaves:
+                    grown.append(assemble(np.append(tree._parent, np.int32(node)), names, order))
+        trees = grown
+    return trees
