@@ -48,6 +48,14 @@ FORMS = {
     "odd ids": (shuffled(ODD.rows), ODD.rows[:, 2], None, ODD.rows[:, 2]),
     "list-order": (ANCHORED.rows.astype(np.uint32), None, "anchor", ANCHORED.rows[:, 1]),
     "list-boolean": (SWAPPED, ~SWAP, None, ~SWAP),
+    "nearer positions": (SWAPPED, 1 + SWAP, "anchor", 1 + SWAP),
+    "all ones": (ANCHORED.rows, np.ones(200, int), None, [1] * 200),
+    "other titles": (
+        pl.DataFrame(SWAPPED, ["reference", "left", "right"]).with_columns(
+            choice=1 + SWAP, count=3
+        ),
+        *(None, None, 1 + SWAP),
+    ),
     "list-count": (SWAPPED, VOTES, None, np.sign(VOTES)),
     "scipy": (coo_array((VOTES, FLAT), shape=(8, 64)), None, None, np.sign(VOTES)),
     "tensor": (
@@ -85,6 +93,8 @@ def test_grid_search_and_cross_validation():
     assert search.best_params_ == {"method": "exact"} and 0.7 < search.best_score_ < 0.9
     scores = cross_val_score(TripletTree(method="exact"), SWAPPED, ~SWAP, scoring="accuracy", cv=2)
     assert scores.min() > 0.9
+    areas = cross_val_score(TripletTree(method="exact"), SWAPPED, ~SWAP, scoring="roc_auc", cv=2)
+    assert areas.min() > 0.9
 
 
 def test_unseen_items_are_guessed():
@@ -100,7 +110,7 @@ def test_unseen_items_are_guessed():
     [
         (ANCHORED, None, "odd", "of kind"),
         (SWAPPED, ~SWAP, "odd", "anchor"),
-        (SWAPPED, SWAP.astype(int), "anchor", "0 and 1"),
+        (SWAPPED, 1 + SWAP, None, "1 and 2"),
         (SWAPPED, SWAP.astype(int), None, "0 and 1"),
         (NAMED, ["other"] * 200, None, "row 1: the answer 'other'"),
         (NAMED, TURN[:5], None, "5 answers for 200"),

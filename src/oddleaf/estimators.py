@@ -5,7 +5,7 @@ or a sparse tensor as in cblearn. Without y, the close pair comes first. Otherwi
 answer, and `predict` answers in the same form:
 
 - True or False, or votes for less votes against: whether the second item is the nearer;
-- 0, 1 or 2: the position of the odd item;
+- 0, 1 or 2: the position of the odd item, or of the nearer one;
 - the name of the odd item, or of the nearer one.
 
 `kind` is "odd" or "anchor"; by default a frame's titles or the form of y tell, and else it is
@@ -22,10 +22,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from oddleaf.core.answers import CHANCE
 from oddleaf.core.fitted import FittedTree
-from oddleaf.core.forms import Coding, answers_in, coding_of, questions_in
 from oddleaf.core.seeds import Seed
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, count, note
+from oddleaf.formats.forms import Coding, answers_in, coding_of, questions_in
 from oddleaf.kernels.arrays import Flags, Floats, Longs
 from oddleaf.learn.fit import fit
 
@@ -49,7 +49,16 @@ class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
             answers, self.random_state, threads=threads, **self._options()
         )
         self.names_, self.kind_, self.noise_ = self.model_.names, answers.kind, self.model_.noise
+        self.__dict__.pop("classes_", None)
+        if self._coding.classes and y is not None:
+            self.classes_ = np.array(self._coding.classes)
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        """Scorers such as roc_auc take it for a classifier once it has classes."""
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "classifier" if hasattr(self, "classes_") else None
+        return tags
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest answers, in the form of y; without one, the odd or the nearer item."""
@@ -60,11 +69,12 @@ class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
         return self._coding.written(chosen, cells)
 
     def predict_proba(self, X: Any) -> Floats:
-        """The chance that each of the three is odd, or that each of the last two is the nearer."""
+        """The chance of each of `classes_`; without those, of each item on offer."""
         asked, known, _ = self._asked(X)
         chances = np.full((len(asked), 3 if self.kind_ == "odd" else 2), CHANCE[self.kind_])
         chances[known] = self.model_.predict_proba(asked[known])
-        return chances
+        turned = hasattr(self, "classes_") and self._coding.form in ("truth", "votes")
+        return chances[:, ::-1] if turned else chances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy; an open question earns the chance of a fair guess."""
@@ -77,10 +87,10 @@ class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
         earned[known] = self.model_._earned(answers[known])[0]
         return float(np.average(earned, weights=answers._weights))
 
-    def cut(self, clusters: int) -> Longs:
-        """A flat cluster, from 0, for each of `names_`."""
+    def cut(self, clusters: int, min_size: int = 1) -> Longs:
+        """A flat cluster, from 0, for each of `names_`; see `Tree.cut`."""
         check_is_fitted(self, "model_")
-        return self.model_.cut(clusters)
+        return self.model_.cut(clusters, min_size)
 
     def _asked(self, X: Any) -> tuple[Triplets, Flags, NDArray[Any]]:
         check_is_fitted(self, "model_")

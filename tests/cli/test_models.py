@@ -85,6 +85,19 @@ def test_the_report_finds_a_plane_and_a_careless_participant(run):
     assert set(names) <= {node.text for node in ET.parse("r.svg").iter()}
 
 
+def test_the_report_does_not_score_copies_of_the_training_answers(run, saved):
+    run("simulate --items 30 --rows 400 --noise 0.1 -o all.csv")
+    header, *lines = Path("all.csv").read_text().splitlines(keepends=True)
+    saved(header + "".join(lines[:300]), "train.csv")
+    saved(header + "".join(lines[100:]), "mixed.csv")
+    saved("id,name\n" + "".join(f"{i},item {i}\n" for i in range(30)), "names.csv")
+    run("fit train.csv -o m.oddleaf")
+    done = run("report m.oddleaf mixed.csv --names names.csv -o r.html --json")
+    assert "likely to be copies" in done.err and 80 < done.json["held_out"] <= 100
+    assert done.json["worst_items"][0]["name"].startswith("item ")
+    assert "unknown item" in run(f"report m.oddleaf --repeats {TEST} -o r.html").err
+
+
 def test_the_report_scores_held_out_answers_as_such(run):
     run(f"fit {TRAIN} -o m.oddleaf")
     found = run(f"report m.oddleaf {TEST} -o r.pdf --json").json

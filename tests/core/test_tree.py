@@ -185,3 +185,11 @@ def test_a_cut_gives_that_many_clusters_each_inside_the_last(tree):
         groups = {frozenset(tree.names.array[labels == k]) for k in range(clusters)}
         assert not tree.is_binary or all(len(g) == 1 or g in clades(tree) for g in groups)
         coarser = labels
+
+
+def test_small_groups_need_make_no_cluster():
+    tree = parse("(x,(((a,b),y),((c,d),(e,(f,z)))));")
+    assert tree.cut(2).tolist() == [0, *[1] * 8]
+    assert tree.cut(2, min_size=2).tolist() == [-1, 0, 0, 0, 1, 1, 1, 1, 1]
+    with pytest.raises(InputError, match="only 3 clusters"):
+        tree.cut(4, min_size=2)

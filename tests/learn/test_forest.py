@@ -66,11 +66,24 @@ def test_few_landmarks_serve_many_items(monkeypatch):
     assert forest.score(answers_from_vectors(POINTS, 3000, seed=1)) > 0.88
 
 
+def test_copies_of_answers_do_not_make_it_overfit():
+    answers = answers_from_vectors(POINTS, 400, kind="anchor", noise=0.15)
+    fresh = answers_from_vectors(POINTS, 3000, kind="anchor", seed=1)
+    once, thrice = (oddleaf.fit(answers[np.arange(400).repeat(k)], method="forest") for k in (1, 3))
+    assert thrice.score(fresh) > once.score(fresh) - 0.03
+
+
+def test_added_items_get_the_summary_trees_own_noise(on_a_plane):
+    with pytest.warns(InputWarning, match="summary tree"):
+        grown = oddleaf.add_items(on_a_plane[1], Triplets([["new", "1", "2"]]))
+    assert grown.noise == pytest.approx(1 - grown.score(on_a_plane[0]), abs=0.01)
+
+
 def test_the_least_input():
     answers = Triplets(
         [["a", "b", "c"], ["a", "b", "d"]], weights=[9, 1], fans=[False, True], names="abcde"
     )
-    with pytest.warns(InputWarning, match="never answers with a fan"):
+    with pytest.warns(InputWarning, match="never answers with a fan|no answer is about 1 item"):
         forest = oddleaf.fit(answers, method="forest")
     assert forest.predict([["c", "a", "b"]])[0] == "c" and len(forest.predict([])) == 0
     assert np.isfinite(forest.similarity()).all()

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from oddleaf.cli import console, options
-from oddleaf.errors import InputError
+from oddleaf.errors import InputError, note
 
 
 def export(
@@ -14,6 +14,9 @@ def export(
     clusters: Annotated[
         int | None, Option(metavar="K", help="Write id,cluster for this many clusters instead.")
     ] = None,
+    min_size: Annotated[
+        int, Option(metavar="N", help="With --clusters: smaller groups that split off are none.")
+    ] = 1,
     similarity: Annotated[
         bool, Option("--similarity", help="Write a forest's matrix of similarities instead.")
     ] = False,
@@ -34,7 +37,9 @@ def export(
     tree = oddleaf.read_model(model)
     ids = pl.Series(list(tree.names))
     if clusters is not None:
-        numbers = pl.Series(tree.cut(clusters) + 1).cast(pl.String)
+        numbers = pl.Series(tree.cut(clusters, min_size) + 1).cast(pl.String).replace("0", "")
+        if clusters > 1 and min_size == 1 and max(numbers.unique_counts()) > 0.8 * len(ids):
+            note("one cluster holds most items; --min-size N passes over the small groups")
         write_table(target, ["id", "cluster"], [ids, numbers])
     elif not similarity:
         write_tree(without_weak_clades(tree, collapse), target)

@@ -35,7 +35,8 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Show the tree, its support, and how well answers are predicted."""
-    from oddleaf.cli.inputs import read_answers
+    from oddleaf.cli.inputs import read_answers, read_named
+    from oddleaf.core.fitted import with_names
     from oddleaf.formats.files import writing
     from oddleaf.formats.model import read_model
     from oddleaf.learn.workers import Workers
@@ -48,7 +49,9 @@ def report(
     if tree_only and (answers or repeats):
         raise InputError("--tree-only uses no answers; leave out one or the other")
     with console.progress_bar("Comparing") as progress:
-        tree = read_model(model)
+        tree, named = read_model(model), read_named(names)
+        if named and all(name in named for name in tree.names):
+            tree = with_names(tree, named)
         if tree.n_leaves > _MOST_ITEMS:
             cause = f"a report takes up to {_MOST_ITEMS:,} items, not {tree.n_leaves:,}"
             raise InputError(f"{cause}; view the Newick in a tree viewer", Location(str(model)))
@@ -66,5 +69,5 @@ def report(
     if found:
         last = found.curve[-1]
         accuracy = f"one tree {last.tree:.1%}, forest {last.forest:.1%}, chance {found.chance:.1%}"
-        lines |= {"held out": accuracy, "verdict": found.verdict}
+        lines |= {"accuracy": accuracy, "scored on": found.how, "verdict": found.verdict}
     console.summarise({"items": tree.n_leaves} | record(found), lines, as_json, sys.stdout)

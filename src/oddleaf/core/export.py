@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddleaf.errors import InputError
-from oddleaf.kernels.arrays import Floats, Ints
+from oddleaf.kernels.arrays import Floats, Ints, Longs
 from oddleaf.kernels.heights import longest_paths
 from oddleaf.kernels.jit import kernel
 
@@ -80,3 +80,26 @@ def _merges(parent: Ints, children: Ints, size: Ints, height: Floats) -> Floats:
         cluster[node] = n_leaves + row
         row += 1
     return merges
+
+
+def flat_clusters(merges: Floats, clusters: int, min_size: int) -> Longs:
+    """Undo the last merges of two groups that are large enough; number the clusters in order."""
+    n_leaves, joined = len(merges) + 1, merges[:, :2].astype(np.int64)
+    real = np.flatnonzero(
+        np.append(np.ones(n_leaves), merges[:, 3])[joined].min(axis=1) >= min_size
+    )
+    if len(real) < clusters - 1:
+        most = f"the tree has only {len(real) + 1:,} clusters of {min_size:,} items or more"
+        raise InputError(f"{most}; ask for fewer, or for smaller ones")
+    undone, label = set(real[1 - clusters :].tolist()), [-1] * (2 * n_leaves - 1)
+    holds_undone = [False] * len(label)
+    for row, (one, other) in enumerate(joined.tolist()):
+        holds_undone[n_leaves + row] = row in undone or holds_undone[one] or holds_undone[other]
+    for row, children in reversed(list(enumerate(joined.tolist()))):
+        for child in children:
+            starts = row in undone and not holds_undone[child]
+            label[child] = child if starts else label[n_leaves + row]
+    number = {
+        top: place for place, top in enumerate(dict.fromkeys(x for x in label[:n_leaves] if x >= 0))
+    }
+    return np.array([number.get(top, -1) for top in label[:n_leaves]])

@@ -1,13 +1,15 @@
 """Learned models. Each is a tree; those that hold several answer by all of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from oddleaf.core import answers, votes
 from oddleaf.core.answers import Score
+from oddleaf.core.edit import renamed
+from oddleaf.core.names import Names
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import Triplets
+from oddleaf.core.triplets import Triplets, replace
 from oddleaf.kernels.arrays import Floats, Ints
 from oddleaf.kernels.lca import LcaIndex, index_tree
 
@@ -97,3 +99,14 @@ class Ensemble(FittedTree):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self._trees):,} trees, {self.n_leaves:,} items>"
+
+
+def with_names(model: Tree, names: Mapping[str, str]) -> Tree:
+    """The model with a new name for each item."""
+    result = renamed(model, names)
+    if isinstance(result, Ensemble):
+        result._trees = tuple(renamed(tree, names) for tree in result._trees)
+    if isinstance(result, FittedTree) and result._answers is not None:
+        own = Names.checked(names[name] for name in result._answers.names)
+        result._answers = replace(result._answers, names=own)
+    return result

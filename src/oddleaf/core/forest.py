@@ -23,14 +23,15 @@ class WeightedClade(NamedTuple):
     items: tuple[str, ...]
     """The most typical first."""
     weight: float
-    """What it adds to the log odds that two of its items are the close pair."""
+    """What it and the clades like it add to the similarity of two of their items."""
 
 
 class Forest(Ensemble):
     """Two items' similarity is the sum, over `trees`, of the weights of the clades that hold both,
     plus a weight for each item. The pairs of a question compete by a softmax of their similarities.
 
-    As a `Tree`, it is a hierarchy that sums up the similarities, and predicts less well.
+    As a `Tree`, it is a hierarchy that sums up the similarities, and predicts less well. Its
+    `noise` counts only the slips beyond the softmax.
     """
 
     def __init__(

@@ -23,7 +23,6 @@ from oddleaf.errors import InputError, Location, note, require_choice, require_s
 from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
 from oddleaf.kernels.layout import lay_out
 from oddleaf.kernels.lca import LcaIndex, index_tree, meet_pairs, odd_positions
-from oddleaf.kernels.unionfind import components
 
 if TYPE_CHECKING:
     from oddleaf.core.sources import Data
@@ -249,23 +248,20 @@ class Tree:
         """
         return export.linkage(self._parent, self._layout[0], self._lengths)
 
-    def cut(self, clusters: int) -> Longs:
+    def cut(self, clusters: int, min_size: int = 1) -> Longs:
         """A cluster, from 0, for each of `names`: the tree less the last merges of `to_linkage`.
+
+        Fitted trees often part with single items first. A split that leaves fewer than `min_size`
+        items on a side makes no cluster, and such items get -1 if they lie between clusters.
 
         >>> Tree([4, 4, 5, 5, 6, 6, -1]).cut(2).tolist()
         [0, 0, 1, 1]
         """
         require_whole("the number of clusters", clusters, 1, self.n_leaves)
-        merged = (
-            self.to_linkage()[: self.n_leaves - clusters, :2]
-            if self.n_leaves > 1
-            else np.empty((0, 2))
-        )
-        made = self.n_leaves + np.arange(len(merged)).repeat(2)
-        edges = np.column_stack([merged.ravel(), made]).astype(np.int32)
-        group = components(self.n_leaves + len(merged), edges)[: self.n_leaves]
-        _, first, number = np.unique(group, return_index=True, return_inverse=True)
-        return first.argsort().argsort()[number]
+        require_whole("the least size", min_size, 1, self.n_leaves)
+        if clusters == 1:
+            return np.zeros(self.n_leaves, np.int64)
+        return export.flat_clusters(self.to_linkage(), clusters, min_size)
 
     def __repr__(self) -> str:
         shown = self.to_newick() if self.n_leaves <= 12 else f"{self.n_leaves:,} leaves"

@@ -133,6 +133,12 @@ def _roles_in(header: list[str], by_title: dict[str, str]) -> dict[str, int]:
     }
 
 
+def form_of_titles(header: list[str]) -> tuple[Form | None, dict[str, int]]:
+    """The form that some titles tell, one with answers by preference; and each role's column."""
+    column = _roles_in(header, {})
+    return _form_of(column, (*ANSWERS, *QUESTIONS)), column
+
+
 def _form_of(column: dict[str, int], forms: Sequence[Form]) -> Form | None:
     return next((form for form in forms if all(role in column for role in form.roles)), None)
 

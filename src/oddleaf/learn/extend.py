@@ -6,6 +6,7 @@ import numpy as np
 
 from oddleaf.core.answers import rows_in
 from oddleaf.core.fitted import Ensemble, FittedTree
+from oddleaf.core.forest import Forest
 from oddleaf.core.names import Names, note_lookalikes
 from oddleaf.core.reshape import assemble
 from oddleaf.core.seeds import Seed, generator
@@ -58,6 +59,8 @@ def add_items(
     earlier = tree._answers if isinstance(tree, FittedTree) else None
     if earlier is not None and earlier.kind == answers.kind:
         result._answers = concatenate([earlier, answers])
+    if isinstance(tree, Forest):  # its own noise is that of the sum of trees
+        result._noise = noise_of(grown, result._answers or answers)
     return result
 
 

@@ -13,7 +13,7 @@ from oddleaf.core.reshape import resolve
 from oddleaf.core.seeds import Seed, generator
 from oddleaf.core.sources import Data, Sources
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, note, require_choice, require_whole, some
+from oddleaf.errors import InputError, count, note, require_choice, require_whole, some
 from oddleaf.learn.bootstrap import kind_of, refits
 from oddleaf.learn.build import conflict_in, try_to_build
 from oddleaf.learn.exact import exact
@@ -75,6 +75,8 @@ def fit(
     _require_fitting_options(
         method, sources, bool(constraint or supported_only), samples, bootstrap
     )
+    if method in ("posterior", "forest") or bootstrap:
+        _note_unasked(sources)
     rng, workers = generator(seed), Workers(threads, progress)
     learn = partial(_learn, method, _checked(constraint, sources), supported_only, samples)
     share = 1 / (1 + bootstrap / 2)
@@ -118,6 +120,13 @@ def _require_fitting_options(
         raise InputError(f"the method {method} takes no constraint, and keeps all its clades")
     if bootstrap and method in ("forest", "build"):
         raise InputError(f"the bootstrap does not go with the method {method}; use the default")
+
+
+def _note_unasked(sources: Sources) -> None:
+    unasked = sources.names.array[sources.mentions() == 0]
+    if len(unasked):
+        about = f"no answer is about {count(len(unasked), 'item')}, {some(unasked)}"
+        note(f"{about}; their probabilities and supports rest on no evidence", sources.files)
 
 
 def _learn(

@@ -20,7 +20,7 @@ from oddleaf.kernels.lca import index_tree
 from oddleaf.learn.boost import Booster, Term, n_landmarks
 from oddleaf.learn.evidence import as_counts
 from oddleaf.learn.guide import Guide, batches_of, distances, opposite_distances
-from oddleaf.learn.holdout import question_numbers
+from oddleaf.learn.holdout import noise_ceiling, question_numbers, questions_and_choices
 from oddleaf.learn.project import Required
 from oddleaf.learn.search import search
 from oddleaf.learn.workers import Meter, Workers
@@ -31,6 +31,7 @@ _SETTLING, _SAMPLING = 360, 480  # steps of a chain
 _FEWEST_TREES, _MOST_TREES = 32, 128
 _WORTH_A_TREE = 0.003  # nats an answer
 _NOTHING_FOUND = 5.0  # nats over guessing; with less, the one tree is the better bet
+_MANY_REPEATED, _COPIES = 20, 0.93  # questions, and how often their answers agree
 _LINKAGE_UP_TO = 3000
 
 
@@ -57,6 +58,7 @@ def forest(triplets: Triplets, rng: np.random.Generator, workers: Workers) -> Fo
     number = rng.permutation(len(triplets.names)).astype(np.int32)
     counted = triplets[triplets._weights > 0]
     answers = replace(counted, rows=number[counted._rows], weights=as_counts(counted._weights))
+    answers = _without_copies(answers)
     # One thread in linear algebra gives one result, and leaves the cores to the chains.
     with threadpool_limits(1):
         target, blend, n_trees = _tuned(answers, rng, workers.within(0.0, 0.65))
@@ -90,6 +92,18 @@ def _tuned(
     slips = blend.slips - judged.slips + (again.slips + other.slips) / 2
     blend = blend if blend.hard else blend._replace(slips=float(np.clip(slips, 1e-4, 0.9)))
     return (again.target + other.target) * np.float32(blend.smooth / 2), blend, n_trees
+
+
+def _without_copies(answers: Triplets) -> Triplets:
+    """Repeats that hardly ever differ are copies or ratings, and would be overfitted as evidence.
+    Then each question gets a weight of 1, shared among its different answers."""
+    repeats = noise_ceiling(answers)
+    if repeats is None or repeats.questions < _MANY_REPEATED or repeats.leave_one_out < _COPIES:
+        return answers
+    question, choice = questions_and_choices(answers)
+    _, first, merged = np.unique(4 * question + choice, return_index=True, return_inverse=True)
+    totals = np.bincount(question, answers._weights)[question[first]]
+    return replace(answers[first], weights=np.bincount(merged, answers._weights) / totals)
 
 
 def _best_tree(answers: Triplets, rng: np.random.Generator, workers: Workers) -> Tree:

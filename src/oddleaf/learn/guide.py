@@ -16,7 +16,6 @@ import numpy as np
 from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.arrays import Floats, Ints, Singles
 from oddleaf.kernels.jit import numeric_kernel
-from oddleaf.learn.evidence import as_counts
 from oddleaf.learn.workers import Meter
 
 _AXES = 24
@@ -35,10 +34,9 @@ class Batch(NamedTuple):
 
 
 def batches_of(triplets: Triplets, rng: np.random.Generator) -> list[Batch]:
-    """The answers in random order. A fan is a third of a vote for each pair."""
-    counted = triplets._weights > 0
-    rows, fans = triplets._rows[counted], triplets._fans[counted]
-    counts = as_counts(triplets._weights[counted]) / np.where(fans, 3, 1)
+    """The answers, weighted by count, in random order. A fan is a third of a vote for each pair."""
+    rows, fans = triplets._rows, triplets._fans
+    counts = triplets._weights / np.where(fans, 3, 1)
     rows = np.concatenate([rows, rows[fans][:, [1, 2, 0]], rows[fans][:, [2, 0, 1]]])
     counts = np.concatenate([counts, counts[fans], counts[fans]])
     number = 1 + len(rows) // max(_BATCH_ROWS, _BATCH_PER_ITEM * len(triplets.names))
@@ -115,7 +113,8 @@ class Guide:
         centred = self.points - self.points.mean(axis=0)
         variance, axes = np.linalg.eigh(centred.T @ centred / len(centred))
         self.points, self.velocity = centred @ axes, self.velocity @ axes
-        self.precision = 1 / (variance.clip(min=0) + np.float32(1e-3))
+        # Among a few items, an axis would shrink away by chance.
+        self.precision = 1 / (variance.clip(min=0) + np.float32(1e-3 + 2 / len(centred) ** 2))
 
 
 def distances(some: Singles, others: Singles) -> Singles:

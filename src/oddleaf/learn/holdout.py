@@ -18,6 +18,14 @@ def question_numbers(answers: Triplets) -> Longs:
     return _numbered(np.sort(answers._rows, axis=1), len(answers.names))
 
 
+def questions_and_choices(answers: Triplets) -> tuple[Longs, Longs]:
+    """For each row, a number for its question, which counts the anchor; and one for its answer."""
+    rows, first = answers._rows.copy(), int(answers.kind == "anchor")
+    rows[:, first:].sort(axis=1)
+    choice = np.where(answers._fans, 3, (rows == answers._rows[:, 2:]).argmax(axis=1))
+    return _numbered(rows, len(answers.names)), choice
+
+
 def _numbered(rows: Ints, n_items: int) -> Longs:
     pairs = np.unique(rows[:, 0] * np.int64(n_items) + rows[:, 1], return_inverse=True)[1]
     return np.unique(pairs * n_items + rows[:, 2], return_inverse=True)[1]
@@ -76,10 +84,7 @@ def noise_ceiling(answers: Triplets) -> Ceiling | None:
     """
     require_triplets(answers)
     answers = answers[answers._weights > 0]
-    rows, first = answers._rows.copy(), int(answers.kind == "anchor")
-    rows[:, first:].sort(axis=1)
-    question = _numbered(rows, len(answers.names))
-    choice = np.where(answers._fans, 3, (rows == answers._rows[:, 2:]).argmax(axis=1))
+    question, choice = questions_and_choices(answers)
     counts = as_counts(answers._weights)
     votes = np.zeros((len(np.bincount(question)), 4))
     np.add.at(votes, (question, choice), counts if (counts == counts.round()).all() else 1)

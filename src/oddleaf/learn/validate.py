@@ -1,11 +1,13 @@
 """Cross-validation."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from oddleaf.core.seeds import Seed, generator
 from oddleaf.core.triplets import Triplets, require_triplets
+from oddleaf.errors import InputWarning
 from oddleaf.learn.fit import fit
 from oddleaf.learn.holdout import Ceiling, answer_folds, noise_ceiling
 from oddleaf.learn.workers import Progress, Workers
@@ -44,9 +46,14 @@ def cross_validate(
     scores = []
     for number, own in enumerate(rng.spawn(folds)):
         part = workers.within(number / folds, (number + 1) / folds)
-        model = fit(
-            answers[fold != number], own, method=method, threads=part.threads, progress=part.report
-        )
+        with warnings.catch_warnings(action="ignore", category=InputWarning):  # of a part only
+            model = fit(
+                answers[fold != number],
+                own,
+                method=method,
+                threads=part.threads,
+                progress=part.report,
+            )
         scores.append(model.evaluate(answers[fold == number]))
     each = [score.accuracy for score in scores]
     mean = float(np.average(each, weights=np.bincount(fold, answers._weights)))

@@ -11,10 +11,16 @@ from oddleaf.core.fitted import FittedTree
 from oddleaf.core.forest import Forest
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, concatenate, file_of, replace
-from oddleaf.errors import InputError, InputWarning, count
+from oddleaf.errors import InputError, InputWarning, count, note
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 from oddleaf.learn.fit import fit
-from oddleaf.learn.holdout import Ceiling, answer_folds, noise_ceiling, question_numbers
+from oddleaf.learn.holdout import (
+    Ceiling,
+    answer_folds,
+    noise_ceiling,
+    question_numbers,
+    questions_and_choices,
+)
 from oddleaf.learn.workers import Workers
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 1.0)
@@ -89,6 +95,9 @@ def assess(
     if not parts:
         return None
     rng, apart = np.random.default_rng(seed), len(parts) == 2 and not _one_holds_the_other(*parts)
+    if apart:
+        parts[1] = _without_copies(*parts)
+    repeats = None if repeats is None else _of_kind(_over(model, repeats), parts[0].kind)
     everything = _over(model, concatenate(parts)) if apart else max(parts, key=len)
     train, test, how = _as_given(*parts) if apart else _split(everything, rng)
     curve, forest = _curve(model if apart else None, train, test, rng, workers)
@@ -136,6 +145,7 @@ def record(found: Assessment | None) -> dict[str, object]:
         "chance": found.chance,
         "ceiling": found.ceiling and asdict(found.ceiling),
         "held_out": found.held_out,
+        "how": found.how,
         "verdict": found.verdict,
         "curve": [point._asdict() for point in found.curve],
         "worst_items": [misfit._asdict() for misfit in found.items],
@@ -154,17 +164,39 @@ def _questions_of(one: Triplets, other: Triplets) -> list[Longs]:
     return np.split(question_numbers(both), [len(one)])
 
 
+def _of_kind(given: Triplets, kind: str) -> Triplets:
+    if given.kind != kind:
+        cause = f"the other answers are of kind {kind!r}, and these are not"
+        raise InputError(f"{cause}; give answers of that kind", file_of(given))
+    return given
+
+
+def _asked_and_chosen(one: Triplets, other: Triplets) -> list[tuple[Longs, Longs]]:
+    """Each table's questions and answers, numbered alike."""
+    rows, fans = (
+        np.concatenate(both) for both in ((one._rows, other._rows), (one._fans, other._fans))
+    )
+    question, choice = questions_and_choices(replace(one, rows=rows, fans=fans))
+    return [(question[part], choice[part]) for part in (slice(len(one)), slice(len(one), None))]
+
+
+def _without_copies(learned: Triplets, given: Triplets) -> Triplets:
+    """New answers repeat a learned question about as often as the learned answers do themselves.
+    If far more of the given ones do, they are taken for copies."""
+    (asked, _), (tested, _) = _asked_and_chosen(learned, given)
+    usual, seen = np.mean(np.bincount(asked)[asked] > 1), np.isin(tested, asked)
+    if seen.all() or seen.mean() < usual + 0.1 + 1 / np.sqrt(len(given)):
+        return given
+    left = f"left out {count(int(seen.sum()), 'answer')} to questions that the model has seen"
+    note(f"{left}; so many are likely to be copies of its own answers", file_of(given))
+    return given[~seen]
+
+
 def _one_holds_the_other(learned: Triplets, given: Triplets) -> bool:
     """Whether the smaller table's rows are among the larger's. Fresh answers to the same questions
     give themselves away by rows that the other lacks, or holds less often."""
-    if given.kind != learned.kind:
-        cause = f"the model was learned from answers of kind {learned.kind!r}, and these are not"
-        raise InputError(f"{cause}; give answers of that kind", file_of(given))
-    places = np.array([3 * (given.kind == "anchor"), 0, 1])
-    codes = [
-        question * 9 + part._rows.argsort(axis=1).argsort(axis=1) @ places
-        for part, question in zip((learned, given), _questions_of(learned, given), strict=True)
-    ]
+    _of_kind(given, learned.kind)
+    codes = [4 * question + choice for question, choice in _asked_and_chosen(learned, given)]
     one, other = (np.bincount(c, minlength=np.concatenate(codes).max() + 1) for c in codes)
     return bool(np.minimum(one, other).sum() >= 0.995 * min(len(learned), len(given)))
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from oddleaf.core.fitted import SUPPORT_KINDS, FittedTree
 from oddleaf.core.forest import Forest
+from oddleaf.core.posterior import AGREEING, Posterior
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Floats
 
@@ -113,4 +114,6 @@ def about_support(tree: Tree) -> str:
     if kind is None:
         return "Support is as the tree's file gives it."
     caution = " It is too sure where the answers are far from any tree." * (kind == "posterior")
+    if isinstance(tree, Posterior) and kind == "posterior" and tree.disagreement > AGREEING:
+        caution += " Here the sampler's chains disagree, so prefer the bootstrap."
     return f"Support is {SUPPORT_KINDS[kind]}.{caution}"

@@ -136,6 +136,7 @@ function drawNode(svg, { node, open }, x, y, roomy) {
 
 function draw() {
   const view = element("view");
+  element("about-transfer").hidden = element("measure")?.value !== "transfer";
   const { places, rows } = layOut();
   const deepest = places.reduce((most, place) => Math.max(most, place.depth), 1);
   const step = Math.max(deepest > 200 ? 3 : 8, Math.min(44, (view.clientWidth * 0.55) / deepest));

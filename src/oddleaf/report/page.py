@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 
 from oddleaf.core.fitted import FittedTree
 from oddleaf.core.forest import Forest
-from oddleaf.core.posterior import AGREEING, Posterior
 from oddleaf.core.tree import Tree
 from oddleaf.errors import count, printable
 from oddleaf.kernels.arrays import Floats
@@ -91,7 +90,7 @@ def _chart(draw: Callable[[Axes], None], label: str) -> str:
 
 def _accuracy(model: Tree, found: Assessment | None) -> str:
     if found is None:
-        return '<p class="faint">Give the report answers to see how well they are predicted.</p>'
+        return '<p class="faint">No answers were used, so no accuracy is shown.</p>'
     method, last = getattr(model, "method", ""), found.curve[-1]
     said = f"Held-out accuracy: one tree {last.tree:.1%}, forest {last.forest:.1%}"
     return f"""<section id="accuracy">
@@ -108,8 +107,6 @@ A learning curve that still climbs means that more answers would help.</p>
 
 def _tree(model: Tree) -> str:
     about = outline.about_support(model)
-    if isinstance(model, Posterior) and model.disagreement > AGREEING:
-        about += " Here the sampler's chains disagree, so prefer the bootstrap (--bootstrap 100)."
     controls = ""
     if (
         isinstance(model, FittedTree)
@@ -127,7 +124,11 @@ def _tree(model: Tree) -> str:
 <output id="least-shown">0</output></label>"""
     return f"""<section id="tree">
 <h2>The tree</h2>
-<p id="about-support">{_text(about)} Click a clade to fold or unfold it.</p>
+<p id="about-transfer" hidden><strong>Transfer support is shown</strong>: it is high if most of a
+clade's items stay together, even where the exact clade is unlikely. For the exact clade:</p>
+<p>{_text(about)}</p>
+<p class="faint">Click a clade to fold or unfold it. A row "on side branches" is no clade: it
+gathers the small groups that branch off one after another.</p>
 <div class="controls">
 <input type="search" id="search" placeholder="Find an item" aria-label="Find an item">
 <button id="unfold">Unfold all</button> <button id="fold">Fold</button>
@@ -154,7 +155,8 @@ def _heaviest(forest: Forest) -> str:
     return f"""<section id="clades">
 <h2>The forest's heaviest clades</h2>
 <p>Unlike a tree's clades, these may overlap.
-A weight adds to the log odds that two of the clade's items are taken as the close pair.</p>
+Each stands for similar clades in many trees, and has the sum of their weights.
+They are ranked by weight and size together.</p>
 {_table(("Most typical items", "Items", "Weight"), rows)}
 </section>"""
 

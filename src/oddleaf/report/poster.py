@@ -15,7 +15,7 @@ from oddleaf.report.assess import Assessment, Misfit
 from oddleaf.report.figures import FAINT, clipped
 
 _ROWS, _MOST_ROWS = 70, 150
-_ROW, _HEAD = 0.155, 1.25  # inches
+_ROW, _HEAD = 0.155, 1.35  # inches
 
 
 def draw_poster(tree: Tree, title: str, found: Assessment | None) -> Figure:

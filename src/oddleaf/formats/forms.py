@@ -8,18 +8,8 @@ from numpy.typing import NDArray
 
 from oddleaf.core.names import as_cells
 from oddleaf.core.triplets import KINDS, Triplets, odd_last, replace
-from oddleaf.errors import InputError, Location, require_choice, some
-
-_FRAMES = {
-    ("a", "b", "c"): "odd",
-    ("a", "b", "odd"): "odd",
-    ("anchor", "near", "far"): "anchor",
-    ("anchor", "left", "right"): "anchor",
-}
-_ANSWER_TITLES = {
-    ("a", "b", "c"): ("odd", "answer"),
-    ("anchor", "left", "right"): ("answer", "near"),
-}
+from oddleaf.errors import InputError, Location, note, require_choice, some
+from oddleaf.formats.roles import ANSWERS, form_of_titles
 
 
 class Coding(NamedTuple):
@@ -27,6 +17,17 @@ class Coding(NamedTuple):
 
     kind: str
     form: str
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """The values of y, in rising order; None for items."""
+        positions = [0, 1, 2][self.kind == "anchor" :]
+        known: dict[str, list[Any]] = {
+            "truth": [False, True],
+            "votes": [-1, 1],
+            "position": positions,
+        }
+        return known.get(self.form)
 
     def written(self, chosen: NDArray[Any], cells: NDArray[Any]) -> NDArray[Any]:
         """Answers in this form, from the position of the odd or the nearer item."""
@@ -44,6 +45,8 @@ class _Read(NamedTuple):
     weights: Any = None
     participants: Any = None
     unanswered: bool = False
+    untold: bool = False
+    """Whether X has titles, but none that tell its form."""
 
 
 def _read(X: Any) -> _Read:
@@ -51,18 +54,21 @@ def _read(X: Any) -> _Read:
         return _Read(X.names.array[X._rows], X.kind)
     if hasattr(X, "tocoo") or hasattr(X, "coords"):
         return _read_tensor(X)
-    titles = {str(title).lower(): title for title in getattr(X, "columns", ())}
-    wanted = next((three for three in _FRAMES if set(three) <= set(titles)), None)
-    if wanted is None:
-        return _Read(as_cells(X, 3))
+    X = X.collect() if hasattr(X, "collect_schema") and not hasattr(X, "height") else X
+    titles = list(getattr(X, "columns", ()))
+    form, place = form_of_titles(list(map(str, titles)))
+    if form is None:
+        return _Read(as_cells(X, 3), untold=any(isinstance(title, str) for title in titles))
 
-    def column(*names: str) -> Any:
-        return next((np.asarray(X[titles[name]]) for name in names if name in titles), None)
+    def column(role: str | None) -> Any:
+        return np.asarray(X[titles[place[role]]]) if role in place and role else None
 
-    cells = as_cells(X[[titles[title] for title in wanted]], 3)
-    answers = column(*_ANSWER_TITLES.get(wanted, ()))
+    cells = as_cells(X[[titles[place[role]] for role in form.items]], 3)
+    answers = column(form.answer)
+    if form.answer == "position" and form.kind == "odd":
+        answers = answers - 1  # as in files, such a column counts from 1
     extras = column("weight"), column("participant")
-    return _Read(cells, _FRAMES[wanted], answers, *extras, wanted in _ANSWER_TITLES)
+    return _Read(cells, form.kind, answers, *extras, unanswered=form not in ANSWERS)
 
 
 def _read_tensor(X: Any) -> _Read:
@@ -83,6 +89,10 @@ def coding_of(X: Any, y: Any, kind: str | None) -> Coding:
         if read.kind not in (None, kind):
             raise InputError(f'X holds questions of kind "{read.kind}", not "{kind}"')
     kind, given = kind or read.kind, _given(read, y)
+    if kind is None and given is None and read.untold:
+        note(
+            'the titles tell nothing, so the odd item is taken to be last; else give kind="anchor"'
+        )
     if given is None or given.dtype.kind not in "biuf":
         return Coding(kind or "odd", "item")
     if given.dtype.kind == "b" or (given < 0).any():
@@ -93,10 +103,21 @@ def coding_of(X: Any, y: Any, kind: str | None) -> Coding:
     items = shown.dtype != object and (shown == given[:, None]).any(axis=1).all()
     if items and (given.max(initial=0) > 2 or y is None):
         return Coding(kind or "odd", "item")
-    if kind != "odd" and (given == 0).any() and given.max() <= 1:
-        how = 'make it True where the second item is the nearer, or for positions give kind="odd"'
-        raise InputError(f"y holds 0 and 1; {how}")
-    return Coding("anchor", "votes") if kind == "anchor" else Coding("odd", "position")
+    return _coding_of_numbers(set(np.unique(given).tolist()), kind)
+
+
+def _coding_of_numbers(values: set[float], kind: str | None) -> Coding:
+    if kind is None and values in ({0, 1}, {1, 2}):
+        cause = "y holds {:g} and {:g}, which could answer either kind of question".format(
+            *sorted(values)
+        )
+        raise InputError(f'{cause}; give kind="odd" or kind="anchor"')
+    if kind == "odd" or (kind is None and values != {1}):
+        return Coding("odd", "position")
+    if 0 in values and values <= {0, 1}:
+        note("in y, 1 is taken to mean that the second item is the nearer, and 0 the third")
+        return Coding("anchor", "truth")
+    return Coding("anchor", "position" if 2 in values and values <= {1, 2} else "votes")
 
 
 def _given(read: _Read, y: Any) -> NDArray[Any] | None:
@@ -138,7 +159,7 @@ def _odd_positions(cells: NDArray[Any], given: NDArray[Any], coding: Coding) -> 
     if coding.form in ("truth", "votes"):
         valid, odd = np.isfinite(given), np.where(given > 0, 2, 1)
     elif coding.form == "position":
-        valid, odd = np.isin(given, (0, 1, 2)), given
+        valid, odd = np.isin(given, (0, 1, 2)), given if coding.kind == "odd" else 3 - given
     else:
         named = (
             cells.astype(str)
