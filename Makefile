@@ -30,6 +30,8 @@ bench: .venv/.bench .venv-cblearn/.ready
 	$(BIN)/python benchmarks/audit.py "$(DATA)"
 	$(BIN)/python benchmarks/posterior.py
 	$(BIN)/python benchmarks/plan.py
+	$(BIN)/python benchmarks/asking.py
+	$(BIN)/python benchmarks/collect.py
 	$(BIN)/python benchmarks/human.py "$(DATA)" .venv-cblearn/bin/python
 	$(BIN)/python benchmarks/forest.py "$(DATA)" .venv-cblearn/bin/python
 

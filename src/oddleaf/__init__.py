@@ -24,11 +24,14 @@ if TYPE_CHECKING:
     from oddleaf.formats.model import read_model, write_model
     from oddleaf.formats.trees import parse_trees, read_trees
     from oddleaf.formats.triplets import read_triplets, write_triplets
+    from oddleaf.learn.ask import ask
     from oddleaf.learn.build import build
     from oddleaf.learn.check import Citation, Verdict, check
     from oddleaf.learn.extend import add_items
     from oddleaf.learn.fit import fit
     from oddleaf.learn.holdout import Ceiling, answer_folds, noise_ceiling
+    from oddleaf.learn.online import OnlineLearner
+    from oddleaf.learn.propose import propose
     from oddleaf.learn.validate import CrossValidation, cross_validate
 
 __version__ = "0.1.0"
@@ -43,6 +46,7 @@ __all__ = [
     "Forest",
     "InputError",
     "InputWarning",
+    "OnlineLearner",
     "Posterior",
     "Score",
     "Support",
@@ -51,6 +55,7 @@ __all__ = [
     "Verdict",
     "add_items",
     "answer_folds",
+    "ask",
     "audit",
     "build",
     "check",
@@ -62,6 +67,7 @@ __all__ = [
     "from_linkage",
     "noise_ceiling",
     "parse_trees",
+    "propose",
     "read_hierarchy",
     "read_model",
     "read_trees",
@@ -81,6 +87,7 @@ _HOMES = {
     "CrossValidation": "learn.validate",
     "FittedTree": "core.fitted",
     "Forest": "core.forest",
+    "OnlineLearner": "learn.online",
     "Posterior": "core.posterior",
     "Score": "core.answers",
     "Support": "core.support",
@@ -89,6 +96,7 @@ _HOMES = {
     "Verdict": "learn.check",
     "add_items": "learn.extend",
     "answer_folds": "learn.holdout",
+    "ask": "learn.ask",
     "build": "learn.build",
     "check": "learn.check",
     "collapse": "core.edit",
@@ -98,6 +106,7 @@ _HOMES = {
     "from_linkage": "formats.linkage",
     "noise_ceiling": "learn.holdout",
     "parse_trees": "formats.trees",
+    "propose": "learn.propose",
     "read_hierarchy": "formats.hierarchy",
     "read_model": "formats.model",
     "read_trees": "formats.trees",

@@ -96,6 +96,13 @@ def require_share(option: str, value: float) -> None:
         raise InputError(f"{option} is a share from 0 to 1, not {value}; write 10% as 0.1")
 
 
+def require_range(what: str, value: float, low: float, high: float) -> None:
+    """Refuse a share outside a range."""
+    if not low <= value <= high:
+        allowed = f"the {what} is a share from {low:g} to {high:g}"
+        raise InputError(f"{allowed}, not {value:g}; write 5% as 0.05")
+
+
 def require_whole(what: str, value: object, least: int, most: int) -> None:
     """Refuse anything but a whole number in a range."""
     if not isinstance(value, Integral) or not least <= int(value) <= most:

@@ -46,14 +46,14 @@ def test_parameters_out_of_range(run, options, allowed):
 
 
 def test_reproduce_resumes_to_the_same_figures(run, monkeypatch):
-    monkeypatch.setattr(learning, "QUICK", learning.Scale(2, (2, 8), (200,), (12,), 20, 100))
+    monkeypatch.setattr(learning, "QUICK", learning.Scale(2, (2, 8), (200,), (12,), 20, 100, (14,)))
     Path("data/hierarchies").mkdir(parents=True)
     edges = [f"n{child // 3} n{child}\n" for child in range(1, 60)]
     Path("data/hierarchies/wordnet.edges.txt").write_text("".join(edges))
     first = run("reproduce --quick --data data -o out --json")
     assert "UCI" in first.err and "WordNet" not in first.err and first.json["reused"] == 0
     written = {name: Path("out", name).read_bytes() for name in first.json["files"]}
-    assert {f"figure-{name}.png" for name in ("7", "8a", "8b", "9", "10")} < set(written)
+    assert {f"figure-{name}.png" for name in ("7", "8a", "8b", "9", "10", "online")} < set(written)
     lost, damaged, *_ = sorted(Path("out/trials").iterdir())
     lost.unlink()
     damaged.write_text("{")

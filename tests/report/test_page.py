@@ -1,8 +1,5 @@
 """The page in a real browser."""
 
-import os
-import shutil
-
 import numpy as np
 import pytest
 
@@ -11,17 +8,6 @@ from oddleaf.report.page import page
 from oddleaf.simulate import random_tree
 
 NASTY = ["</script><b>x", "<img src=x onerror=alert(1)>", "<!--", "a&amp;b", "Élan_vital", '"q"']
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None and not os.environ.get("ODDLEAF_REQUIRE_BROWSER"):
-        pytest.skip("the report page is tested in Chromium, and there is none on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program or "chromium")
 
 
 @pytest.fixture

@@ -13,12 +13,14 @@ from oddleaf.cli import (
     audit,
     bounds,
     check,
+    collect,
     compare,
     evaluate,
     export,
     fit,
     plan,
     predict,
+    propose,
     report,
     reproduce,
     score,
@@ -47,6 +49,8 @@ app.command()(add.add)
 app.command()(export.export)
 app.command()(compare.compare)
 app.command()(plan.plan)
+app.command()(collect.collect)
+app.command()(propose.propose)
 app.command()(audit.audit)
 app.command()(split.split)
 app.command()(select.select)

@@ -19,7 +19,11 @@ _ENDINGS = {
     "table": ("CSV", ".csv", ".nwk .newick .tre"),
     "annotation": ("text", ".txt", ".csv .nwk .newick .tre"),
 }
-_ONLY = {"picture": (".png", ".svg", ".pdf"), "report": (".html", ".png", ".svg", ".pdf")}
+_ONLY = {
+    "store": (".sqlite", ".db"),
+    "picture": (".png", ".svg", ".pdf"),
+    "report": (".html", ".png", ".svg", ".pdf"),
+}
 _OTHER_FORMATS = ".oddleaf .nex .nexus .gz .zip .xls .xlsx .parquet .npy .json .html .svg .png .pdf"
 
 

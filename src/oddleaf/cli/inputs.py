@@ -9,6 +9,7 @@ from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, concatenate
 from oddleaf.errors import InputError, count, note, some
 from oddleaf.formats.files import Loaded
+from oddleaf.formats.store import is_store
 from oddleaf.formats.trees import holds_trees, read_trees
 
 Part = Triplets | Tree
@@ -25,7 +26,7 @@ def read_inputs(
 ) -> list[Part]:
     """Every table and tree in the files, prepared as the options say."""
     named = read_named(names)
-    files = [_read(Loaded(path), named, columns) for path in paths]
+    files = [_read(path if is_store(path) else Loaded(path), named, columns) for path in paths]
     parts = [part for file in files for part in file]
     if weights is not None:
         parts = list(map(scaled, parts, _factors(weights, [len(file) for file in files])))
@@ -59,8 +60,8 @@ def read_named(names: Path | None) -> dict[str, str] | None:
     return read_names(names)
 
 
-def _read(file: Loaded, named: dict[str, str] | None, columns: str | None) -> Sequence[Part]:
-    if holds_trees(file):
+def _read(file: Loaded | Path, named: dict[str, str] | None, columns: str | None) -> Sequence[Part]:
+    if isinstance(file, Loaded) and holds_trees(file):
         return [renamed(tree, named) if named else tree for tree in read_trees(file)]
     from oddleaf.formats.triplets import read_triplets
 

@@ -1,12 +1,14 @@
 """Learned models. Each is a tree; those that hold several answer by all of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from oddleaf.core import answers, votes
 from oddleaf.core.answers import Score
 from oddleaf.core.edit import renamed
+from oddleaf.core.frequency import clade_frequencies, transfer_supports
 from oddleaf.core.names import Names
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, replace
@@ -20,6 +22,8 @@ SUPPORT_KINDS = {
     "participant bootstrap": "the share of bootstrap refits, on resampled participants, that "
     "show the clade",
 }
+Model = TypeVar("Model", bound="FittedTree")
+
 _CACHED_LEAVES = 2_000_000  # over all trees; an index takes up to 80 bytes a leaf
 
 
@@ -110,3 +114,11 @@ def with_names(model: Tree, names: Mapping[str, str]) -> Tree:
         own = Names.checked(names[name] for name in result._answers.names)
         result._answers = replace(result._answers, names=own)
     return result
+
+
+def with_supports(model: Model, kind: str, trees: Sequence[Tree]) -> Model:
+    """Give a new model the supports that its clades have among some trees."""
+    supports = clade_frequencies(model, trees).round(4)
+    model._supports = None if np.isnan(supports).all() else supports
+    model._support_kind, model._transfer = kind, transfer_supports(model, trees)
+    return model

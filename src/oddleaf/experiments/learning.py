@@ -47,12 +47,20 @@ class Scale(NamedTuple):
     """Of a hierarchy in Figure 10."""
     most_fitted: int
     """The most answers that the default learner is run on there."""
+    online: tuple[int, ...]
+    """The numbers of items for the online learner."""
 
 
 FULL = Scale(
-    10, (1, 2, 4, 8, 16, 32), (100, 200, 500, 1000, 2000, 5000, 10_000), (100, 500), 10**6, 120_000
+    10,
+    (1, 2, 4, 8, 16, 32),
+    (100, 200, 500, 1000, 2000, 5000, 10_000),
+    (100, 500),
+    10**6,
+    120_000,
+    (27, 81, 243, 729),
 )
-QUICK = Scale(3, (2, 8, 32), (100, 300, 1000), (100,), 300, 120_000)
+QUICK = Scale(3, (2, 8, 32), (100, 300, 1000), (100,), 300, 120_000, (27, 81))
 
 
 def trials(scale: Scale, data: Path | None, threads: int | None) -> Iterator[Trial]:

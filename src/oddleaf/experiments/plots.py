@@ -57,6 +57,13 @@ DESIGNS = {
         (0.2, "the paper's hierarchy: about 0.2"),
         True,
     ),
+    "online": Design(
+        "online",
+        "Mistakes of the online learner",
+        "n, items",
+        "mistakes / (n log₂ n)",
+        (1.0, "n log₂ n"),
+    ),
 }
 
 
@@ -73,7 +80,7 @@ def draw_curves(name: str, points: Sequence[Point]) -> Figure:
                 x, mean, low, high = np.transpose(own)
                 axes.plot(x, mean, style, color=colour, ms=4)
                 axes.fill_between(x, low, high, color=colour, alpha=0.13, lw=0)
-    if any(point.method == OURS for point in points):
+    if len({point.method for point in points}) > 1:
         keys.append(Line2D([], [], color=INK, marker="o", ms=4, label=PAPER))
         keys.append(Line2D([], [], color=INK, marker="s", ms=4, ls="--", label=OURS))
     ticks = np.unique([point.x for point in points])
@@ -84,8 +91,9 @@ def draw_curves(name: str, points: Sequence[Point]) -> Figure:
     axes.set(yscale="log") if name in ("7", "8a") else axes.set_ylim(0)
     axes.set_xticks(ticks, [f"{tick:,.0f}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
+    number = f"Figure {name}. " * name[0].isdigit()
     axes.set_title(
-        f"Figure {name}. {design.title} (simulated; {points[0].runs} runs, 10-90% bands)",
+        f"{number}{design.title} (simulated; {points[0].runs} runs, 10-90% bands)",
         loc="left",
     )
     figure.legend(handles=keys, loc="outside right center", frameon=False)

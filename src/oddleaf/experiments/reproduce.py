@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from oddleaf.errors import InputError, Location
-from oddleaf.experiments import bounds, learning, plots
+from oddleaf.experiments import bounds, learning, online, plots
 from oddleaf.experiments.store import Point, Store, summarised
 from oddleaf.formats.table import write_table
 from oddleaf.learn.workers import Progress
@@ -32,7 +32,8 @@ def reproduce(
     progress: Progress | None,
 ) -> Outcome:
     """Write each figure, as PNG and CSV, as soon as its trials are done."""
-    trials = list(learning.trials(learning.QUICK if quick else learning.FULL, data, threads))
+    scale = learning.QUICK if quick else learning.FULL
+    trials = [*learning.trials(scale, data, threads), *online.trials(scale)]
     try:
         (folder / "trials").mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -56,7 +57,15 @@ def _figure(folder: Path, name: str, points: list[Point]) -> list[str]:
     if plots.DESIGNS[name].times_x:
         points = [p._replace(mean=p.x * p.mean, low=p.x * p.low, high=p.x * p.high) for p in points]
     save(partial(plots.draw_curves, name, points), folder / f"figure-{name}.png")
-    header = ["series", "method", "n" if name == "7" else "k", "runs", "mean", "q10", "q90"]
+    header = [
+        "series",
+        "method",
+        "n" if name in ("7", "online") else "k",
+        "runs",
+        "mean",
+        "q10",
+        "q90",
+    ]
     _table(folder / f"figure-{name}.csv", header, points)
     return [f"figure-{name}.png", f"figure-{name}.csv"]
 

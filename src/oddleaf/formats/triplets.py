@@ -7,11 +7,12 @@ import polars as pl
 
 from oddleaf.core.names import Names
 from oddleaf.core.triplets import Participants, Triplets, odd_last, replace
-from oddleaf.errors import InputError, note, quoted
-from oddleaf.formats.files import FilePath
+from oddleaf.errors import InputError, Location, note, quoted
+from oddleaf.formats.files import FilePath, name_of
 from oddleaf.formats.items import FAN_WORD, from_lines, index_items, repeats, shown_in, word_for_fan
 from oddleaf.formats.names import read_names
 from oddleaf.formats.roles import ANSWERS, Columns, Layout, read_rows
+from oddleaf.formats.store import is_store, read_store
 from oddleaf.formats.table import Table, write_table
 from oddleaf.kernels.arrays import Codes, Floats, Ints
 from oddleaf.kernels.lca import FAN
@@ -22,7 +23,7 @@ _NO_ANSWER, _NOT_SHOWN = -1, -2
 def read_triplets(
     path: FilePath, *, columns: Columns = None, names: Mapping[str, str] | FilePath | None = None
 ) -> Triplets:
-    """Read a table of answers, in file order. Assumptions and omissions raise `InputWarning`.
+    """Read a table or a store of answers, in order. Assumptions and omissions raise `InputWarning`.
 
     Args:
         columns: the columns' roles where their titles do not tell: in order, as "anchor,near,far",
@@ -31,6 +32,10 @@ def read_triplets(
     """
     if names is not None and not isinstance(names, Mapping):
         names = read_names(names)
+    if is_store(path):
+        if columns or names:
+            raise InputError("a store has its own columns and names", Location(name_of(path)))
+        return read_store(path).answers
     table, layout = read_rows(path, columns, ANSWERS)
     first = table.where(0)
     table = _answered(table, layout)
@@ -57,6 +62,11 @@ def read_triplets(
 
 def write_triplets(triplets: Triplets, path: FilePath) -> None:
     """Write answers as a CSV file that `read_triplets` reads back."""
+    write_table(path, *as_columns(triplets))
+
+
+def as_columns(triplets: Triplets) -> tuple[list[str], list[pl.Series]]:
+    """The header and the columns of that file."""
     names = pl.Series(list(triplets.names), dtype=pl.String)
     columns = [names.gather(column) for column in triplets._rows.T]
     header = ["anchor", "near", "far"] if triplets.kind == "anchor" else ["a", "b", "odd"]
@@ -71,7 +81,7 @@ def write_triplets(triplets: Triplets, path: FilePath) -> None:
     if triplets.participants is not None:
         header.append("participant")
         columns.append(pl.Series(triplets.participants.tolist(), dtype=pl.String))
-    write_table(path, header, columns)
+    return header, columns
 
 
 def _note_placeholders(rows: Ints, items: Names, table: Table) -> None:

@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 
 from oddleaf.core.edit import reweighted
-from oddleaf.core.fitted import FittedTree
-from oddleaf.core.frequency import clade_frequencies, transfer_supports
+from oddleaf.core.fitted import FittedTree, with_supports
 from oddleaf.core.posterior import AGREEING, Posterior
 from oddleaf.core.reshape import resolve
 from oddleaf.core.seeds import Seed, generator
@@ -92,9 +91,9 @@ def fit(
             rng,
             workers.within(share, 1),
         )
-        _label(model, kind, again)
+        with_supports(model, kind, again)
     elif isinstance(model, Posterior):
-        _label(model, "posterior", model.trees)
+        with_supports(model, "posterior", model.trees)
         if model.disagreement > AGREEING:
             note(
                 f"the chains disagree ({model.disagreement:.2f} times as much as the samples of "
@@ -163,12 +162,6 @@ def _learn(
     model = FittedTree(labelled(tree, sources) if sources.trees else tree, method, noise)
     model._support_kind = "sources" if sources.trees else None
     return model
-
-
-def _label(model: FittedTree, kind: str, trees: Sequence[Tree]) -> None:
-    supports = clade_frequencies(model, trees).round(4)
-    model._supports = None if np.isnan(supports).all() else supports
-    model._support_kind, model._transfer = kind, transfer_supports(model, trees)
 
 
 def _checked(constraint: Tree | None, sources: Sources) -> Tree | None:

@@ -24,8 +24,8 @@ from oddleaf.report.figures import rendered
 _ROWS = 36
 
 
-def page(model: Tree, title: str, found: Assessment | None) -> str:
-    """The whole document."""
+def page(model: Tree, title: str, found: Assessment | None, status: str = "") -> str:
+    """The whole document. A `status` stands where the comparisons would."""
     script, style = (
         files(__package__).joinpath(f"page.{e}").read_text("utf-8") for e in ("js", "css")
     )
@@ -33,7 +33,7 @@ def page(model: Tree, title: str, found: Assessment | None) -> str:
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     forest = model if isinstance(model, Forest) else found.forest if found else None
     sections = [
-        _accuracy(model, found),
+        f'<p class="verdict">{_text(status)}</p>' if status else _accuracy(model, found),
         _tree(model),
         _heaviest(forest) if forest else "",
         _misfits(found) if found else "",

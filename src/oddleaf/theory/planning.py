@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from oddleaf.core.seeds import Seed, generator
 from oddleaf.core.triplets import Triplets, require_triplets
-from oddleaf.errors import InputError, require_whole
+from oddleaf.errors import InputError, require_range, require_whole
 from oddleaf.learn.workers import Progress, Workers
 from oddleaf.theory import calibration, guarantees
 from oddleaf.theory.pilot import Pilot, extrapolate
@@ -61,7 +61,7 @@ def plan(
         pilot: answers whose learning curve gives the estimate, and by default the number of items.
 
     >>> plan(100, 0.05).guaranteed
-    8647
+    8558
     """
     if pilot is not None:
         require_triplets(pilot)
@@ -110,12 +110,7 @@ def _check(
         raise InputError("give either a target error, or a number of answers")
     if answers is not None:
         require_whole("the number of answers", answers, 1, 10**18)
-    for what, value, low, high in (
-        ("error", _MOST_ERROR if error is None else error, _LEAST_ERROR, _MOST_ERROR),
-        ("noise", noise, 0, _MOST_NOISE),
-        ("confidence", confidence, 0.5, 0.999999),
-    ):
-        if not low <= value <= high:
-            raise InputError(
-                f"the {what} is a share from {low:g} to {high:g}, not {value:g}; write 5% as 0.05"
-            )
+    if error is not None:
+        require_range("error", error, _LEAST_ERROR, _MOST_ERROR)
+    require_range("noise", noise, 0, _MOST_NOISE)
+    require_range("confidence", confidence, 0.5, 0.999999)

@@ -1,0 +1,113 @@
+"""Choosing questions while answers come in. Fitting runs on a thread, so nobody waits for it."""
+
+import secrets
+import sys
+import threading
+from collections import deque
+from concurrent.futures import CancelledError
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from oddleaf.collect.ledger import Question
+from oddleaf.core.answers import Score
+from oddleaf.core.fitted import with_supports
+from oddleaf.core.posterior import Posterior
+from oddleaf.core.sources import gather
+from oddleaf.errors import InputError
+from oddleaf.formats.store import read_store
+from oddleaf.learn.build import try_to_build
+from oddleaf.learn.posterior import posterior
+from oddleaf.learn.propose import SAMPLES, most_disputed, spread_evenly
+from oddleaf.learn.workers import Workers
+from oddleaf.simulate.answers import three_different
+
+_PAUSE = 0.5  # seconds between looks at the store
+_FEWEST_READY = 500
+
+
+class Standing(NamedTuple):
+    """The last fit, which has seen the answers to chosen questions only."""
+
+    model: Posterior | None = None
+    learned_from: int = 0
+    score: Score | None = None
+    """On the answers to random questions."""
+    participants: int = 0
+
+
+class Chooser:
+    """Hands out questions: chosen ones, and a share of uniformly random ones."""
+
+    def __init__(
+        self, store: Path, n_items: int, random_share: float, rng: np.random.Generator
+    ) -> None:
+        self._store, self._n_items, self._random_share = store, n_items, random_share
+        self._rng, self._own_rng = rng.spawn(2)
+        self._ready: deque[list[int]] = deque()
+        self._lock, self._stopped = threading.Lock(), threading.Event()
+        self._thread = threading.Thread(target=self._keep_up, daemon=True)
+        self.standing, self.changes = Standing(), 1
+        """Raise `changes` when the store has changed."""
+
+    def question(self) -> Question:
+        """The next one, at once."""
+        with self._lock:
+            is_random = bool(self._rng.random() < self._random_share)
+            if not is_random and not self._ready:
+                self._ready.extend(
+                    spread_evenly(self._n_items, self._n_items // 3, self._rng).tolist()
+                )
+            a, b, c = (
+                three_different(self._n_items, 1, self._rng)[0].tolist()
+                if is_random
+                else self._ready.popleft()
+            )
+        return Question(secrets.token_hex(10), (a, b, c), is_random)
+
+    def start(self) -> None:
+        """Begin to refit whenever there are new answers."""
+        self._thread.start()
+
+    def stop(self) -> None:
+        """End that."""
+        self._stopped.set()
+        self._thread.join()
+
+    def _keep_up(self) -> None:
+        seen = 0
+        while not self._stopped.wait(_PAUSE):
+            if seen != self.changes:
+                seen = self.changes
+                try:
+                    self.refit()
+                except CancelledError:
+                    return
+                except InputError as error:
+                    print(f"note: could not refit: {error}", file=sys.stderr)
+
+    def refit(self) -> None:
+        """Sample trees from the answers so far, and line up the questions that they dispute."""
+        answers, is_random, _ = read_store(self._store)
+        chosen, people = (
+            answers[~is_random],
+            len(answers._participants.names) if answers._participants else 0,
+        )
+        if not len(chosen):
+            self.standing = Standing(participants=people)
+            return
+        model = posterior(
+            chosen, try_to_build(gather(chosen)), SAMPLES, self._own_rng, Workers(1, self._check)
+        )
+        score = model.evaluate(answers[is_random]) if is_random.any() else None
+        self.standing = Standing(
+            with_supports(model, "posterior", model.trees), len(chosen), score, people
+        )
+        ready = most_disputed(model.trees, max(_FEWEST_READY, 2 * self._n_items), self._own_rng)
+        with self._lock:
+            self._ready = deque(ready.tolist())
+
+    def _check(self, _: float) -> None:
+        if self._stopped.is_set():
+            raise CancelledError

@@ -1,0 +1,88 @@
+"""Writing to the store. A call returns only once its change is on the disk."""
+
+import secrets
+import sqlite3
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from oddleaf.core.names import Names
+from oddleaf.errors import InputError, Location, some
+from oddleaf.formats.store import APPLICATION, SCHEMA, VERSION, require_store, translating
+
+
+class Question(NamedTuple):
+    ticket: str
+    """Its own name, under which it is answered at most once."""
+    items: tuple[int, int, int]
+    is_random: bool
+
+
+class Ledger:
+    """A store, made if it is new. It may gain items from one start to the next, and lose none."""
+
+    def __init__(self, path: Path, names: Sequence[str]) -> None:
+        self.path, self._lock = path, threading.Lock()
+        with translating(path):
+            self._database = database = sqlite3.connect(path, timeout=30, check_same_thread=False)
+            if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                marks = f"PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {VERSION};"
+                database.executescript(f"BEGIN; {SCHEMA} {marks} COMMIT;")
+                path.chmod(0o600)  # it holds the tokens
+            require_store(database, path)
+            database.execute("PRAGMA journal_mode = WAL")
+            database.execute("PRAGMA synchronous = FULL")
+            self.names = self._with_items(names)
+
+    def _with_items(self, names: Sequence[str]) -> Names:
+        known = Names(
+            name for [name] in self._database.execute("SELECT name FROM items ORDER BY id")
+        )
+        if lost := sorted(set(known).difference(names)):
+            cause = f"the store has items that the list lacks: {some(lost)}"
+            raise InputError(
+                f"{cause}; list them again, or start another store", Location(str(self.path))
+            )
+        new = [name for name in names if name not in known.position]
+        with self._database:
+            self._database.executemany(
+                "INSERT INTO items VALUES (?, ?)", enumerate(new, len(known))
+            )
+        return Names((*known, *new))
+
+    def secret(self, key: str) -> str:
+        """A random text that stays the same from one start to the next."""
+        with self._lock, self._database as database:
+            database.execute(
+                "INSERT OR IGNORE INTO settings VALUES (?, ?)", (key, secrets.token_urlsafe(18))
+            )
+            return database.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()[
+                0
+            ]
+
+    def record(self, participant: str, question: Question, odd: int | None) -> None:
+        """Keep an answer, or with None a skip. A ticket that is there already changes nothing."""
+        with self._lock, self._database as database:
+            database.execute(
+                "INSERT OR IGNORE INTO answers (ticket, participant, a, b, c, odd, random, time) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, strftime('%Y-%m-%dT%H:%M:%fZ'))",
+                (question.ticket, participant, *question.items, odd, question.is_random),
+            )
+
+    def undo(self, participant: str, ticket: str) -> None:
+        """Mark a participant's own answer as taken back."""
+        with self._lock, self._database as database:
+            query = "UPDATE answers SET undone = 1 WHERE ticket = ? AND participant = ?"
+            database.execute(query, (ticket, participant))
+
+    def answered(self, participant: str) -> int:
+        """How many of a participant's answers stand."""
+        query = "SELECT count(odd) FROM answers WHERE participant = ? AND NOT undone"
+        with self._lock:
+            return self._database.execute(query, (participant,)).fetchone()[0]
+
+    def close(self) -> None:
+        """Fold the log into the one file."""
+        with self._lock:
+            self._database.close()

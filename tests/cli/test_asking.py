@@ -1,0 +1,38 @@
+import csv
+import io
+import shutil
+import socket
+from pathlib import Path
+
+FIXTURE = Path(__file__).parents[1] / "collect" / "store-1.sqlite"
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_a_store_is_fitted_and_exported(run):
+    shutil.copy(FIXTURE, "s.sqlite")
+    direct = run("fit s.sqlite --json").json
+    assert run("export s.sqlite -o a.csv").status == 0
+    exported = rows(Path("a.csv").read_text(encoding="utf-8"))
+    assert [(row["odd"], row["drawn"]) for row in exported] == [
+        ("élan", "chosen"),
+        ("dog", "random"),
+    ]
+    assert direct["rows"] == run("fit a.csv --json").json["rows"] == 2
+
+
+def test_a_batch_with_its_answers_added_is_read_back(run, saved):
+    batch = rows(run("propose --items examples/items.txt --count 40 --random-share 0.25").out)
+    assert sum(row["drawn"] == "random" for row in batch) == 10 and len(batch) == 40
+    saved("a,b,c,drawn,odd\n" + "".join(f"{','.join(row.values())},{row['b']}\n" for row in batch))
+    assert len(rows(run("propose input.csv --count 7").out)) == 7
+    assert run("propose --count 7").status == 2
+
+
+def test_collect_says_what_is_in_the_way(run):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = run(f"collect examples/items.txt --port {taken.getsockname()[1]}")
+    assert done.status == 2 and "--port" in done.err and not Path("answers.sqlite").exists()
+    assert ".sqlite" in run("collect examples/items.txt -o answers.csv").err

@@ -1,0 +1,164 @@
+import signal
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+
+import oddleaf
+from oddleaf import InputError
+from oddleaf.collect.chooser import Chooser
+from oddleaf.collect.ledger import Ledger, Question
+from oddleaf.collect.owner import owner_page
+from oddleaf.formats.itemlist import read_items
+from oddleaf.simulate import random_tree
+from tests.reference.trees import named_rows
+
+FIXTURE = Path(__file__).with_name("store-1.sqlite")
+SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+
+
+def names_in(state):
+    return [item["name"] for item in state["items"]]
+
+
+def test_each_answer_is_kept_once_through_repeats_undo_and_a_kill(serve):
+    server = serve()
+    first = server.post("question")
+    second = server.post("answer", ticket=first["ticket"], odd=0)
+    assert server.post("answer", ticket=first["ticket"], odd=1)["answered"] == 1
+    third = server.post("answer", ticket=second["ticket"], odd=None)
+    server.post("answer", ticket=third["ticket"], odd=1)
+    again = server.post("undo", ticket=third["ticket"])
+    assert (again["answered"], names_in(again)) == (1, names_in(third))
+    assert server.post("undo", ticket=third["ticket"]) == again
+    server.kill()
+    assert len(oddleaf.read_triplets(server.store)) == 1
+    server = serve()
+    assert server.post("answer", ticket=again["ticket"], odd=2)["answered"] == 2
+    server.process.send_signal(signal.SIGINT)
+    server.process.communicate(timeout=60)
+    answers = oddleaf.read_triplets(server.store)
+    assert [row[2] for row in named_rows(answers)] == [names_in(first)[0], names_in(third)[2]]
+    assert answers.participants.tolist() == ["p1", "p1"] and server.process.returncode == 0
+
+
+def test_requests_are_checked(serve, tmp_path):
+    (tmp_path / "a.svg").write_text(SVG)
+    (tmp_path / "items.txt").write_text("name,picture\nfirst,a.svg\nsecond,\nthird,\n")
+    server = serve()
+    ticket = server.post("question")["ticket"]
+    for path, body, headers, status in [
+        ("/picture/0", None, {}, 200),
+        ("/picture/1", None, {}, 404),
+        ("/picture/3", None, {}, 404),
+        ("/items.txt", None, {}, 404),
+        ("/answers.sqlite", None, {}, 404),
+        ("/owner", None, {}, 200),
+        ("/owner", None, {"Host": "elsewhere.invalid"}, 403),
+        ("/question", {"participant": "p1"}, {"Content-Type": "text/plain"}, 415),
+        ("/question", {"participant": "p1", "more": "x" * 3000}, {}, 413),
+        ("/question", b"[", {}, 400),
+        ("/question", {"participant": "a b"}, {}, 400),
+        ("/answer", {"participant": "p2", "ticket": ticket, "odd": 0}, {}, 400),
+        ("/answer", {"participant": "p1", "ticket": "x" + ticket, "odd": 0}, {}, 400),
+        ("/answer", {"participant": "p1", "ticket": ticket, "odd": 3}, {}, 400),
+        ("/answer", {"participant": "p1", "ticket": ticket, "odd": True}, {}, 400),
+        ("/answer", {"participant": "p1", "ticket": ticket}, {}, 400),
+    ]:
+        assert server.request(path, body, **headers)[0] == status, (path, body)
+    statuses = (server.request("/question", {"participant": "hasty"})[0] for _ in range(2000))
+    assert 429 in statuses and server.post("question", "calm")["answered"] == 0
+
+
+def test_participants_and_the_owner_have_separate_tokens(serve):
+    server = serve("--tokens")
+    theirs, own = (urlsplit(link).query for link in (server.link, server.owner_link))
+    for path, body, good, bad in (
+        ("/", None, theirs, own),
+        ("/question", {"participant": "p"}, theirs, own),
+        ("/owner", None, own, theirs),
+    ):
+        assert [server.request(f"{path}?{query}", body)[0] for query in (good, bad, "")] == [
+            200,
+            403,
+            403,
+        ]
+    assert server.request("/picture/0")[0] == 403
+
+
+def test_the_tree_is_scored_on_random_questions_that_it_has_not_seen(tmp_path):
+    truth = random_tree(12)
+    ledger = Ledger(tmp_path / "s.sqlite", truth.names)
+    chooser = Chooser(ledger.path, 12, 0.25, np.random.default_rng(0))
+    assert "no tree yet" in owner_page(chooser.standing)
+    for _ in range(3):
+        for _ in range(50):
+            question = chooser.question()
+            odd = question.items.index(truth.predict([question.items])[0])
+            ledger.record("p", question, odd)
+        chooser.refit()
+    model, learned_from, score, _ = chooser.standing
+    assert learned_from + score.rows == 150 and 20 < score.rows < 55 and score.accuracy > 0.95
+    assert (
+        "150 answers from 1 participant" in owner_page(chooser.standing)
+        and model.supports is not None
+    )
+    ledger.close()
+
+
+def test_a_store_gains_items_and_loses_none(tmp_path):
+    ledger = Ledger(tmp_path / "s.sqlite", "abc")
+    ledger.record("p", Question("t", (2, 0, 1), False), 0)
+    ledger.close()
+    with closing(Ledger(ledger.path, "dcba")) as more:
+        assert more.names == tuple("abcd") and named_rows(oddleaf.read_triplets(more.path)) == [
+            list("abc")
+        ]
+    with pytest.raises(InputError, match="items that the list lacks: 'a'"):
+        Ledger(ledger.path, "bcd")
+
+
+def test_version_1_opens_and_others_are_refused(saved):
+    path = saved(FIXTURE.read_bytes(), "copy.sqlite")
+    answers = oddleaf.read_triplets(path)
+    assert named_rows(answers) == [["cat", "dog", "élan"], ["oak", "élan", "dog"]]
+    assert answers.participants.tolist() == ["p1", "p2"]
+    with closing(Ledger(path, answers.names)) as ledger:
+        assert ledger.answered("p1") == 1
+    for change, cause in (("user_version = 2", "upgrade"), ("application_id = 7", "not from")):
+        with closing(sqlite3.connect(path)) as database:
+            database.execute(f"PRAGMA {change}")
+        for read in (oddleaf.read_triplets, lambda path: Ledger(path, "abc")):
+            with pytest.raises(InputError, match=cause):
+                read(path)
+    with pytest.raises(InputError, match="store of answers"):
+        oddleaf.read_triplets(saved(FIXTURE.read_bytes()[:5000], "cut.sqlite"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cat\nold oak, red\nitem 3\n",
+        'Name\r\n\r\ncat \r\n"old oak, red"\r\nitem 3',
+        'id,name\n1,cat\n2,"old oak, red"\n3,item 3\n',
+        "name;picture\ncat;\nold oak, red;\nitem 3;\n",
+    ],
+)
+def test_item_lists(saved, text):
+    assert read_items(saved(text)) == (("cat", "old oak, red", "item 3"), [None] * 3)
+
+
+def test_pictures_by_folder_or_by_list(saved, tmp_path):
+    paths = [saved(SVG, name) for name in ("a.svg", "b.PNG", "c d.jpg")]
+    listed = saved("a.svg\nb.PNG\nc d.jpg\n", "list.txt")
+    assert read_items(tmp_path) == read_items(listed) == (("a", "b", "c d"), paths)
+    for text, cause in (
+        ("a\nb\nx.png", "line 3: there is no picture"),
+        ("a\nb\na", "twice"),
+        ("a\nb", "three"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            read_items(saved(text))

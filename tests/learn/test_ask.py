@@ -1,0 +1,70 @@
+import math
+
+import numpy as np
+import pytest
+
+import oddleaf
+from oddleaf import InputError, Triplets
+from oddleaf.core.reshape import resolve
+from oddleaf.simulate import answers_from_tree, random_tree
+from tests.reference.trees import awkward, clades
+
+
+class Oracle:
+    def __init__(self, tree, noise=0.0, seed=0):
+        self.tree, self.noise, self.rng, self.asked = tree, noise, np.random.default_rng(seed), 0
+
+    def __call__(self, *three):
+        self.asked += 1
+        odd = self.tree.predict([three])[0]
+        wrong = [item for item in three if item != odd]
+        return wrong[self.rng.integers(2)] if self.rng.random() < self.noise else odd
+
+
+def test_it_finds_any_tree_within_the_bound():
+    shapes = [random_tree(130, shape) for shape in ("yule", "uniform", "balanced", "ladder")]
+    for seed, tree in enumerate([*awkward(), *shapes]):
+        oracle = Oracle(resolve(tree, np.random.default_rng(0)))
+        found = oddleaf.ask(tree.names, oracle, seed=seed)
+        assert found.names == tree.names and clades(found) == clades(oracle.tree)
+        assert oracle.asked <= tree.n_leaves * math.log2(tree.n_leaves)
+
+
+@pytest.mark.parametrize("noise", [0.1, 0.3])
+def test_it_finds_the_tree_despite_noise(noise):
+    for seed in range(5):
+        oracle = Oracle(random_tree(25, "uniform", seed=seed), noise, seed)
+        assert clades(oddleaf.ask(oracle.tree.names, oracle, noise, seed)) == clades(oracle.tree)
+
+
+def test_an_oracle_that_guesses_gets_a_tree_and_one_that_strays_an_error():
+    assert oddleaf.ask("abcdefgh", lambda a, b, c: a).is_binary
+    with pytest.raises(InputError, match="none of"):
+        oddleaf.ask("abcd", lambda a, b, c: "x")
+    with pytest.raises(InputError, match=r"from 0 to 0\.6"):
+        oddleaf.ask("abcd", lambda a, b, c: a, noise=0.7)
+
+
+def test_proposed_questions_teach_more_than_random_ones():
+    truth = random_tree(40)
+    oracle, rows = Oracle(truth, 0.1), []
+    for batch in range(4):
+        so_far = Triplets(rows) if rows else None
+        for three in oddleaf.propose(so_far, 150, names=truth.names, seed=batch).tolist():
+            odd = oracle(*three)
+            rows.append(sorted(three, key=lambda item, odd=odd: item == odd))
+    fresh = answers_from_tree(truth, 20_000, seed=1)
+    chosen, random = (
+        1 - oddleaf.fit(a).score(fresh)
+        for a in (Triplets(rows), answers_from_tree(truth, 600, noise=0.1))
+    )
+    assert chosen < random / 2
+
+
+@pytest.mark.parametrize("n_items", [3, 4, 30])
+def test_a_batch_has_its_size_and_reaches_every_item(n_items):
+    names = [f"i{item}" for item in range(n_items)]
+    for answers in (None, Triplets([names[:3]])):
+        batch = oddleaf.propose(answers, 3 * n_items, names=names)
+        assert batch.shape == (3 * n_items, 3) and set(batch.ravel()) == set(names)
+        assert all(len(set(row)) == 3 for row in batch)
