@@ -16,8 +16,7 @@ from urllib.request import urlopen
 import numpy as np
 from common import finish, row, table, target
 
-import oddleaf
-from oddleaf.simulate import answers_from_tree, random_tree
+from oddleaf.simulate import random_tree
 
 PEOPLE, SECONDS, THINKING = 50, 30, 0.5
 
@@ -44,8 +43,6 @@ def participate(number, port, truth):
 
 def main(folder):
     truth = random_tree(200)
-    for noise in (0, 0.2):
-        oddleaf.fit(answers_from_tree(random_tree(9), 99, noise=noise), method="posterior")
     truth.predict([[0, 1, 2]])
     (folder / "items.txt").write_text("\n".join(truth.names))
     command = [sys.executable, "-m", "oddleaf", "collect", "items.txt", "--port", "0"]

@@ -7,6 +7,7 @@ import oddleaf
 from oddleaf import InputError, Triplets
 from oddleaf.core.reshape import resolve
 from oddleaf.simulate import answers_from_tree, random_tree
+from oddleaf.simulate.answers import three_nearby
 from tests.reference.trees import awkward, clades
 
 
@@ -59,6 +60,14 @@ def test_proposed_questions_teach_more_than_random_ones():
         for a in (Triplets(rows), answers_from_tree(truth, 600, noise=0.1))
     )
     assert chosen < random / 2
+
+
+def test_questions_about_near_items_do_not_mislead_the_fit():
+    truth, rng = random_tree(200), np.random.default_rng(0)
+    asked = truth.names.array[truth._leaf_at[three_nearby(np.full(3000, 200, np.int32), 1.0, rng)]]
+    oracle = Oracle(truth, 0.1)
+    answers = Triplets([sorted(three, key=oracle(*three).__eq__) for three in asked.tolist()])
+    assert oddleaf.fit(answers).score(answers) > truth.score(answers) - 0.01
 
 
 @pytest.mark.parametrize("n_items", [3, 4, 30])

@@ -1,6 +1,7 @@
 """`oddleaf collect`."""
 
 import socket
+import sys
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -59,6 +60,11 @@ def collect(
         needed = secret if tokens or not is_loopback(listener.getsockname()[0]) else None
         pictures = [listed.pictures[listed.names.position[name]] for name in ledger.names]
         chooser = Chooser(store, len(ledger.names), random_share, np.random.default_rng())
+        with console.progress_bar("Starting"):
+            chooser.warm_up()
+        sys.setswitchinterval(
+            0.001
+        )  # a request takes many turns at the interpreter, beside the fit
         app = application(Study(ledger, chooser, pictures, per_person, prompt, needed))
         shown = (
             socket.gethostname()

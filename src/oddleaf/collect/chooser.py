@@ -15,13 +15,15 @@ from oddleaf.core.answers import Score
 from oddleaf.core.fitted import with_supports
 from oddleaf.core.posterior import Posterior
 from oddleaf.core.sources import gather
+from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError
 from oddleaf.formats.store import read_store
 from oddleaf.learn.build import try_to_build
 from oddleaf.learn.posterior import posterior
 from oddleaf.learn.propose import SAMPLES, most_disputed, spread_evenly
 from oddleaf.learn.workers import Workers
-from oddleaf.simulate.answers import three_different
+from oddleaf.simulate.answers import answers_from_tree, three_different
+from oddleaf.simulate.trees import random_tree
 
 _PAUSE = 0.5  # seconds between looks at the store
 _FEWEST_READY = 500
@@ -97,16 +99,24 @@ class Chooser:
         if not len(chosen):
             self.standing = Standing(participants=people)
             return
-        model = posterior(
-            chosen, try_to_build(gather(chosen)), SAMPLES, self._own_rng, Workers(1, self._check)
-        )
+        model = self._sampled(chosen)
         score = model.evaluate(answers[is_random]) if is_random.any() else None
-        self.standing = Standing(
-            with_supports(model, "posterior", model.trees), len(chosen), score, people
-        )
+        self.standing = Standing(model, len(chosen), score, people)
         ready = most_disputed(model.trees, max(_FEWEST_READY, 2 * self._n_items), self._own_rng)
         with self._lock:
             self._ready = deque(ready.tolist())
+
+    def warm_up(self) -> None:
+        """Load or compile the kernels, which would else hold up the first participants."""
+        for noise in (0.0, 0.3):
+            answers = answers_from_tree(random_tree(8), 40, noise=noise)
+            model = self._sampled(answers, 8)
+        most_disputed(model.trees, 1, self._own_rng)
+
+    def _sampled(self, answers: Triplets, samples: int = SAMPLES) -> Posterior:
+        built, workers = try_to_build(gather(answers)), Workers(1, self._check)
+        model = posterior(answers, built, samples, self._own_rng, workers)
+        return with_supports(model, "posterior", model.trees)
 
     def _check(self, _: float) -> None:
         if self._stopped.is_set():

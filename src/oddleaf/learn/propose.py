@@ -77,7 +77,7 @@ def most_disputed(trees: Sequence[Tree], count: int, rng: np.random.Generator) -
     n_items = trees[0].n_leaves
     each = max(_CANDIDATES * count, _FEWEST_CANDIDATES) // len(trees) + 1
     drawn = [
-        tree._leaf_at[three_nearby(np.full(each, n_items, np.int32), 0.5, rng)] for tree in trees
+        tree._leaf_at[three_nearby(np.full(each, n_items, np.int32), 0.3, rng)] for tree in trees
     ]
     rows = rng.permutation(np.unique(np.sort(np.concatenate(drawn), axis=1), axis=0))
     votes = np.zeros((len(rows), 4), np.float32)

@@ -17,7 +17,7 @@ from oddleaf.learn.consensus import consensus
 from oddleaf.learn.evidence import Evidence, Incidence, evidence_of, incidence_of
 from oddleaf.learn.project import Required, binding
 from oddleaf.learn.regraft import chain_from, step_budget, sweep, tree_from
-from oddleaf.learn.split import top_down
+from oddleaf.learn.split import first_tree
 from oddleaf.learn.workers import Meter, Workers
 
 _SWEEPS = 60
@@ -52,7 +52,7 @@ def search(
     evidence = evidence_of(triplets, triplets.kind)
 
     def start(own: np.random.Generator, meter: Meter) -> Tree:
-        return required.impose(top_down(evidence, triplets.names, own, meter.check))
+        return required.impose(first_tree(triplets, evidence, own, meter.check))
 
     return _solve(_Problem(triplets, evidence, required.evidence, start), rng, workers)
 
@@ -60,7 +60,7 @@ def search(
 def annealed(triplets: Triplets, rng: np.random.Generator, meter: Meter) -> Tree:
     """The last tree of one of the search's chains."""
     evidence = evidence_of(triplets, triplets.kind)
-    start = top_down(evidence, triplets.names, rng, meter.check)
+    start = first_tree(triplets, evidence, rng, meter.check)
     return _run_chain(_Problem(triplets, evidence, None, lambda *_: start), rng, meter)[-1][0]
 
 

@@ -12,13 +12,15 @@ import numpy as np
 from oddleaf.core.names import Names
 from oddleaf.core.reshape import assemble, resolve
 from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.arrays import Floats, Ints, Longs, Singles
 from oddleaf.kernels.jit import kernel, lean_kernel
 from oddleaf.learn.evidence import Evidence
 
 _POWER_STEPS = 30
 _FIELD_STEPS = 8
-_ROWS_PER_CALL = 20_000
+_ROWS_PER_CALL, _ROWS_LOOKED_AT = 20_000, 100_000
+_CHOSEN, _TOGETHER = 1.3, 1 / 3
 
 
 class _Work(NamedTuple):
@@ -32,20 +34,57 @@ class _Work(NamedTuple):
     side: Floats
     field: Floats
     scale: Floats
+    together: bool
+
+
+def first_tree(
+    triplets: Triplets, evidence: Evidence, rng: np.random.Generator, check: Callable[[], None]
+) -> Tree:
+    """Chosen questions are mostly about near items, and say little of the first splits but by which
+    items they bring together. So where pairs recur, that is tried too."""
+    tree = top_down(evidence, triplets.names, rng, check)
+    if _recurrence(evidence) < _CHOSEN:
+        return tree
+    other = top_down(evidence, triplets.names, rng.spawn(1)[0], check, _TOGETHER)
+    return other if other.score(triplets) > tree.score(triplets) else tree
+
+
+def _recurrence(evidence: Evidence) -> float:
+    """How often two rows share a pair of items, over how often random rows would."""
+    rows = np.sort(evidence.rows[:: 1 + len(evidence.rows) // _ROWS_LOOKED_AT], axis=1)
+    pairs = rows[:, [0, 0, 1]] * np.int64(evidence.n_items) + rows[:, [1, 2, 2]]
+    times = np.unique(pairs, return_counts=True)[1]
+    by_chance = 2 * pairs.size**2 / evidence.n_items / (evidence.n_items - 1)
+    return float(times @ (times - 1) / (by_chance + 50))
 
 
 def top_down(
-    evidence: Evidence, names: Names, rng: np.random.Generator, check: Callable[[], None]
+    evidence: Evidence,
+    names: Names,
+    rng: np.random.Generator,
+    check: Callable[[], None],
+    together: float = 0.0,
 ) -> Tree:
-    """A binary tree, in a few dozen passes over the undecided rows at each level."""
-    n_items = evidence.n_items
+    """A binary tree, in a few dozen passes over the undecided rows at each level.
+
+    With `together`, being asked about in one question also draws items to one side.
+    """
+    n_items, pulls = (
+        evidence.n_items,
+        evidence.payoffs - evidence.payoffs.mean(axis=1, keepdims=True),
+    )
+    if together:
+        pulls += np.float32(together) * np.abs(evidence.payoffs).sum(axis=1, keepdims=True)
     work = _Work(
         evidence.rows.copy(),
-        evidence.payoffs - evidence.payoffs.mean(axis=1, keepdims=True),
+        pulls,
         np.arange(n_items, dtype=np.int32),
         np.full(3 * n_items, -1, np.int32),
         np.empty((n_items, 5), np.int64),
-        *(np.empty(n_items) for _ in range(3)),
+        np.empty(n_items),
+        np.empty(n_items),
+        np.empty(n_items),
+        together > 0,
     )
     work.stack[0] = n_items, 0, n_items, 0, len(evidence.rows)
     depth, fresh = 1, n_items + 1
@@ -94,11 +133,15 @@ def _choose_sides(work: _Work, items: Ints, rows: Ints, pulls: Singles) -> None:
         for item in rows[row]:
             scale[item] += strength
     for step in range(_POWER_STEPS + _FIELD_STEPS):
+        if work.together:
+            _centre(items, side, scale)
         _multiply(rows, pulls, items, side, field)
         norm = 1e-300
         for item in items:
             # Adding the old side shifts the spectrum, so that its positive end wins.
-            side[item] = side[item] + field[item] / np.sqrt(scale[item])
+            side[item] += field[item] / (
+                0.5 * scale[item] if work.together else np.sqrt(scale[item])
+            )
             norm += side[item] ** 2
         norm = np.sqrt(norm / len(items))
         for item in items:
@@ -107,6 +150,16 @@ def _choose_sides(work: _Work, items: Ints, rows: Ints, pulls: Singles) -> None:
                 side[item] = np.tanh(2 * side[item])
     for item in items:
         side[item] = 1.0 if side[item] > 0 else -1.0
+
+
+@lean_kernel
+def _centre(items: Ints, side: Floats, weight: Floats) -> None:
+    """Else the leading eigenvector would put all items on one side."""
+    total = moment = 0.0
+    for item in items:
+        total, moment = total + weight[item], moment + weight[item] * side[item]
+    for item in items:
+        side[item] -= moment / total
 
 
 @lean_kernel
