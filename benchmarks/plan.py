@@ -9,7 +9,7 @@ import oddleaf
 from oddleaf import theory
 from oddleaf.simulate import answers_from_tree, random_tree
 
-TREES = {100: 12, 400: 6, 2500: 3, 10_000: 2}
+TREES = {100: 12, 400: 6, 2500: 3, 10_000: 6}
 CASES = ((0.0, 0.02), (0.05, 0.1), (0.15, 0.03), (0.3, 0.05))  # noise, and the target error
 
 

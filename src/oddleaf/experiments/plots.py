@@ -5,9 +5,10 @@ from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import NullFormatter, NullLocator
 
 from oddleaf.experiments.bounds import EXAMPLES, ExampleSeven, Tail
 from oddleaf.experiments.learning import OURS, PAPER
@@ -88,7 +89,10 @@ def draw_curves(name: str, points: Sequence[Point]) -> Figure:
         level = design.reference[0] * (ticks if name == "7" else np.ones(len(ticks)))
         keys += axes.plot(ticks, level, ":", color=FAINT, label=design.reference[1])
     axes.set(xlabel=design.x, ylabel=design.y, xscale="log")
-    axes.set(yscale="log") if name in ("7", "8a") else axes.set_ylim(0)
+    if name in ("7", "8a"):
+        _logarithmic(axes)
+    else:
+        axes.set_ylim(0)
     axes.set_xticks(ticks, [f"{tick:,.0f}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     number = f"Figure {name}. " * name[0].isdigit()
@@ -100,10 +104,19 @@ def draw_curves(name: str, points: Sequence[Point]) -> Figure:
     return figure
 
 
+def _logarithmic(axes: Axes) -> None:
+    """With plain numbers, as figures are drawn without mathematical text."""
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter("{x:,g}")
+    axes.yaxis.set_minor_formatter(NullFormatter())
+
+
 def draw_examples(tails: Sequence[Tail], seven: ExampleSeven) -> Figure:
     """The simulated tails between their bounds."""
     figure = Figure(figsize=(10, 7.4), layout="constrained")
     *panels, last = figure.subplots(2, 2).ravel()
+    for axes in (*panels, last):
+        _logarithmic(axes)
     styles = {
         "theorem_2": ("^:", _COLOURS[1], "Theorem 2, upper"),
         "theorem_1": ("^-", _COLOURS[5], "Theorem 1, upper"),
@@ -117,7 +130,7 @@ def draw_examples(tails: Sequence[Tail], seven: ExampleSeven) -> Figure:
         for field, (style, colour, label) in styles.items():
             values = [getattr(tail, field) or np.nan for tail in own]
             axes.plot([tail.errors for tail in own], values, style, color=colour, label=label, ms=5)
-        axes.set(title=f"{example}: {text}", yscale="log", xticks=[1, 2, 3, 4], ylim=(3e-4, 1.5))
+        axes.set(title=f"{example}: {text}", xticks=[1, 2, 3, 4], ylim=(3e-4, 1.5))
         axes.set(xlabel="k", ylabel="chance of no train error, and k or more test errors")
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
@@ -135,7 +148,7 @@ def draw_examples(tails: Sequence[Tail], seven: ExampleSeven) -> Figure:
     )
     claimed = seven.theorem_4_no_guarantee
     last.axvline(claimed, color=FAINT, ls=":", label=f"Theorem 4, no guarantee: {claimed:.1f}")
-    last.set(title="Example 7: learning an interval, 1,024 leaves", yscale="log", ylim=(1e-5, 1.5))
+    last.set(title="Example 7: learning an interval, 1,024 leaves", ylim=(1e-5, 1.5))
     last.set(xlabel="k", ylabel="chance of k or more test errors")
-    last.legend(loc="lower left", frameon=False, fontsize=8)
+    last.legend(loc="lower left", framealpha=1, fontsize=8)
     return figure
