@@ -16,10 +16,8 @@ def test_a_store_is_fitted_and_exported(run):
     direct = run("fit s.sqlite --json").json
     assert run("export s.sqlite -o a.csv").status == 0
     exported = rows(Path("a.csv").read_text(encoding="utf-8"))
-    assert [(row["odd"], row["drawn"]) for row in exported] == [
-        ("élan", "chosen"),
-        ("dog", "random"),
-    ]
+    assert [row["odd item"] for row in exported] == ["élan", "", "dog"]
+    assert [exported[2][key] for key in ("a", "participant", "drawn")] == ["oak", "p2", "random"]
     assert direct["rows"] == run("fit a.csv --json").json["rows"] == 2
 
 

@@ -17,6 +17,9 @@ def expect():
 
 
 def shown(tab):
+    """Once the question can be answered."""
+    while not tab.evaluate("!busy && performance.now() > readyAt"):
+        tab.wait_for_timeout(50)
     return tab.locator("#choices span").all_text_contents()
 
 
@@ -27,14 +30,13 @@ def test_clicks_keys_skip_undo_and_a_restart(browser, serve, expect):
     count = tab.locator("#count")
     expect(count).to_have_text("0 of 3 answered")
     first = shown(tab)
-    tab.locator("#choices button").nth(1).click()
+    tab.locator("#choices button").nth(1).dblclick(delay=40)
     expect(count).to_have_text("1 of 3 answered")
     tab.keyboard.press("u")
     expect(count).to_have_text("0 of 3 answered")
     assert shown(tab) == first
     with tab.expect_response("**/answer*"):
         tab.click("#skip")
-    tab.wait_for_function("() => !busy")
     expected = []
     for done in (1, 2, 3):
         expected.append(shown(tab)[done - 1])
@@ -66,6 +68,7 @@ def test_pictures_fit_a_phone(browser, serve, expect, tmp_path):
             and box["y"] + box["height"] <= 640
             and box["height"] >= 44
         )
+    shown(tab)
     tab.locator("#choices button").first.tap()
     expect(tab.locator("#count")).to_have_text("1 of 100 answered")
     tab.reload()

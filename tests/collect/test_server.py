@@ -142,7 +142,9 @@ def test_version_1_opens_and_others_are_refused(saved):
     "text",
     [
         "cat\nold oak, red\nitem 3\n",
-        'Name\r\n\r\ncat \r\n"old oak, red"\r\nitem 3',
+        '# chosen\r\n\r\ncat,\r\n"old oak, red",\r\n,\r\nitem 3,',
+        "concept\tfrequency\ncat\t1\nold oak, red\t2\nitem 3\t3\n",
+        '"","x"\n"1","cat"\n"2","old oak, red"\n"3","item 3"\n',
         'id,name\n1,cat\n2,"old oak, red"\n3,item 3\n',
         "name;picture\ncat;\nold oak, red;\nitem 3;\n",
     ],
@@ -159,6 +161,7 @@ def test_pictures_by_folder_or_by_list(saved, tmp_path):
         ("a\nb\nx.png", "line 3: there is no picture"),
         ("a\nb\na", "twice"),
         ("a\nb", "three"),
+        ("a,1\nb,2\nc,3", "looks like a table"),
     ):
         with pytest.raises(InputError, match=cause):
             read_items(saved(text))

@@ -11,7 +11,7 @@ EDGES = "life animal\nlife plant\nanimal cat\nanimal dog\nplant tree\ntree oak\n
         EDGES,
         EDGES + "animal dog\n",
         "parent,child\r\n" + EDGES.replace(" ", ",").replace("\n", "\r\n"),
-        "Child\tParent\n"
+        "Child ID\tparent_id\n"
         + "".join("\t".join(line.split()[::-1]) + "\n" for line in EDGES.splitlines()),
     ],
 )
@@ -28,7 +28,12 @@ def test_several_parents_and_several_roots(saved):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("a b\nb c\nc a\nc d\n", "cycle"), ("a a\n", "cycle"), ("a b c\n", "two names")],
+    [
+        ("a b\nb c\nc a\nc d\n", "cycle"),
+        ("a a\n", "cycle"),
+        ("a r\nb r\nc r\n", "swapped"),
+        ("a b c\n", "two names"),
+    ],
 )
 def test_what_is_no_hierarchy(saved, text, cause):
     with pytest.raises(InputError, match=cause):

@@ -39,6 +39,7 @@ def test_it_finds_the_tree_despite_noise(noise):
 
 
 def test_an_oracle_that_guesses_gets_a_tree_and_one_that_strays_an_error():
+    assert oddleaf.ask([8, 9, 10, 11], max).to_newick() == "(((8,9),10),11);"
     assert oddleaf.ask("abcdefgh", lambda a, b, c: a).is_binary
     with pytest.raises(InputError, match="none of"):
         oddleaf.ask("abcd", lambda a, b, c: "x")

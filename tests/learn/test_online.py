@@ -15,7 +15,7 @@ from tests.reference.trees import all_trees, clades, named_rows, odd_one
 
 SAVED = (
     '{"format": "oddleaf online learner", "version": 1, "answers": [[0, 1, 2], [0, 2, 3]], '
-    '"noise": 0.0, "fans": true, "rounds": 2, "names": ["a", "b", "c", "d"], '
+    '"noise": 0.0, "fans": true, "rounds": 2, "proved": true, "names": ["a", "b", "c", "d"], '
     '"weights": [1.0, 1.0], "is_fan": [false, true]}'
 )
 
@@ -112,6 +112,14 @@ def test_tuples(n_items):
         mistakes.append(clades(learner.predict_tree(answer.names)) != clades(answer))
         learner.update_tree(answer)
     assert sum(mistakes) <= (learner.bound or 30) and sum(mistakes[40:]) <= 5
+
+
+def test_an_unresolved_answer_ends_the_proof():
+    learner = OnlineLearner([1, 2, 3, 4])
+    learner.update(1, 2, 3)
+    assert learner.predict(3, 2, 1) == 3 and learner.bound == pytest.approx(math.log2(15))
+    learner.update_tree(oddleaf.parse_trees("((1,2,3),4);")[0])
+    assert learner.bound is None
 
 
 def test_the_adversary_is_survived():

@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from oddleaf.cli import console
-from oddleaf.errors import InputError, require_share
+from oddleaf.errors import InputError, require_share, some
 
 
 def collect(
@@ -76,6 +76,7 @@ def collect(
         for role, path in (("participant", ""), ("owner", "owner")):
             link = f"http://{shown}:{listener.getsockname()[1]}/{path}"
             print(f"{role:<12} {link}{f'?token={secret[role]}' if needed else ''}")
+        print(f"{'items':<12} {len(ledger.names):,}: {some(listed.names)}")
         print(f"{'store':<12} {store}; Ctrl-C stops", flush=True)
         config = uvicorn.Config(
             app, log_level="warning", limit_concurrency=1000, timeout_graceful_shutdown=3

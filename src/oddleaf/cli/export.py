@@ -30,24 +30,16 @@ def export(
 
     import oddleaf
     from oddleaf.cli.outputs import without_weak_clades
-    from oddleaf.formats.store import is_store, read_store
+    from oddleaf.formats.store import export_store, is_store
     from oddleaf.formats.table import write_table
     from oddleaf.formats.trees import write_tree
-    from oddleaf.formats.triplets import as_columns
 
     if (collapse is not None) + (clusters is not None) + similarity > 1:
         raise InputError("give just one of --collapse, --clusters and --similarity")
     if is_store(model):
         if similarity or (collapse, clusters) != (None, None):
             raise InputError("a store holds answers, and no tree; fit it first")
-        target, (answers, is_random, times) = (
-            console.destination(output, [model], "table"),
-            read_store(model),
-        )
-        header, columns = as_columns(answers)
-        more = [["random" if flag else "chosen" for flag in is_random], times]
-        columns += [pl.Series(cells, dtype=pl.String) for cells in more]
-        return write_table(target, [*header, "drawn", "time"], columns)
+        return export_store(model, console.destination(output, [model], "table"))
     as_table = similarity or clusters is not None
     target = console.destination(output, [model], "table" if as_table else "tree")
     tree = oddleaf.read_model(model)

@@ -88,7 +88,7 @@ class _Server:
             body = None
         person = body.get("participant") if isinstance(body, dict) else None
         if not isinstance(person, str) or not _PARTICIPANT.fullmatch(person):
-            raise HTTPException(400, "participant is 1 to 64 letters, digits and . _ @ -")
+            raise HTTPException(400, "a participant's code is 1 to 64 letters, digits and . _ @ -")
         if not self._by_person.allows(person):
             raise HTTPException(429, "too many requests; wait a moment")
         return person, body

@@ -9,6 +9,8 @@ const given = []; // the tickets that can be undone
 let state = null;
 let busy = false;
 let extra = 0;
+let readyAt = 0;
+const SETTLING = 300; // ms; so that a double click cannot answer a question unseen
 
 function ownName() {
   const fresh = Array.from(crypto.getRandomValues(new Uint8Array(6)), (byte) => byte.toString(16).padStart(2, "0"));
@@ -60,9 +62,14 @@ async function act(route, body, then = () => {}) {
   if (next) {
     then();
     element("choices").replaceChildren(...(await Promise.all(next.items.map(choiceFor))));
-    element("trouble").textContent = "";
-    state = next;
+    const broken = [...document.images].some((image) => !image.naturalWidth);
+    element("trouble").textContent = broken ? "A picture did not load. Please skip this one, or reload." : "";
+    for (const button of element("choices").children) button.disabled = broken;
+    [state, readyAt] = [next, performance.now() + SETTLING];
+    if (route === "undo") extra = Math.max(extra, state.answered + 1 - state.goal);
     show();
+  } else if (!state) {
+    element("prompt").textContent = "This link does not work";
   }
   busy = false;
 }
@@ -81,7 +88,8 @@ function show() {
 }
 
 function answer(odd) {
-  if (!state || finished()) return;
+  if (!state || finished() || performance.now() < readyAt) return;
+  if (odd !== null && element("choices").children[odd].disabled) return;
   const { ticket } = state;
   act("answer", { ticket, odd }, () => given.push(ticket));
 }
@@ -95,6 +103,11 @@ element("undo").addEventListener("click", undo);
 element("more").addEventListener("click", () => {
   extra = state.answered;
   show();
+});
+element("next").hidden = query.has("participant");
+element("next").addEventListener("click", () => {
+  localStorage.removeItem("oddleafParticipant");
+  location.reload();
 });
 document.addEventListener("keydown", (event) => {
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;

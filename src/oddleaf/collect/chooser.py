@@ -91,7 +91,7 @@ class Chooser:
 
     def refit(self) -> None:
         """Sample trees from the answers so far, and line up the questions that they dispute."""
-        answers, is_random, _ = read_store(self._store)
+        answers, is_random = read_store(self._store)
         chosen, people = (
             answers[~is_random],
             len(answers._participants.names) if answers._participants else 0,

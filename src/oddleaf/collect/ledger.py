@@ -36,6 +36,8 @@ class Ledger:
             self.names = self._with_items(names)
 
     def _with_items(self, names: Sequence[str]) -> Names:
+        with self._database as database:  # until there is an answer, the list may be corrected
+            database.execute("DELETE FROM items WHERE NOT EXISTS (SELECT 1 FROM answers)")
         known = Names(
             name for [name] in self._database.execute("SELECT name FROM items ORDER BY id")
         )

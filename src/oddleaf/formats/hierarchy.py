@@ -1,5 +1,6 @@
 """Hierarchies given as lines of `parent child`."""
 
+import re
 from collections import defaultdict
 
 import numpy as np
@@ -19,13 +20,13 @@ def read_hierarchy(path: FilePath) -> Tree:
     joined under a new one; a note counts both. Nodes that are left with no leaf below them are
     dropped, and so are those with one child.
     """
-    table = read_table(path, lambda row: sorted(map(plain, row)) == ["child", "parent"])
+    table = read_table(path, lambda row: sorted(map(_role, row)) == ["child", "parent"])
     where = Location(table.file)
     if len(table.columns) != 2 or not len(table.lines):
         raise InputError("a hierarchy has lines of two names, parent and child", where)
     for column in range(2):
         table.require_filled(column)
-    reverse = table.header is not None and plain(table.header[0]) == "child"
+    reverse = table.header is not None and _role(table.header[0]) == "child"
     above, below = (column.to_list() for column in table.columns[:: -1 if reverse else 1])
     parents: dict[str, dict[str, None]] = defaultdict(dict)
     for parent, child in zip(above, below, strict=True):
@@ -35,16 +36,23 @@ def read_hierarchy(path: FilePath) -> Tree:
         number[next(iter(parents[name]))] if name in parents else len(number) for name in number
     ]
     _require_no_cycle(first, list(number), where)
-    if several := sum(len(own) > 1 for own in parents.values()):
-        note(f"kept under the first of several parents: {count(several, 'node')}", where)
-    if (roots := first.count(len(number))) > 1:
-        note(f"joined {roots:,} roots under a new one", where)
-    inner = set(above)
+    inner, roots = set(above), first.count(len(number))
     leaves = [name for name in number if name not in inner]
     if not leaves:
         raise InputError("every node is a parent, so the edges form a cycle", where)
+    if roots > max(2, len(leaves)):
+        cause = "there are more roots than leaves, so the columns seem to be swapped"
+        raise InputError(f"{cause}; put parents first, or add the header child,parent", where)
+    if several := sum(len(own) > 1 for own in parents.values()):
+        note(f"kept under the first of several parents: {count(several, 'node')}", where)
+    if roots > 1:
+        note(f"joined {roots:,} roots under a new one", where)
     places = np.array([number[name] for name in leaves], np.int32)
     return assemble(np.array([*first, -1], np.int32), leaves, places)
+
+
+def _role(title: str) -> str:
+    return re.sub("(?:id|name|node)$", "", plain(title))
 
 
 def _require_no_cycle(parent: list[int], names: list[str], where: Location) -> None:

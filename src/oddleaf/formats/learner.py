@@ -16,6 +16,7 @@ class Saved(NamedTuple):
     noise: float
     fans: bool
     rounds: int
+    proved: bool
 
 
 def write_learner(saved: Saved, path: FilePath) -> None:
@@ -37,7 +38,11 @@ def read_learner(path: FilePath) -> Saved:
             columns = record["answers"], "odd", record["names"], record["weights"]
             answers = Triplets(*columns, fans=record["is_fan"])
             return Saved(
-                answers, float(record["noise"]), bool(record["fans"]), int(record["rounds"])
+                answers,
+                float(record["noise"]),
+                bool(record["fans"]),
+                int(record["rounds"]),
+                bool(record["proved"]),
             )
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
         raise InputError(

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from oddleaf.core.names import Names
 from oddleaf.core.triplets import Origin, Triplets, odd_last, replace
 from oddleaf.errors import InputError, Location
 from oddleaf.formats.files import FilePath
+from oddleaf.formats.table import write_table
 from oddleaf.kernels.arrays import Flags
 
 VERSION, APPLICATION = 1, 0x6F64646C  # "oddl"
@@ -39,7 +41,6 @@ class Collected(NamedTuple):
 
     answers: Triplets
     is_random: Flags
-    times: list[str]
 
 
 def is_store(path: FilePath) -> bool:
@@ -76,14 +77,36 @@ def require_store(database: sqlite3.Connection, path: FilePath) -> None:
         raise InputError(f"{cause}; upgrade oddleaf", Location(str(path)))
 
 
-def read_store(path: FilePath) -> Collected:
-    """Read a store, also while it is being written. A row's line is its id."""
-    # Read and write, as a store that was cut off in mid-write has to be rolled back first.
+@contextmanager
+def _opened(path: FilePath) -> Iterator[sqlite3.Connection]:
+    # Read and write, as a store that was cut off in mid-write has to be recovered first.
     uri = f"{Path(path).resolve().as_uri()}?mode=rw"
     with translating(path), closing(sqlite3.connect(uri, timeout=30, uri=True)) as database:
         require_store(database, path)
+        yield database
+
+
+def export_store(path: FilePath, target: FilePath) -> None:
+    """Write each question as it was shown, with its odd item, which is empty for a skip."""
+    with _opened(path) as database:
         rows = database.execute(
-            "SELECT a, b, c, odd, id, random, participant, time FROM answers "
+            "SELECT x.name, y.name, z.name, "
+            "CASE odd WHEN 0 THEN x.name WHEN 1 THEN y.name WHEN 2 THEN z.name ELSE '' END, "
+            "participant, CASE random WHEN 0 THEN 'chosen' ELSE 'random' END, time FROM answers "
+            "JOIN items x ON x.id = a JOIN items y ON y.id = b JOIN items z ON z.id = c "
+            "WHERE NOT undone ORDER BY answers.id"
+        ).fetchall()
+    header = ["a", "b", "c", "odd item", "participant", "drawn", "time"]
+    write_table(
+        target, header, [pl.Series([row[k] for row in rows], dtype=pl.String) for k in range(7)]
+    )
+
+
+def read_store(path: FilePath) -> Collected:
+    """Read a store, also while it is being written. A row's line is its id."""
+    with _opened(path) as database:
+        rows = database.execute(
+            "SELECT a, b, c, odd, id, random, participant FROM answers "
             "WHERE odd IS NOT NULL AND NOT undone ORDER BY id"
         ).fetchall()
         names = Names.checked(
@@ -93,4 +116,4 @@ def read_store(path: FilePath) -> Collected:
     ordered = odd_last(numbers[:, :3].copy(), numbers[:, 3])
     answers = Triplets(ordered, "odd", names, participants=[row[6] for row in rows])
     origin = Origin((str(path),), np.zeros(len(rows), np.int32), numbers[:, 4].copy())
-    return Collected(replace(answers, origin=origin), numbers[:, 5] == 1, [row[7] for row in rows])
+    return Collected(replace(answers, origin=origin), numbers[:, 5] == 1)

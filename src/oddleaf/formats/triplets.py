@@ -35,7 +35,10 @@ def read_triplets(
     if is_store(path):
         if columns or names:
             raise InputError("a store has its own columns and names", Location(name_of(path)))
-        return read_store(path).answers
+        answers = read_store(path).answers
+        if not len(answers):
+            raise InputError("the store has no answer yet", Location(name_of(path)))
+        return answers
     table, layout = read_rows(path, columns, ANSWERS)
     first = table.where(0)
     table = _answered(table, layout)
@@ -62,11 +65,6 @@ def read_triplets(
 
 def write_triplets(triplets: Triplets, path: FilePath) -> None:
     """Write answers as a CSV file that `read_triplets` reads back."""
-    write_table(path, *as_columns(triplets))
-
-
-def as_columns(triplets: Triplets) -> tuple[list[str], list[pl.Series]]:
-    """The header and the columns of that file."""
     names = pl.Series(list(triplets.names), dtype=pl.String)
     columns = [names.gather(column) for column in triplets._rows.T]
     header = ["anchor", "near", "far"] if triplets.kind == "anchor" else ["a", "b", "odd"]
@@ -81,7 +79,7 @@ def as_columns(triplets: Triplets) -> tuple[list[str], list[pl.Series]]:
     if triplets.participants is not None:
         header.append("participant")
         columns.append(pl.Series(triplets.participants.tolist(), dtype=pl.String))
-    return header, columns
+    write_table(path, header, columns)
 
 
 def _note_placeholders(rows: Ints, items: Names, table: Table) -> None:

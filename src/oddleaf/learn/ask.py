@@ -5,7 +5,7 @@ node tells whether it belongs on the first side, on the second, or elsewhere. Ea
 at the node that divides the remaining places most evenly.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Set
 
 import numpy as np
 
@@ -41,7 +41,8 @@ def ask(
     >>> ask(["cat", "oak", "dog"], lambda *three: "oak").to_newick()
     '((cat,dog),oak);'
     """
-    items, rng = Names.checked(names), generator(seed)
+    given, rng = names if isinstance(names, Mapping | Set) else list(names), generator(seed)
+    items, as_given = Names.checked(given), list(given)
     require_range("noise", noise, 0, MOST_NOISE)
     require_range("confidence", confidence, 0.5, 0.999999)
     if not items or not callable(oracle):
@@ -50,8 +51,8 @@ def ask(
         )
 
     def odd_of(three: list[int]) -> int:
-        shown = [items[three[place]] for place in rng.permutation(3)]
-        answer = str(oracle(*shown))
+        order = rng.permutation(three).tolist()
+        shown, answer = [items[item] for item in order], str(oracle(*(as_given[k] for k in order)))
         if answer not in shown:
             raise InputError(
                 f"the oracle answered {some([answer])}, which is none of {some(shown)}"

@@ -51,6 +51,7 @@ class OnlineLearner:
         require_whole("the number of items", len(self._names), 3, 10**6)
         require_range("noise", noise, 0, MOST_NOISE)
         self._noise, self._fans, self._rounds = float(noise), bool(fans), 0
+        self._proved = True
         self._rows: list[list[int]] = []
         self._is_fan: list[bool] = []
         self._weights: list[float] = []
@@ -83,25 +84,24 @@ class OnlineLearner:
         Without noise: the most mistakes ever, log2 N, for N = (2n - 3)!! trees. With noise: the
             most
         by which the expected mistakes so far exceed the best tree's, √(2 T ln N) + √(ln N / 8)
-        after T rounds, if all were about three items.
+        after T rounds, if no answer depends on the prediction that was just drawn. A tuple answered
+        with a polytomy, or under noise any tuple, ends the proof.
         """
-        if not isinstance(self._voters, experts.AllTrees):
+        if not (isinstance(self._voters, experts.AllTrees) and self._proved):
             return None
         log_trees = self._voters.log_trees
         if not self._noise:
             return log_trees / math.log(2)
-        if len(self._rows) > self._rounds:
-            return None
         return math.sqrt(2 * self._rounds * log_trees) + math.sqrt(log_trees / 8)
 
     def predict(self, a: str, b: str, c: str) -> str | None:
-        """The odd item; or with `fans`, None if none is. Exponential weights draw their answer."""
+        """The odd one of the three; with `fans`, None if none is. Exponential weights draw it."""
         row = self._located([a, b, c])
         order = row.argsort()  # so that a tie does not depend on the order of the three
         votes = self._voters.votes(row[order])
         drawn = self._noise and isinstance(self._voters, experts.AllTrees)
         position = self._rng.choice(4, p=votes) if drawn else votes.argmax()
-        return None if position == FAN else self._names[row[order[position]]]
+        return None if position == FAN else (a, b, c)[order[position]]
 
     def predict_tree(self, items: Iterable[str]) -> Tree:
         """A tree on 3 to 12 items. Where most of the voters agree on one, it is that."""
@@ -127,6 +127,7 @@ class OnlineLearner:
         said = (odd != FAN) | self._fans
         weight = (len(leaves) - 2) / len(local) if self._noise else 1.0
         self._learn(leaves[odd_last(local, odd)[said]], odd[said] == FAN, weight)
+        self._proved &= tree.is_binary and (len(leaves) == 3 or not self._noise)
 
     def tree(self) -> Tree:
         """One tree, fitted to all the answers so far."""
@@ -134,12 +135,14 @@ class OnlineLearner:
 
     def save(self, path: FilePath) -> None:
         """Write the answers and the settings, whole or not at all."""
-        write_learner(Saved(self.answers, self._noise, self._fans, self._rounds), path)
+        write_learner(
+            Saved(self.answers, self._noise, self._fans, self._rounds, self._proved), path
+        )
 
     @classmethod
     def load(cls, path: FilePath, seed: Seed = 0) -> "OnlineLearner":
         """A learner that goes on from a saved one's answers. Sampled trees are drawn anew."""
-        answers, noise, fans, rounds = read_learner(path)
+        answers, noise, fans, rounds, proved = read_learner(path)
         learner = cls(answers.names, noise, seed, fans=fans)
         if len(answers) and not noise and try_to_build(gather(answers)) is None:
             raise conflict_in(gather(answers))
@@ -153,7 +156,7 @@ class OnlineLearner:
                 learner._voters.learn(row[None], weight)
         if len(answers) and isinstance(learner._voters, Particles):
             learner._voters.restart(fit(answers, learner._rng))
-        learner._rounds = rounds
+        learner._rounds, learner._proved = rounds, proved
         return learner
 
     def _located(self, items: list[str]) -> Ints:

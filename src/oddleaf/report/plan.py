@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
+from oddleaf.errors import count
 from oddleaf.theory import Plan
 from oddleaf.theory.pilot import Pilot
 
@@ -11,8 +12,8 @@ def in_words(
     plan: Plan, error: float | None, answers: int | None, confidence: float, size: int
 ) -> str:
     """The plan for a target `error`, or for a budget of `answers`."""
-    aim = f"an error of {100 * error:.3g}%" if error else f"{answers:,} answers"
-    noise = f", {plan.noise:.0%} of answers wrong" * (plan.pilot is None)
+    aim = f"an error of {100 * error:.3g}%" if error else count(answers or 0, "answer")
+    noise = f", {100 * plan.noise:.3g}% of answers wrong" * (plan.pilot is None)
     lines = [f"{plan.items:,} items{noise}, {aim}", ""]
     for label, figure, text in _parts(plan, error, answers, confidence, size):
         lines += [f"{label:<22}{figure}", textwrap.indent(textwrap.fill(text, 94), "    "), ""]
@@ -44,7 +45,7 @@ def _parts(
         )
     else:
         about = "Only questions of three items have been simulated."
-    yield "expected", "about " * bool(plan.expected) + shown(plan.expected), about
+    yield "expected", "about " * bool(plan.expected and error) + shown(plan.expected), about
     if plan.pilot is None:
         which, how = (
             "fits all the answers, as the default fit's does",
@@ -53,8 +54,8 @@ def _parts(
         if plan.noise:
             spread = ", and spread evenly over the wrong answers" * (size == 3)
             which = (
-                "agrees with as many answers as the true tree, which `fit --method exact` ensures "
-                f"and the default fit does not. Errors must be independent{spread}"
+                "agrees with as many whole answers as the true tree, which the default fit does "
+                f"not promise. Errors must be independent{spread}"
             )
             how += ", with Chernoff's bound"
         yield (
@@ -70,7 +71,11 @@ def _parts(
         "find. By Hoeffding's inequality and the union bound.",
     )
     if plan.chosen:
-        yield "chosen questions", f"{plan.chosen:,} answers", _about_choosing(plan, answers, chance)
+        yield (
+            "chosen questions",
+            f"about {plan.chosen_expected:,} answers",
+            _about_choosing(plan, answers, chance),
+        )
 
 
 def _about_pilot(pilot: Pilot, error: float) -> str:
@@ -84,13 +89,13 @@ def _about_pilot(pilot: Pilot, error: float) -> str:
 
 
 def _about_choosing(plan: Plan, answers: int | None, chance: str) -> str:
-    text = "Enough for the exact tree, if each question is chosen after the last answer, by the "
-    text += "bound of Emamjomeh-Zadeh and Kempe."
-    text += f" {chance}, each being repeated until its majority is safe." * bool(plan.noise)
-    rivals = {"the expected number": plan.expected, "the guaranteed number": plan.guaranteed}
-    saved = [
-        f"{1 - plan.chosen / number:.0%} of {name}"
-        for name, number in ({"the budget": answers} if answers else rivals).items()
-        if plan.chosen and number and plan.chosen < number
-    ]
-    return f"{text} That saves {' and '.join(saved) or 'nothing here'}."
+    random, chosen = answers or plan.expected or 0, plan.chosen_expected or 0
+    name = "the budget" if answers else "the expected number"
+    saves = (
+        f"saves {1 - chosen / random:.0%} of {name}" if chosen < random else f"is more than {name}"
+    )
+    proved = f"{chance}, by repeating each question" if plan.noise else "For certain"
+    return (
+        f"An estimate for `oddleaf.ask`, which finds the exact tree; that {saves}, and leaves no "
+        f"error. {proved}, {plan.chosen:,} are enough (Emamjomeh-Zadeh and Kempe)."
+    )

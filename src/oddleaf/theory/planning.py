@@ -34,6 +34,8 @@ class Plan:
     that beyond the best tree's."""
     chosen: int | None
     """How many answers find a binary tree exactly, if the questions are chosen one by one."""
+    chosen_expected: int | None
+    """An estimate of how many `oddleaf.ask` takes for that."""
     pilot: Pilot | None
 
 
@@ -97,8 +99,19 @@ def plan(
     usual = tuple_size == 3 and not fans
     spanned = usual and calibration.is_calibrated(items, noise, answers or figures[0] or 0)
     chosen = guarantees.chosen_questions(items, noise, delta) if usual and not curve else None
+    asked = chosen and min(chosen, _asked(items, noise, delta))
     expected = figures[0] if tuple_size == 3 else None
-    return Plan(items, noise, expected, not spanned, figures[1], figures[2], chosen, curve)
+    return Plan(items, noise, expected, not spanned, figures[1], figures[2], chosen, asked, curve)
+
+
+def _asked(items: int, noise: float, delta: float) -> int:
+    """The information in a tree over that in an answer; and under noise, for each item, the answers
+    that lift the odds of its place to those at which `ask` stops."""
+    wrong = noise / 2
+    entropy = -(1 - noise) * math.log1p(-noise) - (noise and noise * math.log(wrong))
+    finding = guarantees.log_trees(items, False) / (math.log(3) - entropy)
+    drift = (1 - noise - wrong) * math.log((1 - noise) / wrong) if noise else math.inf
+    return math.ceil(1.1 * finding + (items - 2) * math.log(items**2 / delta) / drift)
 
 
 def _check(
