@@ -145,7 +145,7 @@ def test_version_1_opens_and_others_are_refused(saved):
         '# chosen\r\n\r\ncat,\r\n"old oak, red",\r\n,\r\nitem 3,',
         "concept\tfrequency\ncat\t1\nold oak, red\t2\nitem 3\t3\n",
         '"","x"\n"1","cat"\n"2","old oak, red"\n"3","item 3"\n',
-        'id,name\n1,cat\n2,"old oak, red"\n3,item 3\n',
+        'Our items\nid,name\n1,cat\n2,"old oak, red"\n3,item 3\n',
         "name;picture\ncat;\nold oak, red;\nitem 3;\n",
     ],
 )

@@ -80,7 +80,8 @@ def _rows(file: Loaded) -> list[Row]:
         if (text := line.rstrip(",;\t ")) and not text.startswith("# ")
     ]
     first = lines[0][0] if lines else ""
-    if re.search("[,;\t]", first) and has_header(file, _is_header):
+    divided = sum(re.search("[,;\t]", text) is not None for text, _ in lines)
+    if (re.search("[,;\t]", first) or 2 * divided > len(lines)) and has_header(file, _is_header):
         return _table_rows(read_table(file, _is_header))
     if len(lines) > 1 and any(
         all(mark in text and text[0] != '"' for text, _ in lines) for mark in ",;\t"
