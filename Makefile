@@ -12,7 +12,7 @@ demo: .venv/.product
 	$(BIN)/oddleaf report example.oddleaf examples/test.csv -o example.html
 
 test: .venv/.test
-	$(BIN)/python -m pytest -q -rs
+	$(BIN)/python -m pytest -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.test
 	$(BIN)/ruff check .

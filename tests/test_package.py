@@ -33,8 +33,9 @@ def module_name(path):
 def test_imports_point_down(path):
     own, order = module_name(path).split(".")[1], LAYERS.split()
     allowed = set(order[order.index(own) :]) - ({"audit"} if own in ("learn", "theory") else set())
+    allowed |= {"__version__"}
     if own == "cli":
-        allowed |= {"", "__version__", *oddleaf.__all__}
+        allowed |= {"", *oddleaf.__all__}
     used = {f"{name}.".split(".")[1] for name in imported_by(path) if name.startswith("oddleaf")}
     assert used <= allowed
 

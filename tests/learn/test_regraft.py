@@ -22,7 +22,7 @@ def start(tree, triplets):
 
 def move(chain, incidence, nodes, beta, rng, climb=False):
     nodes = np.array(nodes, np.int32)
-    return regraft.regraft(chain, incidence, nodes, float(beta), climb, rng, 10**9)[2]
+    return regraft.regraft(chain, incidence, nodes, float(beta), climb, np.inf, rng, 10**9)[2]
 
 
 @pytest.mark.parametrize("tree", awkward(3), ids=repr)
