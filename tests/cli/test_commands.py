@@ -105,7 +105,7 @@ def test_simulate(run, saved):
         ("fit examples/train.csv --method best -o old", "", "unknown method 'best'"),
         ("fit examples/train.csv -o nowhere/out.nwk", "", "folder does not exist"),
         ("fit old -o old", "", "also an input"),
-        ("fit examples/train.csv -o out.oddleaf", "", "Newick"),
+        ("fit examples/train.csv -o out.xlsx", "", "Newick"),
         ("fit examples/train.csv --names input.csv -o old", "id,name\n0,cat\n", "has no name"),
         (
             "predict examples/taxonomy.nwk input.csv -o old",

@@ -195,3 +195,8 @@ def test_an_interrupted_write_leaves_the_old_file_alone(saved):
         stream.write(b"new")
         raise KeyboardInterrupt
     assert path.read_text() == "old" and list(path.parent.iterdir()) == [path]
+
+
+def test_a_row_of_mostly_empty_cells_is_too_short(saved):
+    with pytest.raises(InputError, match="1 cell, and 3 are needed"):
+        read_triplets(saved("1;;"))

@@ -50,10 +50,11 @@ class Table:
 
     def require_width(self, width: int) -> None:
         """Refuse a row that ends before a column that is needed."""
-        short = self.widths < width
+        widths = self.widths.clip(max=len(self.columns))  # empty last cells make no column
+        short = widths < width
         if short.any():
             row = int(short.argmax())
-            cause = f"the row has {count(int(self.widths[row]), 'cell')}, and {width} are needed"
+            cause = f"the row has {count(int(widths[row]), 'cell')}, and {width} are needed"
             raise InputError(f"{cause}; complete or remove it", self.where(row))
 
     def require_filled(self, column: int, needed: Flags | bool = True) -> None:
