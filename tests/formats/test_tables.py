@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from oddleaf import InputError, InputWarning, Triplets, read_triplets, write_triplets
 from oddleaf.formats.cells import split_cells
-from oddleaf.formats.files import writing
 from oddleaf.formats.names import read_names
+from oddleaf.formats.output import writing
 from oddleaf.formats.vectors import read_vectors
 from tests.reference.trees import named_rows
 

@@ -29,7 +29,7 @@ _OTHER_FORMATS = ".oddleaf .nex .nexus .gz .zip .xls .xlsx .parquet .npy .json .
 
 def destination(output: Path | None, inputs: Sequence[Path | None], content: str) -> str:
     """Where some kind of content goes, checked before the work starts; "-" is standard output."""
-    from oddleaf.formats.files import check_writable
+    from oddleaf.formats.output import check_writable
 
     if output is None or (str(output) == "-" and content not in _ONLY):
         return "-"

@@ -37,8 +37,8 @@ def report(
     """Show the tree, its support, and how well answers are predicted."""
     from oddleaf.cli.inputs import read_answers, read_named
     from oddleaf.core.fitted import with_names
-    from oddleaf.formats.files import writing
     from oddleaf.formats.model import read_model
+    from oddleaf.formats.output import writing
     from oddleaf.learn.workers import Workers
     from oddleaf.report.assess import assess, record
     from oddleaf.report.figures import save

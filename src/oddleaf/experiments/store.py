@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddleaf import __version__
-from oddleaf.formats.files import writing
+from oddleaf.formats.output import writing
 
 _VERSION = 1
 

@@ -1,16 +1,11 @@
-"""Bytes in, whatever their encoding; bytes out, whole or not at all."""
+"""The bytes of a file, and its text whatever the encoding."""
 
 import codecs
 import gzip
 import os
-import secrets
-import shutil
 import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from oddleaf.errors import InputError, Location, note
 
@@ -62,7 +57,7 @@ def read_bytes(path: FilePath) -> bytes:
     except FileNotFoundError:
         raise InputError("there is no such file; check the path", where) from None
     except OSError as error:
-        raise InputError(f"cannot read it: {_reason(error)}", where) from None
+        raise InputError(f"cannot read it: {reason_of(error)}", where) from None
 
 
 def decoded(data: bytes, where: Location) -> bytes:
@@ -109,49 +104,6 @@ def _is_windows_text(data: bytes) -> bool:
     return len(readable) - len(readable.decode()) <= (len(data) - len(readable)) // 4
 
 
-def check_writable(path: FilePath) -> None:
-    """Refuse an output path that cannot work, before any time is spent."""
-    target, where = Path(path), Location(os.fspath(path))
-    if target.is_dir():
-        raise InputError("this is a folder; name a file to write", where)
-    if not target.parent.is_dir():
-        raise InputError("cannot write it: its folder does not exist; create that first", where)
-    if not os.access(target if target.exists() else target.parent, os.W_OK):
-        raise InputError("cannot write it: permission denied; choose another place", where)
-
-
-@contextmanager
-def writing(path: FilePath) -> Iterator[BinaryIO]:
-    """A stream that replaces the file only once it is complete; "-" is standard output."""
-    if os.fspath(path) == "-":
-        sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    try:
-        target = Path(path)
-        # A device or a pipe cannot be replaced.
-        special = target.exists() and not target.is_file()
-        with target.open("wb") if special else _replacing(target.resolve()) as stream:
-            yield stream
-    except OSError as error:
-        raise InputError(f"cannot write it: {_reason(error)}", Location(os.fspath(path))) from None
-
-
-@contextmanager
-def _replacing(target: Path) -> Iterator[BinaryIO]:
-    draft = target.with_name(f".oddleaf-{secrets.token_hex(6)}.tmp")
-    try:
-        with draft.open("xb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _reason(error: OSError) -> str:
+def reason_of(error: OSError) -> str:
+    """The system's words for a failure, as part of a message."""
     return (error.strerror or str(error)).lower()

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, Location
-from oddleaf.formats.files import FilePath, name_of, read_utf8, writing
+from oddleaf.formats.files import FilePath, name_of, read_utf8
+from oddleaf.formats.output import writing
 
 VERSION = 1
 _FORMAT = "oddleaf online learner"

@@ -16,7 +16,8 @@ from oddleaf.core.posterior import Posterior
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, Location, quoted, require_share
-from oddleaf.formats.files import FilePath, decoded, name_of, read_bytes, writing
+from oddleaf.formats.files import FilePath, decoded, name_of, read_bytes
+from oddleaf.formats.output import writing
 from oddleaf.formats.trees import only_tree, trees_in
 
 VERSION = 1

@@ -11,7 +11,8 @@ import polars as pl
 
 from oddleaf.errors import InputError, Location, count, note, quoted
 from oddleaf.formats.cells import CELL_END, ROW_END, Cells, split_cells
-from oddleaf.formats.files import FilePath, Loaded, name_of, read_utf8, writing
+from oddleaf.formats.files import FilePath, Loaded, name_of, read_utf8
+from oddleaf.formats.output import writing
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 
 _SEPARATORS = "\t;,| "

@@ -4,9 +4,10 @@ import re
 
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, count
-from oddleaf.formats.files import FilePath, Loaded, name_of, read_utf8, writing
+from oddleaf.formats.files import FilePath, Loaded, name_of, read_utf8
 from oddleaf.formats.newick import Text, parse_newick
 from oddleaf.formats.nexus import parse_nexus
+from oddleaf.formats.output import writing
 
 _NEWICK = re.compile(rb"(?:\s|\[[^\]]*\])*+\(")
 _NEXUS = re.compile(rb"(?:\s|\[[^\]]*\])*+(?:#nexus|begin\s+\w+\s*;)", re.IGNORECASE)

@@ -10,7 +10,8 @@ import polars as pl
 from oddleaf.audit import Audit
 from oddleaf.audit.summary import claim_in_words
 from oddleaf.errors import count, note
-from oddleaf.formats.files import FilePath, writing
+from oddleaf.formats.files import FilePath
+from oddleaf.formats.output import writing
 from oddleaf.formats.table import write_table
 from oddleaf.kernels.arrays import Ints
 

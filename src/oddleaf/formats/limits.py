@@ -1,0 +1,38 @@
+"""How much a reader takes. Each limit is far above real use; an environment variable moves it."""
+
+import os
+from typing import NamedTuple
+
+from oddleaf.errors import InputError, Location, quoted
+
+
+class Limit(NamedTuple):
+    variable: str
+    default: int
+    unit: str
+
+    @property
+    def most(self) -> int:
+        """The limit now in force."""
+        written = os.environ.get(self.variable, "").strip()
+        try:
+            most = int(float(written.replace(",", ""))) if written else self.default
+        except (ValueError, OverflowError):
+            most = 0
+        if most < 1:
+            cause = f"{self.variable} is {quoted(written)}"
+            raise InputError(f"{cause}; set it to a whole number from 1 up, such as 5000 or 5e9")
+        return most
+
+    def require(self, found: int, where: Location) -> None:
+        """Refuse an amount past the limit."""
+        if found > self.most:
+            cause = f"there are more than {self.most:,} {self.unit}"
+            remedy = f"if that is meant, set the environment variable {self.variable} higher"
+            raise InputError(f"{cause}; {remedy}", where)
+
+
+BYTES = Limit("ODDLEAF_MAX_BYTES", 2 * 10**9, "bytes in it, once unpacked")
+ROWS = Limit("ODDLEAF_MAX_ROWS", 10**8, "rows")
+ITEMS = Limit("ODDLEAF_MAX_ITEMS", 10**7, "items")
+NAME_LENGTH = Limit("ODDLEAF_MAX_NAME_LENGTH", 10_000, "characters in a name")
