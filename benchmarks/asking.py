@@ -5,21 +5,11 @@ from functools import partial
 
 import numpy as np
 from common import finish, row, table, target, timed
+from oracle import Oracle
 
 import oddleaf
 from oddleaf.experiments.online import against_adversary, mistakes_on
 from oddleaf.simulate import answers_from_tree, random_tree
-
-
-class Oracle:
-    def __init__(self, tree, noise, seed):
-        self.tree, self.noise, self.rng, self.asked = tree, noise, np.random.default_rng(seed), 0
-
-    def __call__(self, *three):
-        self.asked += 1
-        odd = self.tree.predict([three])[0]
-        wrong = [item for item in three if item != odd]
-        return wrong[self.rng.integers(2)] if self.rng.random() < self.noise else odd
 
 
 def asking():

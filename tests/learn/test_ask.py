@@ -4,22 +4,12 @@ import numpy as np
 import pytest
 
 import oddleaf
+from benchmarks.oracle import Oracle
 from oddleaf import InputError, Triplets
 from oddleaf.core.reshape import resolve
 from oddleaf.simulate import answers_from_tree, random_tree
 from oddleaf.simulate.answers import three_nearby
 from tests.reference.trees import awkward, clades
-
-
-class Oracle:
-    def __init__(self, tree, noise=0.0, seed=0):
-        self.tree, self.noise, self.rng, self.asked = tree, noise, np.random.default_rng(seed), 0
-
-    def __call__(self, *three):
-        self.asked += 1
-        odd = self.tree.predict([three])[0]
-        wrong = [item for item in three if item != odd]
-        return wrong[self.rng.integers(2)] if self.rng.random() < self.noise else odd
 
 
 def test_it_finds_any_tree_within_the_bound():
