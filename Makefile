@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+# The scripts of `make targets`, in benchmarks/
+SIMULATED := startup build ladders scale check posterior plan asking collect newick tables
+ON_DATA := human sources audit
+
+.PHONY: demo test lint bench targets
 
 demo: .venv/.product
 	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for about 30 s."
@@ -20,20 +24,18 @@ lint: .venv/.test
 	$(BIN)/mypy
 
 bench: .venv/.bench .venv-cblearn/.ready
-	@test -d "$(DATA)" || { echo "Name the data folder: make bench DATA=path"; exit 2; }
-	$(BIN)/python benchmarks/build.py
-	$(BIN)/python benchmarks/ladders.py
-	$(BIN)/python benchmarks/noise.py
-	$(BIN)/python benchmarks/check.py
-	$(BIN)/python benchmarks/supertrees.py "$(DATA)"
-	$(BIN)/python benchmarks/compare.py "$(DATA)"
-	$(BIN)/python benchmarks/audit.py "$(DATA)"
-	$(BIN)/python benchmarks/posterior.py
-	$(BIN)/python benchmarks/plan.py
-	$(BIN)/python benchmarks/asking.py
-	$(BIN)/python benchmarks/collect.py
-	$(BIN)/python benchmarks/human.py "$(DATA)" .venv-cblearn/bin/python
-	$(BIN)/python benchmarks/forest.py "$(DATA)" .venv-cblearn/bin/python
+	$(BIN)/python benchmarks/bench.py --cblearn .venv-cblearn/bin/python \
+		$(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only $(ONLY)) $(if $(QUICK),--quick)
+
+targets: .venv/.bench
+	@$(if $(DATA),,echo "Without DATA=path, these are left out: $(ON_DATA)")
+	@missed=; \
+	for name in $(or $(ONLY),$(SIMULATED) $(if $(DATA),$(ON_DATA))); do \
+		echo; echo "## $$name"; \
+		case " $(ON_DATA) " in *" $$name "*) set -- "$(DATA)";; *) set --;; esac; \
+		$(BIN)/python benchmarks/$$name.py "$$@" || missed="$$missed $$name"; \
+	done; \
+	test -z "$$missed" || { echo; echo "Missed a target, or failed:$$missed"; exit 1; }
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "oddleaf needs Python 3.11 or later; name one, as in: make demo PYTHON=python3.12")'

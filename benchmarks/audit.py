@@ -1,12 +1,10 @@
-"""Certificates, folds and selections on real phylogenies, and speed beside TreeCluster.
+"""Certificates, folds and selections on real phylogenies, and speed on simulated ones.
 
 Usage: audit.py DATA
 """
 
 import contextlib
-import gzip
 import io
-import runpy
 import sys
 import tempfile
 from pathlib import Path
@@ -83,6 +81,13 @@ def selections(data):
         row(f"{len(have):,}", budget, found.matchings, *(f"{count:,.0f}" for count in counts))
 
 
+def phylogeny(n_tips, shape="yule"):
+    """A simulated tree with branch lengths."""
+    tree = random_tree([f"tip{i}" for i in range(n_tips)], shape)
+    lengths = np.random.default_rng(0).exponential(0.01, len(tree.parent)).round(7)
+    return oddleaf.Tree(tree.parent, tree.names, lengths=lengths)
+
+
 def write_inputs(tree, folder):
     rng, labels = np.random.default_rng(0), binary_genomes(tree, 1).labels
     (folder / "tree.nwk").write_text(tree.to_newick())
@@ -107,26 +112,6 @@ def command(job, folder):
             assert not ended.code
 
 
-def tree_cluster_seconds(path):
-    """Its default method, reading included; it installs as a script, which is loaded first."""
-    script = runpy.run_path(str(Path(sys.executable).with_name("TreeCluster.py")))
-    read_tree, cluster = script["read_tree_newick"], script["METHODS"]["max_clade"]
-    return timed(lambda: cluster(read_tree(str(path)), 1.0, -np.inf), 5)[1]
-
-
-def beside_tree_cluster(data, folder):
-    write_inputs(oddleaf.read_trees(data / "large" / "gtdb.nwk.gz")[0], folder)
-    (folder / "tree.nwk").write_bytes(
-        gzip.decompress((data / "large" / "gtdb.nwk.gz").read_bytes())
-    )
-    peer = tree_cluster_seconds(folder / "tree.nwk")
-    table("26,868 tips", "Seconds", "TreeCluster", "Times faster")
-    for job in ("audit", *GOALS):
-        ours = timed(lambda job=job: command(job, folder), 5)[1]
-        row(job, f"{ours:.2f}", f"{peer:.2f}", f"{peer / ours:.1f}")
-        target(f"{job} is faster than TreeCluster", ours < peer)
-
-
 def measured(job, small, large):
     seconds = timed(lambda: command(job, small), 4)[1], timed(lambda: command(job, large), 2)[1]
     return *seconds, peak_gigabytes()
@@ -138,9 +123,7 @@ def growth(folder):
     for shape in ("yule", "ladder"):
         for place, size in zip(places, (10**5, 10**6), strict=True):
             place.mkdir(exist_ok=True)
-            tree = random_tree([f"tip{i}" for i in range(size)], shape)
-            lengths = np.random.default_rng(0).exponential(0.01, len(tree.parent)).round(7)
-            write_inputs(oddleaf.Tree(tree.parent, tree.names, lengths=lengths), place)
+            write_inputs(phylogeny(size, shape), place)
         for job in ("audit", *GOALS):
             small, large, memory = in_fresh_process(measured, job, *places)
             row(shape, job, f"{small:.2f}", f"{large:.1f}", f"{large / small:.1f}", f"{memory:.2f}")
@@ -153,6 +136,5 @@ if __name__ == "__main__":
     folds(phylogenies)
     selections(phylogenies)
     with tempfile.TemporaryDirectory() as scratch:
-        beside_tree_cluster(phylogenies, Path(scratch))
         growth(Path(scratch))
     finish()

@@ -1,4 +1,4 @@
-"""`build` on consistent simulated answers, against SciPy and bmgedit."""
+"""`build` on consistent simulated answers, against one pass of SciPy's over the same edges."""
 
 import numpy as np
 from common import finish, in_fresh_process, peak_gigabytes, row, table, target, timed
@@ -24,8 +24,6 @@ def largest():
 
 
 def main():
-    from bmgedit.Build import Build2
-
     n_items = 10**5
     triplets = answers(n_items)
     tree, ours = timed(lambda: oddleaf.build(triplets), repeats=6)
@@ -33,14 +31,10 @@ def main():
     pairs = triplets.rows[:, 0], triplets.rows[:, 1]
     graph = coo_array((np.ones(len(triplets)), pairs), (n_items, n_items)).tocsr()
     _, scipy = timed(lambda: connected_components(graph, directed=False), repeats=6)
-    rows, leaves = list(map(tuple, triplets.rows.tolist())), set(range(n_items))
-    _, peer = timed(lambda: Build2(rows, leaves, allow_inconsistency=False).build_tree())
     table("n = 100,000, m = 1,000,000", "Seconds", "Times `build`")
     row("`build`", f"{ours:.3f}", 1)
     row("SciPy `connected_components`, matrix ready", f"{scipy:.3f}", f"{scipy / ours:.2f}")
-    row("bmgedit `Build2`", f"{peer:.1f}", f"{peer / ours:.0f}")
     target("at most 3 times connected_components", ours <= 3 * scipy)
-    target("at least 100 times faster than Build2", peer >= 100 * ours)
     seconds, peak = in_fresh_process(largest)
     print(f"\nn = 1,000,000, m = 10,000,000: {seconds:.2f} s, peak {peak:.2f} GB")
     target("under 1.5 GB", peak < 1.5)

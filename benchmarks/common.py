@@ -1,16 +1,12 @@
-"""Timing and reporting for the benchmarks."""
+"""Timing and reporting for the benchmarks. Peers' processes load it, so it imports no library."""
 
-import json
 import os
 import platform
-import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-
-import numpy as np
 
 _missed = []
 
@@ -25,10 +21,15 @@ def timed(function, repeats=1):
     return result, best
 
 
-def peak_gigabytes():
-    """This process's peak resident memory (Linux)."""
+def gigabytes(field):
+    """One of the figures that Linux keeps on this process's memory."""
     status = Path("/proc/self/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    return int(status.split(f"{field}:")[1].split()[0]) * 1024 / 1e9
+
+
+def peak_gigabytes():
+    """This process's peak resident memory."""
+    return gigabytes("VmHWM")
 
 
 def in_fresh_process(function, *arguments):
@@ -60,19 +61,3 @@ def finish():
     print(f"\n{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     print("\n".join(f"MISSED: {claim}" for claim in _missed) or "All targets met.")
     sys.exit(bool(_missed))
-
-
-def embedding(python, folder, method, dimensions):
-    """The accuracy and seconds of a cblearn embedding, run by a Python that has cblearn."""
-    script = Path(__file__).with_name("embeddings.py")
-    found = json.loads(subprocess.check_output([python, script, folder, method, str(dimensions)]))
-    return found["accuracy"], found["seconds"]
-
-
-def calibration_error(model, answers):
-    """The mean gap between the predicted answer's probability and its frequency, in 15 bins."""
-    right = (
-        model.predict(answers) == answers.names.array[answers.rows[:, 1 + (answers.kind == "odd")]]
-    )
-    sure = model.predict_proba(answers).max(axis=1)
-    return np.abs(np.bincount((15 * sure).astype(int).clip(max=14), sure - right)).sum() / len(sure)

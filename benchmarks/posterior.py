@@ -4,10 +4,19 @@ import warnings
 from functools import partial
 
 import numpy as np
-from common import calibration_error, finish, row, table, target, timed
+from common import finish, row, table, target, timed
 
 import oddleaf
 from oddleaf.simulate import answers_from_tree, random_tree
+
+
+def calibration_error(model, answers):
+    """The mean gap between the predicted answer's probability and its frequency, in 15 bins."""
+    right = (
+        model.predict(answers) == answers.names.array[answers.rows[:, 1 + (answers.kind == "odd")]]
+    )
+    sure = model.predict_proba(answers).max(axis=1)
+    return np.abs(np.bincount((15 * sure).astype(int).clip(max=14), sure - right)).sum() / len(sure)
 
 
 def run(n_items, rows, seed, **model):

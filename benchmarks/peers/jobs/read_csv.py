@@ -1,0 +1,37 @@
+"""Reading answers.
+
+A CSV file of simulated answers with text ids. A bare `polars.read_csv` is a floor rather than a
+rival: `read_triplets` reads with Polars, and then checks the rows and numbers the items. "Read
+right" is over the count of rows and every thousandth row.
+"""
+
+import numpy as np
+
+from oddleaf import write_triplets
+from oddleaf.simulate import answers_from_tree, random_tree
+from peers import ours, theirs
+from peers.harness import Measure, Program
+
+MEASURES = (Measure("Read right", 1, ".0%"),)
+READER = Program("`read_triplets`", "oddleaf", ours.read_csv)
+PROGRAMS = READER, Program("bare Polars", "polars", theirs.polars)
+
+
+def write(folder, n_rows):
+    tree = random_tree([f"item{i}" for i in range(1000)])
+    write_triplets(answers_from_tree(tree, n_rows), folder / "answers.csv")
+    return folder
+
+
+def judge(output, folder):
+    (n_rows, sample), lines = output, (folder / "answers.csv").read_text().splitlines()[1:]
+    right = [row == line.split(",") for row, line in zip(sample, lines[::1000], strict=True)]
+    return {"Read right": np.mean(right) * (n_rows == len(lines))}
+
+
+def run(bench):
+    warm_up, case = write(bench.folder(), 1000), None
+    for size in (1000, 10**4) if bench.quick else (10**6, 10**7):
+        title, inputs = f"{size:,} rows", [write(bench.folder(), size)]
+        case = bench.case(title, PROGRAMS, inputs, warm_up, judge, tenth=case)
+        bench.target(f"{title} read right", case[READER]["Read right"] == 1)
