@@ -1,18 +1,21 @@
 """The decorators that compile kernels, with a disk cache that cannot go stale."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
+_LOG = logging.getLogger("oddleaf.kernels")
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -21,17 +24,33 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return (*super()._index_key(signature, codegen), _DIGEST, numba.config.BOUNDSCHECK)
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that its compiler needs, which takes longer than a small fit.
+        rtsys.initialize(context)
+        with suppress(OSError):
+            if (compiled := self._load_overload(signature, context)) is not None:
+                return compiled
+        _LOG.info("compiling for this machine; later runs load the result and start at once")
+        return None
+
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full disk costs only the cache
             super().save_overload(signature, compiled)
+
+
+class _NoCache(NullCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _LOG.info("compiling; to do that only once, set NUMBA_CACHE_DIR to a folder you can write")
 
 
 def _compile(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
         function
     )
-    with suppress(RuntimeError):  # raised when no cache folder is writable
+    try:
         dispatcher._cache = _Cache(function)
+    except RuntimeError:  # no cache folder is writable
+        dispatcher._cache = _NoCache()
     return dispatcher
 
 
