@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so `--help` is quick."""
 
-import io
 import sys
 import warnings
 from typing import Annotated
@@ -20,6 +19,7 @@ from oddleaf.cli import (
     fit,
     plan,
     predict,
+    process,
     propose,
     report,
     reproduce,
@@ -77,10 +77,9 @@ def _oddleaf(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends it with one message and status 2; otherwise notes follow it."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings(record=True) as notes:
+    if arguments is None:
+        process.take_over()
+    with process.standard_streams(), warnings.catch_warnings(record=True) as notes:
         warnings.simplefilter("always", InputWarning)
         try:
             app(arguments, prog_name="oddleaf")
@@ -90,7 +89,8 @@ def main(arguments: list[str] | None = None) -> None:
             print(f"error: {cause}", file=sys.stderr)
             raise SystemExit(2) from None
         finally:
-            for note in notes[:_MOST_NOTES]:
-                print(f"note: {note.message}", file=sys.stderr)
-            if notes[_MOST_NOTES:]:
-                print(f"note: and {len(notes) - _MOST_NOTES:,} more notes", file=sys.stderr)
+            said = list(dict.fromkeys(str(note.message) for note in notes))
+            for message in said[:_MOST_NOTES]:
+                print(f"note: {message}", file=sys.stderr)
+            if said[_MOST_NOTES:]:
+                print(f"note: and {len(said) - _MOST_NOTES:,} more notes", file=sys.stderr)

@@ -4,13 +4,17 @@ import os
 import secrets
 import shutil
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from oddleaf.errors import InputError, Location
 from oddleaf.formats.files import FilePath, reason_of
+
+_drafts: set[Path] = set()
+_drafting = threading.Lock()
 
 
 def check_writable(path: FilePath) -> None:
@@ -48,12 +52,25 @@ def writing(path: FilePath) -> Iterator[BinaryIO]:
 def _replacing(target: Path) -> Iterator[BinaryIO]:
     draft = target.with_name(f".oddleaf-{secrets.token_hex(6)}.tmp")
     try:
-        with draft.open("xb") as stream:
+        with _drafting:
+            _drafts.add(draft)
+            stream = draft.open("xb")
+        with stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         if target.exists():
             shutil.copymode(target, draft)
-        draft.replace(target)
+        with _drafting:
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+        _drafts.discard(draft)
+
+
+def abandon_drafts() -> None:
+    """Remove the unfinished files and allow no new one, in a process that is about to end."""
+    _drafting.acquire()
+    for draft in list(_drafts):
+        with suppress(OSError):
+            draft.unlink()
