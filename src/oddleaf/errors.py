@@ -1,11 +1,15 @@
 """What oddleaf raises and warns, and how a message says where the cause is."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from itertools import islice
 from numbers import Integral
 from typing import Any, NamedTuple
+
+_quiet = ContextVar("quiet", default=False)
 
 
 class Location(NamedTuple):
@@ -57,9 +61,19 @@ class InputWarning(UserWarning):
 
 def note(message: str, where: Location | None = None) -> None:
     """Issue an `InputWarning`."""
-    warnings.warn(
-        f"{where}: {message}" if where and str(where) else message, InputWarning, stacklevel=3
-    )
+    if not _quiet.get():
+        text = f"{where}: {message}" if where and str(where) else message
+        warnings.warn(text, InputWarning, stacklevel=3)
+
+
+@contextmanager
+def without_notes() -> Iterator[None]:
+    """Silence `note` in this thread alone, as for a fit to a part of the answers."""
+    before = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(before)
 
 
 def quoted(text: str) -> str:

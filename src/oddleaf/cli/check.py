@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from typer import Exit
 
-from oddleaf.cli import console, options
+from oddleaf.cli import console, extras, options
 
 
 def check(
@@ -18,6 +18,7 @@ def check(
     columns: options.Columns = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Find out whether one tree agrees with everything.
@@ -29,7 +30,7 @@ def check(
 
     with console.progress_bar("Reading"):
         data = read_inputs(inputs, names, columns, fans, outgroup, min_support, weights)
-    with console.progress_bar("Checking") as progress:
+    with extras.cluster(scheduler), console.progress_bar("Checking") as progress:
         verdict = oddleaf.check(data, seed, fans=fans, threads=threads, progress=progress)
     print(json.dumps(asdict(verdict)) if as_json else verdict)
     raise Exit(0 if verdict.consistent else 1)

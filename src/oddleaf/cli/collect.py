@@ -3,13 +3,12 @@
 import socket
 import sys
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from oddleaf.cli import console
+from oddleaf.cli import console, extras
 from oddleaf.errors import InputError, require_share, some
 
 
@@ -41,8 +40,7 @@ def collect(
     ] = False,
 ) -> None:
     """Serve a page that asks odd-one-out questions, and store the answers."""
-    if not (find_spec("starlette") and find_spec("uvicorn")):
-        raise InputError("collect needs an extra; install it with: pip install 'oddleaf[collect]'")
+    extras.require_extra("collect", "collect")
     import numpy as np
     import uvicorn
 

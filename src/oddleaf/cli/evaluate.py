@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from oddleaf.cli import console, options
+from oddleaf.cli import console, extras, options
 
 
 def evaluate(
@@ -24,6 +24,7 @@ def evaluate(
     columns: options.Columns = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Cross-validate a method, and estimate the noise ceiling."""
@@ -32,7 +33,7 @@ def evaluate(
 
     values: dict[str, object] = {}
     lines = {}
-    with console.progress_bar("Cross-validating") as progress:
+    with extras.cluster(scheduler), console.progress_bar("Cross-validating") as progress:
         answers = read_answers(inputs, names, columns)
         ceiling = oddleaf.noise_ceiling(answers)
         if not ceiling_only:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from oddleaf.cli import console, options
+from oddleaf.cli import console, extras, options
 from oddleaf.errors import InputError
 
 _DRAWN_UP_TO = 60
@@ -48,6 +48,7 @@ def fit(
     columns: options.Columns = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Learn a tree from answers and source trees.
@@ -75,7 +76,7 @@ def fit(
         data = read_inputs(inputs, names, columns, fans, outgroup, min_support, weights)
     if any(tables) and not isinstance(data[0], oddleaf.Tree):
         raise InputError("--source-table and --clade-table go with source trees; there are none")
-    with console.progress_bar("Fitting") as progress:
+    with extras.cluster(scheduler), console.progress_bar("Fitting") as progress:
         if binary:
             tree = oddleaf.FittedTree(oddleaf.build(data, seed, binary=True, fans=fans), method)
         else:

@@ -24,6 +24,10 @@ Weights = Annotated[
     str | None, Option(metavar="W,...", help="A weight for each input file, or for each tree.")
 ]
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="By default one for each core.")]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Run on a Dask cluster: tcp://HOST:PORT, or a scheduler file."),
+]
 Output = Annotated[
     Path | None,
     Option("-o", "--output", metavar="FILE", help="Where to write; by default standard output."),

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from oddleaf.cli import console, options
+from oddleaf.cli import console, extras, options
 
 
 def plan(
@@ -34,6 +34,7 @@ def plan(
     columns: options.Columns = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Say how many answers to collect, or what a budget buys."""
@@ -41,7 +42,7 @@ def plan(
     from oddleaf.cli.inputs import read_answers
     from oddleaf.report.plan import in_words
 
-    with console.progress_bar("Planning") as progress:
+    with extras.cluster(scheduler), console.progress_bar("Planning") as progress:
         found = theory.plan(
             items,
             error,

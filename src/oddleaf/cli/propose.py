@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from oddleaf.cli import console, options
+from oddleaf.cli import console, extras, options
 from oddleaf.errors import InputError, require_share
 
 
@@ -25,6 +25,7 @@ def propose(
     columns: options.Columns = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Write the most informative questions to ask next, for any survey platform."""
     import numpy as np
@@ -40,7 +41,7 @@ def propose(
     if not inputs and items is None:
         raise InputError("give the answers so far, or for a first batch --items FILE")
     target = console.destination(output, [*(inputs or ()), items, names], "table")
-    with console.progress_bar("Choosing", target) as progress:
+    with extras.cluster(scheduler), console.progress_bar("Choosing", target) as progress:
         answers = read_answers(inputs, names, columns) if inputs else None
         listed = read_items(items).names if items else answers.names if answers else None
         # The same seed must not repeat its random questions in a later batch.

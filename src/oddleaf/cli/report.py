@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from oddleaf.cli import console, options
+from oddleaf.cli import console, extras, options
 from oddleaf.errors import InputError, Location
 
 _MOST_ITEMS = 20_000
@@ -32,6 +32,7 @@ def report(
     columns: options.Columns = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Show the tree, its support, and how well answers are predicted."""
@@ -48,7 +49,7 @@ def report(
     target = console.destination(output, [model, answers, repeats, names], "report")
     if tree_only and (answers or repeats):
         raise InputError("--tree-only uses no answers; leave out one or the other")
-    with console.progress_bar("Comparing") as progress:
+    with extras.cluster(scheduler), console.progress_bar("Comparing") as progress:
         tree, named = read_model(model), read_named(names)
         if named and all(name in named for name in tree.names):
             tree = with_names(tree, named)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from oddleaf.cli import console, options
+from oddleaf.cli import console, extras, options
 
 
 def reproduce(
@@ -19,12 +19,13 @@ def reproduce(
     ] = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Redraw the papers' figures and examples. Run it again to resume."""
     from oddleaf.experiments import reproduce as experiments
 
-    with console.progress_bar("Reproducing") as progress:
+    with extras.cluster(scheduler), console.progress_bar("Reproducing") as progress:
         outcome = experiments.reproduce(output, data, quick, seed, threads, progress)
     lines = {
         "folder": str(output),

@@ -7,9 +7,9 @@ import numpy as np
 from oddleaf.core.names import Names, unknown_item
 from oddleaf.core.triplets import Triplets, file_of
 from oddleaf.errors import InputError
-from oddleaf.kernels.arrays import Floats, Ints
-from oddleaf.kernels.jit import kernel
-from oddleaf.kernels.lca import FAN, LcaIndex, odd_position, odd_positions
+from oddleaf.kernels.arrays import Codes, Floats, Ints
+from oddleaf.kernels.jit import lean_kernel
+from oddleaf.kernels.lca import FAN
 
 CHANCE = {"odd": 1 / 3, "anchor": 1 / 2}
 
@@ -39,27 +39,29 @@ def rows_in(names: Names, triplets: Triplets) -> Ints:
     return rows
 
 
-def choose(index: LcaIndex, rows: Ints, kind: str, fans: bool) -> Ints:
-    """The leaf that answers each question; if it is open, a guess, or -1 with `fans`."""
-    return _choose(index, rows, kind == "anchor", bool(fans))
-
-
-@kernel
-def _choose(index: LcaIndex, rows: Ints, anchored: bool, fans: bool) -> Ints:
+def choose(positions: Codes, rows: Ints, rank: Ints, kind: str, fans: bool) -> Ints:
+    """The leaf that answers each question; if it is open, the leftmost one, or -1 with `fans`."""
     leaves = np.empty(len(rows), np.int32)
+    _choose(positions, rows, rank, kind == "anchor", bool(fans), leaves)
+    return leaves
+
+
+@lean_kernel
+def _choose(
+    positions: Codes, rows: Ints, rank: Ints, anchored: bool, fans: bool, leaves: Ints
+) -> None:
     for row in range(len(rows)):
-        position = odd_position(index, rows[row, 0], rows[row, 1], rows[row, 2])
+        position = positions[row]
         if position != FAN and not (anchored and position == 0):
-            leaves[row] = rows[row, 3 - position if anchored else position]
+            leaves[row] = rows[row, np.uint8(3 - position if anchored else position)]
         elif fans:
             leaves[row] = -1
         else:
             guess = rows[row, 2]
             for column in range(1 if anchored else 0, 2):
-                if index.rank[rows[row, column]] < index.rank[guess]:
+                if rank[rows[row, column]] < rank[guess]:
                     guess = rows[row, column]
             leaves[row] = guess
-    return leaves
 
 
 def by_position(kind: str, noise: float) -> Floats:
@@ -76,15 +78,14 @@ def require_weight(triplets: Triplets) -> None:
         raise InputError("there are no answers to score", file_of(triplets))
 
 
-def evaluate(index: LcaIndex, rows: Ints, triplets: Triplets) -> Score:
-    """Score the triplets, whose rows are given as the tree's leaves."""
+def evaluate(positions: Codes, triplets: Triplets) -> Score:
+    """Score the triplets, given the position of the item that the tree takes as odd in each."""
     require_weight(triplets)
-    total, positions = triplets._weights.sum(), odd_positions(index, rows)
     if triplets._fans.any():
         right = triplets._weights[positions == np.where(triplets._fans, FAN, 2)].sum()
-        return Score(float(right / total), 0.0, len(rows), 1 / 4)
+        return Score(float(right / triplets._weights.sum()), 0.0, len(triplets), 1 / 4)
     shares = np.bincount(positions, triplets._weights, minlength=4).astype(np.float64)
     shares /= shares.sum()
     ties = shares[FAN] + (shares[0] if triplets.kind == "anchor" else 0)
     chance = CHANCE[triplets.kind]
-    return Score(float(shares[2] + ties * chance), float(ties), len(rows), chance)
+    return Score(float(shares[2] + ties * chance), float(ties), len(triplets), chance)

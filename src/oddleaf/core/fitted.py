@@ -13,7 +13,7 @@ from oddleaf.core.names import Names
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, replace
 from oddleaf.kernels.arrays import Floats, Ints
-from oddleaf.kernels.lca import LcaIndex, index_tree
+from oddleaf.kernels.lca import LcaIndex
 
 SUPPORT_KINDS = {
     "sources": "the share of the source trees' weight that is for the clade",
@@ -87,7 +87,7 @@ class Ensemble(FittedTree):
 
     def _indexes(self) -> Iterator[LcaIndex]:
         keep = len(self._trees) * self.n_leaves <= _CACHED_LEAVES
-        return (t._index if keep else index_tree(t._parent, *t._layout) for t in self._trees)
+        return (t._index if keep else t._passing_index() for t in self._trees)
 
     def _choose(self, rows: Ints, kind: str, fans: bool) -> Ints:
         return votes.choose(self._votes(rows, kind), rows, self._layout[1], kind, fans)

@@ -7,7 +7,7 @@ import numpy as np
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Floats, Ints
 from oddleaf.kernels.jit import kernel
-from oddleaf.kernels.lca import index_tree, meet_ranks
+from oddleaf.kernels.lca import meet_ranks
 
 _MOST_LEAVES, _MOST_TREES = 5000, 50  # for transfer supports, which take O(n²) a tree
 
@@ -17,7 +17,7 @@ def clade_frequencies(tree: Tree, others: Sequence[Tree]) -> Floats:
     shown = np.zeros(len(tree._parent))
     for other in others:
         size, start = other._layout
-        table = index_tree(other._parent, size, start).table
+        table = other._passing_index().table
         _count_shown(tree._parent, tree._layout[0], size, start, table, shown)
     return _inner_only(tree, shown / len(others))
 

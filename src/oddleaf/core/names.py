@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from oddleaf.errors import InputError, Location, note, quoted, some
 from oddleaf.kernels.arrays import Ints, Longs
 
+_STRETCH = 16_000
 _TITLED = {
     ("a", "b", "odd"): "odd",
     ("anchor", "near", "far"): "anchor",
@@ -56,6 +57,9 @@ class Names(tuple[str, ...]):
         ordered.sort(key=lambda name: len(name) if _is_number(name) else np.inf)
         return Names(ordered)
 
+    def __getstate__(self) -> None:
+        """What is cached stays out of a pickle."""
+
     @cached_property
     def position(self) -> dict[str, int]:
         """The index of each name."""
@@ -78,6 +82,17 @@ class Names(tuple[str, ...]):
             return np.fromiter(map(int, self), np.int64, len(self))
         return np.arange(len(self))
 
+    @cached_property
+    def ids_are_indices(self) -> bool:
+        """Whether item i has the id i."""
+        return np.array_equal(self.ids, np.arange(len(self)))
+
+    @cached_property
+    def _by_id(self) -> tuple[Longs, Ints]:
+        """The ids in rising order, and the index of each."""
+        order = np.argsort(self.ids).astype(np.int32)
+        return self.ids[order], order
+
     def find(self, names: Iterable[str]) -> Ints:
         """The index of each given name, or -1."""
         if names is self:
@@ -96,12 +111,15 @@ class Names(tuple[str, ...]):
         return found
 
     def _find_ids(self, ids: Longs) -> Ints:
-        order = np.argsort(self.ids).astype(np.int32)
-        known = self.ids[order]
-        if ids.size and known[-1] == len(self) - 1 and ids.min() >= 0 and ids.max() < len(self):
-            return np.ascontiguousarray(order[ids])
-        slot = np.searchsorted(known, ids).clip(max=len(self) - 1)
-        return np.ascontiguousarray(np.where(known[slot] == ids, order[slot], -1), np.int32)
+        known, order = self._by_id
+        found = np.empty(ids.shape, np.int32)
+        for given, part in zip(_in_cache(ids), _in_cache(found), strict=True):
+            if given.size and known[-1] == len(self) - 1 >= given.max() and given.min() >= 0:
+                part[:] = given if self.ids_are_indices else order.take(given.astype(np.intp))
+            else:
+                slot = np.searchsorted(known, given).clip(max=len(self) - 1)
+                part[:] = np.where(known[slot] == given, order[slot], -1)
+        return found
 
 
 def _is_number(name: str) -> bool:
@@ -182,8 +200,13 @@ def _is_numeric(rows: object) -> bool:
 
 def repeats_an_item(rows: Ints) -> NDArray[np.bool_]:
     """Which rows hold an item more than once."""
-    first, second, third = rows.T
-    return (first == second) | (first == third) | (second == third)
+    columns = (part.T for part in _in_cache(rows))
+    return np.concatenate([(a == b) | (a == c) | (b == c) for a, b, c in columns])
+
+
+def _in_cache(rows: NDArray[Any]) -> list[NDArray[Any]]:
+    """Stretches of rows so short that several passes over one cost little more than the first."""
+    return [rows[first : first + _STRETCH] for first in range(0, len(rows) or 1, _STRETCH)]
 
 
 def require_distinct(rows: Ints) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from oddleaf.core import answers, export, votes
+from oddleaf.core import answers, coarse, export, votes
 from oddleaf.core.answers import Score
 from oddleaf.core.names import (
     Names,
@@ -20,7 +20,7 @@ from oddleaf.core.names import (
 )
 from oddleaf.core.triplets import KINDS, Triplets
 from oddleaf.errors import InputError, Location, note, require_choice, require_share, require_whole
-from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
+from oddleaf.kernels.arrays import Codes, Flags, Floats, Ints, Longs
 from oddleaf.kernels.layout import lay_out
 from oddleaf.kernels.lca import LcaIndex, index_tree, meet_pairs, odd_positions
 
@@ -121,7 +121,17 @@ class Tree:
 
     @cached_property
     def _index(self) -> LcaIndex:
+        return self._passing_index()
+
+    def _passing_index(self) -> LcaIndex:
+        """An index that the tree does not keep; those of many trees would fill the memory."""
         return index_tree(self._parent, *self._layout)
+
+    def _odd_positions(self, rows: Ints) -> Codes:
+        """For each row of three different leaves, which joins last: 0, 1, 2 or `FAN`."""
+        if coarse.pays_off(len(rows), self.n_leaves):
+            return coarse.odd_positions(self._parent, *self._layout, self._index, rows)
+        return odd_positions(self._index, rows)
 
     def _totals(self, values: NDArray[Any]) -> NDArray[Any]:
         """For each node, the sum of a value over its leaves."""
@@ -155,6 +165,8 @@ class Tree:
                 return self._induced(questions)
         rows, kind, as_ids = self._ask(questions, kind)
         leaves = self._choose(rows, kind, fans)
+        if as_ids and self._names.ids_are_indices:
+            return leaves.astype(np.int64)
         if as_ids:
             return np.append(self._names.ids, -1)[leaves]
         return np.append(self._names.array, [None])[leaves]
@@ -191,16 +203,17 @@ class Tree:
 
     def _votes(self, rows: Ints, kind: str) -> Floats:
         """For each question, the share of the model that takes each position as odd, or none."""
-        return np.eye(4)[odd_positions(self._index, rows)]
+        return np.eye(4)[self._odd_positions(rows)]
 
     def _choose(self, rows: Ints, kind: str, fans: bool) -> Ints:
-        return answers.choose(self._index, rows, kind, fans)
+        return answers.choose(self._odd_positions(rows), rows, self._layout[1], kind, fans)
 
     def _chances(self, rows: Ints, kind: str, noise: float) -> Floats:
-        return answers.by_position(kind, noise)[odd_positions(self._index, rows)]
+        return answers.by_position(kind, noise)[self._odd_positions(rows)]
 
     def _score(self, triplets: Triplets) -> Score:
-        return answers.evaluate(self._index, answers.rows_in(self._names, triplets), triplets)
+        rows = answers.rows_in(self._names, triplets)
+        return answers.evaluate(self._odd_positions(rows), triplets)
 
     def _earned(self, triplets: Triplets) -> tuple[Floats, Flags]:
         """What each answer earns, and whether the model leaves its question open."""

@@ -63,7 +63,7 @@ FULL = Scale(
 QUICK = Scale(3, (2, 8, 32), (100, 300, 1000), (100,), 300, 120_000, (27, 81))
 
 
-def trials(scale: Scale, data: Path | None, threads: int | None) -> Iterator[Trial]:
+def trials(scale: Scale, data: Path | None) -> Iterator[Trial]:
     """Every run of Figures 7 to 10. Curves whose data is missing are left out, with a note."""
     (spam, imagenet, wordnet), runs = _files(data), range(scale.runs)
 
@@ -72,9 +72,7 @@ def trials(scale: Scale, data: Path | None, threads: int | None) -> Iterator[Tri
     ) -> Iterator[Trial]:
         digest = hashlib.sha256(read_bytes(file)).hexdigest() if file else ""
         for k in scale.per_item:
-            yield from (
-                Trial(figure, series, k, run, partial(measure, k, threads), digest) for run in runs
-            )
+            yield from (Trial(figure, series, k, run, partial(measure, k), digest) for run in runs)
 
     for n in scale.vectors:
         yield from (
@@ -137,41 +135,35 @@ def _first_contradiction(n_items: int, rng: Rng) -> dict[str, float]:
     return {PAPER: bisect_left(range(most), True, lo=1, key=lambda rows: not consistent(rows))}
 
 
-def _errors(
-    test: Triplets, paper: Tree, train: Triplets | None, threads: int | None, rng: Rng
-) -> dict[str, float]:
-    models = {PAPER: paper} | ({} if train is None else {OURS: fit(train, rng, threads=threads)})
+def _errors(test: Triplets, paper: Tree, train: Triplets | None, rng: Rng) -> dict[str, float]:
+    models = {PAPER: paper} | ({} if train is None else {OURS: fit(train, rng, threads=1)})
     return {method: 1 - tree.score(test) for method, tree in models.items()}
 
 
-def _binary(make: Callable[[Rng], Tree], k: int, threads: int | None, rng: Rng) -> dict[str, float]:
+def _binary(make: Callable[[Rng], Tree], k: int, rng: Rng) -> dict[str, float]:
     truth = make(rng)
     train, test = (answers_from_tree(truth, m, seed=rng) for m in (k * truth.n_leaves, _QUESTIONS))
-    return _errors(test, build(train, rng, binary=True), train, threads, rng)
+    return _errors(test, build(train, rng, binary=True), train, rng)
 
 
-def _agnostic(
-    points: Floats | None, n_items: int, k: int, threads: int | None, rng: Rng
-) -> dict[str, float]:
+def _agnostic(points: Floats | None, n_items: int, k: int, rng: Rng) -> dict[str, float]:
     drawn = (
         rng.random((n_items, _DIMENSIONS))
         if points is None
         else rng.choice(points, n_items, replace=False)
     )
     train, test = (answers_from_vectors(drawn, m, seed=rng) for m in (k * n_items, _QUESTIONS))
-    return _errors(test, fit(train, rng, method="mincut"), train, threads, rng)
+    return _errors(test, fit(train, rng, method="mincut"), train, rng)
 
 
-def _non_binary(
-    tree: Tree, n_items: int, most_fitted: int, k: int, threads: int | None, rng: Rng
-) -> dict[str, float]:
+def _non_binary(tree: Tree, n_items: int, most_fitted: int, k: int, rng: Rng) -> dict[str, float]:
     truth = (
         tree if n_items == tree.n_leaves else _part(tree, rng.permutation(tree.n_leaves)[:n_items])
     )
     train, test = (
         answers_from_tree(truth, m, ties="fan", seed=rng) for m in (k * n_items, _QUESTIONS)
     )
-    return _errors(test, build(train), train if len(train) <= most_fitted else None, threads, rng)
+    return _errors(test, build(train), train if len(train) <= most_fitted else None, rng)
 
 
 def _part(tree: Tree, leaves: np.ndarray) -> Tree:

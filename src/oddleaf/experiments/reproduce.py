@@ -12,7 +12,7 @@ from oddleaf.errors import InputError, Location
 from oddleaf.experiments import bounds, learning, online, plots
 from oddleaf.experiments.store import Point, Store, summarised
 from oddleaf.formats.table import write_table
-from oddleaf.learn.workers import Progress
+from oddleaf.learn.workers import Progress, Workers
 from oddleaf.report.figures import save
 
 
@@ -33,7 +33,7 @@ def reproduce(
 ) -> Outcome:
     """Write each figure, as PNG and CSV, as soon as its trials are done."""
     scale = learning.QUICK if quick else learning.FULL
-    trials = [*learning.trials(scale, data, threads), *online.trials(scale)]
+    trials = [*learning.trials(scale, data), *online.trials(scale)]
     try:
         (folder / "trials").mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -41,12 +41,11 @@ def reproduce(
         raise InputError(f"{cause}; choose another place", Location(str(folder))) from None
     store, files, done = Store(folder / "trials", seed), _examples(folder, quick, seed), 0
     for source in dict.fromkeys(design.source for design in plots.DESIGNS.values()):
-        own, results = [trial for trial in trials if trial.figure == source], []
-        for trial in own:
-            results.append(store.result(trial))
-            done += 1
-            if progress:
-                progress(done / len(trials))
+        own = [trial for trial in trials if trial.figure == source]
+        part = Workers(threads, progress).within(
+            done / len(trials), (done + len(own)) / len(trials)
+        )
+        results, done = store.results(own, part), done + len(own)
         for name, design in plots.DESIGNS.items():
             if own and design.source == source:
                 files += _figure(folder, name, summarised(own, results))

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +12,11 @@ import numpy as np
 
 from oddleaf import __version__
 from oddleaf.formats.output import writing
+from oddleaf.learn.workers import Meter, Workers
 
 _VERSION = 1
+
+Values = dict[str, float]
 
 
 class Trial(NamedTuple):
@@ -22,7 +26,7 @@ class Trial(NamedTuple):
     series: str
     x: float
     run: int
-    measure: Callable[[np.random.Generator], dict[str, float]]
+    measure: Callable[[np.random.Generator], Values]
     """Gives a value for each method."""
     data: str = ""
     """A digest of the file that it depends on."""
@@ -35,24 +39,38 @@ class Store:
         self._folder, self._seed = folder, seed
         self.reused = 0
 
-    def result(self, trial: Trial) -> dict[str, float]:
+    def results(self, trials: Sequence[Trial], workers: Workers) -> list[Values]:
         """The stored values, or else newly measured ones. The seed depends on the trial alone."""
-        identity: list[Any] = [self._seed, *trial[:4], trial.data]
-        digest = hashlib.sha256(json.dumps(identity).encode()).digest()
-        path, header = self._folder / f"{digest[:10].hex()}.json", [_VERSION, __version__, identity]
+        found = list(map(self._stored, trials))
+        missing = [number for number, values in enumerate(found) if values is None]
+        self.reused += len(found) - len(missing)
+        tasks = [partial(_measure, trials[k], self._digest(trials[k])) for k in missing]
+        for place, values in workers.as_finished(tasks):
+            trial, found[missing[place]] = trials[missing[place]], values
+            with writing(self._path(trial)) as stream:
+                stream.write(json.dumps(self._header(trial) | {"values": values}).encode())
+        return [values or {} for values in found]
+
+    def _stored(self, trial: Trial) -> Values | None:
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            stored = json.loads(path.read_text(encoding="utf-8"))
-            if [stored["version"], stored["oddleaf"], stored["trial"]] == header:
-                values = {method: float(value) for method, value in stored["values"].items()}
-                self.reused += 1
-                return values
-        values = trial.measure(np.random.default_rng(list(digest)))
-        record = dict(
-            zip(("version", "oddleaf", "trial", "values"), [*header, values], strict=True)
-        )
-        with writing(path) as stream:
-            stream.write(json.dumps(record).encode())
-        return values
+            stored = json.loads(self._path(trial).read_text(encoding="utf-8"))
+            if all(stored[key] == value for key, value in self._header(trial).items()):
+                return {method: float(value) for method, value in stored["values"].items()}
+        return None
+
+    def _header(self, trial: Trial) -> dict[str, Any]:
+        identity = [self._seed, *trial[:4], trial.data]
+        return {"version": _VERSION, "oddleaf": __version__, "trial": identity}
+
+    def _digest(self, trial: Trial) -> bytes:
+        return hashlib.sha256(json.dumps(self._header(trial)["trial"]).encode()).digest()
+
+    def _path(self, trial: Trial) -> Path:
+        return self._folder / f"{self._digest(trial)[:10].hex()}.json"
+
+
+def _measure(trial: Trial, digest: bytes, _: Meter) -> Values:
+    return trial.measure(np.random.default_rng(list(digest)))
 
 
 class Point(NamedTuple):
@@ -69,7 +87,7 @@ class Point(NamedTuple):
     """The 90% quantile."""
 
 
-def summarised(trials: Sequence[Trial], results: Sequence[dict[str, float]]) -> list[Point]:
+def summarised(trials: Sequence[Trial], results: Sequence[Values]) -> list[Point]:
     """One point for each series, method and x."""
     values: dict[tuple[str, str, float], list[float]] = {}
     for trial, result in zip(trials, results, strict=True):

@@ -40,12 +40,14 @@ def refits(
     rng: np.random.Generator,
     workers: Workers,
 ) -> list[Tree]:
-    """Trees learned from that many resamples, each on one thread."""
+    """Trees learned from that many resamples."""
+    return workers.spread([partial(_refit, learn, sources, kind, own) for own in rng.spawn(number)])
 
-    def refit(own: np.random.Generator, meter: Meter) -> Tree:
-        return learn(resampled(sources, kind, own), own, Workers(1, meter.report))
 
-    return workers.run([partial(refit, own) for own in rng.spawn(number)])
+def _refit(
+    learn: Learner, sources: Sources, kind: str, rng: np.random.Generator, meter: Meter
+) -> Tree:
+    return learn(resampled(sources, kind, rng), rng, meter.workers())
 
 
 def resampled(sources: Sources, kind: str, rng: np.random.Generator) -> Sources:

@@ -13,7 +13,7 @@ from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import replace
 from oddleaf.errors import Location, count, quoted
 from oddleaf.kernels.arrays import Flags
-from oddleaf.kernels.lca import FAN, odd_positions
+from oddleaf.kernels.lca import FAN
 from oddleaf.learn.aho import construct, take_back
 from oddleaf.learn.constraints import of_sources
 from oddleaf.learn.intake import take_in
@@ -137,7 +137,7 @@ def explain(sources: Sources, rng: np.random.Generator, workers: Workers) -> Ver
 
 def _shown_by(tree: Tree, sources: Sources) -> Flags:
     rows = sources.rows
-    shown = odd_positions(tree._index, rows._rows) == np.where(rows._fans, FAN, 2)
+    shown = tree._odd_positions(rows._rows) == np.where(rows._fans, FAN, 2)
     if sources.trees:
         shown = np.append(support_in(tree, sources).disagreement == 0, shown)
     return shown | (sources.weights == 0)

@@ -10,7 +10,7 @@ import numpy as np
 
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Ints
-from oddleaf.kernels.lca import FAN, add_votes, index_tree
+from oddleaf.kernels.lca import FAN, add_votes
 from oddleaf.learn.evidence import Evidence, incidence_of
 from oddleaf.learn.regraft import chain_from, sweep, tree_from
 from oddleaf.learn.workers import Meter
@@ -37,7 +37,7 @@ def consensus(
     votes = np.zeros((len(rows), 4), np.float32)
     for sample in samples:
         meter.check()
-        add_votes(index_tree(sample._parent, *sample._layout), rows, votes)
+        add_votes(sample._passing_index(), rows, votes)
     evidence = Evidence(n_items, rows, votes[:, :FAN] - votes[:, FAN:], fans)
     incidence = incidence_of(evidence.bound_by(binding))
     chain = chain_from(start, rng, fans=fans)

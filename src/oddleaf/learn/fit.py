@@ -78,10 +78,10 @@ def fit(
         _note_unasked(sources)
     rng, workers = generator(seed), Workers(threads, progress)
     learn = partial(_learn, method, _checked(constraint, sources), supported_only, samples)
+    kind = kind_of(sources) if bootstrap else ""
     share = 1 / (1 + bootstrap / 2)
     model = learn(sources, rng, workers.within(0, share))
     if bootstrap:
-        kind = kind_of(sources)
         plain = partial(_learn, "auto", None, False, None)  # the posterior's summary, at less cost
         again = refits(
             plain if method == "posterior" else learn,

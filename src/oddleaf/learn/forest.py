@@ -8,7 +8,6 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.optimize import minimize
 from scipy.spatial.distance import squareform
-from threadpoolctl import threadpool_limits
 
 from oddleaf.core.forest import Forest, add_similarities, shares_of
 from oddleaf.core.tree import Tree
@@ -16,7 +15,7 @@ from oddleaf.core.triplets import Triplets, replace
 from oddleaf.formats.linkage import from_linkage
 from oddleaf.kernels.arrays import Floats, Ints, Singles
 from oddleaf.kernels.heights import depths
-from oddleaf.kernels.lca import index_tree
+from oddleaf.learn.blas import one_blas_thread
 from oddleaf.learn.boost import Booster, Term, n_landmarks
 from oddleaf.learn.evidence import as_counts
 from oddleaf.learn.guide import Guide, batches_of, distances, opposite_distances
@@ -60,7 +59,7 @@ def forest(triplets: Triplets, rng: np.random.Generator, workers: Workers) -> Fo
     answers = replace(counted, rows=number[counted._rows], weights=as_counts(counted._weights))
     answers = _without_copies(answers)
     # One thread in linear algebra gives one result, and leaves the cores to the chains.
-    with threadpool_limits(1):
+    with one_blas_thread():
         target, blend, n_trees = _tuned(answers, rng, workers.within(0.0, 0.65))
         [booster] = workers.run([partial(_boost, target, n_trees, rng)], (0.65, 0.9))
     terms = booster.terms
@@ -144,7 +143,7 @@ def _hard_term(tree: Tree, margin: float) -> Term:
 
 def _logits(term: Term, rows: Ints) -> Floats:
     logits = np.zeros(rows.shape)
-    add_similarities(index_tree(term.tree._parent, *term.tree._layout), term.level, rows, logits)
+    add_similarities(term.tree._passing_index(), term.level, rows, logits)
     return logits
 
 

@@ -17,7 +17,7 @@ from oddleaf.errors import InputError, Location, require_range, require_whole
 from oddleaf.formats.files import FilePath
 from oddleaf.formats.learner import Saved, read_learner, write_learner
 from oddleaf.kernels.arrays import Flags, Ints
-from oddleaf.kernels.lca import FAN, odd_positions
+from oddleaf.kernels.lca import FAN
 from oddleaf.learn import experts
 from oddleaf.learn.ask import MOST_NOISE
 from oddleaf.learn.build import conflict_in, try_to_build
@@ -123,7 +123,7 @@ class OnlineLearner:
         """Learn a tree on 3 to 12 items, as one round. A polytomy is a fan only with `fans`."""
         leaves = self._located(list(tree.names))
         local = np.array(list(combinations(range(len(leaves)), 3)), np.int32)
-        odd = odd_positions(tree._index, local)
+        odd = tree._odd_positions(local)
         said = (odd != FAN) | self._fans
         weight = (len(leaves) - 2) / len(local) if self._noise else 1.0
         self._learn(leaves[odd_last(local, odd)[said]], odd[said] == FAN, weight)

@@ -5,6 +5,7 @@ annealed as in the search. Then it alternates two Gibbs steps: every subtree may
 is drawn given the tree. On binary trees that leaves the exact posterior unchanged.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import combinations
@@ -16,7 +17,7 @@ from oddleaf.core.posterior import Posterior
 from oddleaf.core.reshape import resolve
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, replace
-from oddleaf.kernels.lca import FAN, add_votes, index_tree, odd_positions
+from oddleaf.kernels.lca import FAN, add_votes
 from oddleaf.learn.consensus import consensus
 from oddleaf.learn.evidence import Evidence, Incidence, as_counts, evidence_of, incidence_of
 from oddleaf.learn.regraft import chain_from, move, step_budget, tree_from
@@ -44,6 +45,11 @@ class Model:
         return evidence_of(self.answers, "odd")
 
     @cached_property
+    def as_given(self) -> Evidence:
+        """What it earns in the search, where an open anchored question gets a half."""
+        return self.evidence if self.answers.kind == "odd" else evidence_of(self.answers, "anchor")
+
+    @cached_property
     def _right(self) -> Incidence:
         return incidence_of(self.evidence)
 
@@ -63,8 +69,8 @@ class Model:
 
     def draw_noise(self, tree: Tree, rng: np.random.Generator) -> float:
         """From a beta distribution, cut off at the noise of guessing."""
-        answers, index = self.answers, index_tree(tree._parent, *tree._layout)
-        position = odd_positions(index, answers._rows)
+        answers = self.answers
+        position = copy(tree)._odd_positions(answers._rows)  # a kept sample keeps no index
         right = answers._weights[position == np.where(answers._fans, FAN, 2)].sum()
         wrong, guessing = answers._weights.sum() - right, 1 - 1 / (3 + self.evidence.fans)
         if answers.kind == "anchor":
@@ -87,7 +93,7 @@ def posterior(
     usual = int(np.clip(_MOST_LEAVES // len(triplets.names), _FEWEST_SAMPLES, _SAMPLES))
     each = max(2, -(-(samples or usual) // _CHAINS))
     tasks = [partial(_run_chain, model, built, each, own) for own in rng.spawn(_CHAINS)]
-    chains = workers.run(tasks, (0.0, 0.9))
+    chains = workers.spread(tasks, (0.0, 0.9))
     drawn = [sample for turn in zip(*chains, strict=True) for sample in turn][:samples]
     trees, noises = [tree for tree, _ in drawn], [noise for _, noise in drawn]
     voters, budget = trees[:: 1 + len(trees) // 70], step_budget(model.evidence) // 2
@@ -102,7 +108,7 @@ def _run_chain(
 ) -> list[tuple[Tree, float]]:
     names, fans = model.answers.names, model.evidence.fans
     if built is None:
-        tree = annealed(model.answers, rng, meter.part(0.0, 0.25))
+        tree = annealed(model.answers, model.as_given, rng, meter.part(0.0, 0.25))
     else:
         tree = built if fans else resolve(built, rng)
     chain, noise = chain_from(tree, rng, fans=fans), model.draw_noise(tree, rng)
@@ -134,7 +140,7 @@ def _disagreement(chains: list[list[Tree]], rng: np.random.Generator) -> float:
     votes = np.zeros((len(chains), _QUESTIONS, 4), np.float32)
     for own, chain in zip(votes, chains, strict=True):
         for tree in chain:
-            add_votes(index_tree(tree._parent, *tree._layout), rows, own)
+            add_votes(tree._passing_index(), rows, own)
     shares, each = votes.astype(np.float64) / len(chains[0]), len(chains[0])
     within = (1 - (shares**2).sum(axis=2).mean()) * each / (each - 1)
     between = 1 - np.mean([(one * other).sum(axis=1) for one, other in combinations(shares, 2)])

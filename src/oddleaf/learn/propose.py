@@ -15,7 +15,7 @@ from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, replace, require_triplets
 from oddleaf.errors import InputError, require_whole
 from oddleaf.kernels.arrays import Floats, Ints
-from oddleaf.kernels.lca import add_votes, index_tree
+from oddleaf.kernels.lca import add_votes
 from oddleaf.learn.build import try_to_build
 from oddleaf.learn.posterior import posterior
 from oddleaf.learn.workers import Progress, Workers
@@ -82,7 +82,7 @@ def most_disputed(trees: Sequence[Tree], count: int, rng: np.random.Generator) -
     rows = rng.permutation(np.unique(np.sort(np.concatenate(drawn), axis=1), axis=0))
     votes = np.zeros((len(rows), 4), np.float32)
     for tree in trees:
-        add_votes(index_tree(tree._parent, *tree._layout), rows, votes)
+        add_votes(tree._passing_index(), rows, votes)
     worth = entr(votes / len(trees)).sum(axis=1, dtype=np.float64) + 0.01
     chosen = _varied(rows, worth, min(count, len(rows)), max(1.0, count / n_items))
     return np.ascontiguousarray(rng.permuted(rows[np.resize(chosen, count)], axis=1))

@@ -3,7 +3,6 @@
 Effort is counted in steps, never in seconds, so a seed gives one result on any number of threads.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -33,8 +32,13 @@ class _Problem:
     evidence: Evidence
     binding: Evidence | None
     """Rows that every tree must show."""
-    start: Callable[[np.random.Generator, Meter], Tree]
-    """Makes a first tree, which shows them."""
+    start: Tree | Required
+    """A first tree that shows them, or the constraint on one that each chain is to make."""
+
+    def first_tree(self, rng: np.random.Generator, meter: Meter) -> Tree:
+        if isinstance(self.start, Tree):
+            return self.start
+        return self.start.impose(first_tree(self.triplets, self.evidence, rng, meter.check))
 
     @cached_property
     def incidence(self) -> Incidence:
@@ -50,18 +54,15 @@ def search(
 ) -> tuple[Tree, float]:
     """A tree, binary unless there are fans, and the estimated share of answers that depart."""
     evidence = evidence_of(triplets, triplets.kind)
-
-    def start(own: np.random.Generator, meter: Meter) -> Tree:
-        return required.impose(first_tree(triplets, evidence, own, meter.check))
-
-    return _solve(_Problem(triplets, evidence, required.evidence, start), rng, workers)
+    return _solve(_Problem(triplets, evidence, required.evidence, required), rng, workers)
 
 
-def annealed(triplets: Triplets, rng: np.random.Generator, meter: Meter) -> Tree:
+def annealed(
+    triplets: Triplets, evidence: Evidence, rng: np.random.Generator, meter: Meter
+) -> Tree:
     """The last tree of one of the search's chains."""
-    evidence = evidence_of(triplets, triplets.kind)
-    start = first_tree(triplets, evidence, rng, meter.check)
-    return _run_chain(_Problem(triplets, evidence, None, lambda *_: start), rng, meter)[-1][0]
+    problem = _Problem(triplets, evidence, None, Required(None, triplets.names))
+    return _run_chain(problem, rng, meter)[-1][0]
 
 
 def refine(
@@ -72,15 +73,16 @@ def refine(
     if bound is None or (required.tree is not None and required.evidence is None):
         return built if sources.has_fans else resolve(built, rng)
     nothing = bound._replace(rows=bound.rows[:0], payoffs=bound.payoffs[:0])
-    problem = _Problem(sources.rows, nothing, bound.bound_by(required.evidence), lambda *_: built)
+    problem = _Problem(sources.rows, nothing, bound.bound_by(required.evidence), built)
     return _solve(problem, rng, workers)[0]
 
 
 def _solve(problem: _Problem, rng: np.random.Generator, workers: Workers) -> tuple[Tree, float]:
-    n_items, n_rows = problem.evidence.n_items, len(problem.incidence.others) // 3
+    n_items = problem.evidence.n_items
+    n_rows = sum(len(part.rows) for part in (problem.evidence, problem.binding) if part)
     n_chains = 4 if n_rows + 5 * n_items <= 10_000 else 2
     chains = [partial(_run_chain, problem, own) for own in rng.spawn(n_chains)]
-    samples = [sample for chain in workers.run(chains, (0.0, 0.85)) for sample in chain]
+    samples = [sample for chain in workers.spread(chains, (0.0, 0.85)) for sample in chain]
     trees, noises = zip(*samples, strict=True)
     best = trees[int(np.argmin(noises))]
     if n_items <= _CONSENSUS_UP_TO:
@@ -95,7 +97,7 @@ def _run_chain(
 ) -> list[tuple[Tree, float]]:
     """Sampled trees, each with its estimate of the noise."""
     triplets, names = problem.triplets, problem.triplets.names
-    chain = chain_from(problem.start(rng, meter), rng, fans=problem.evidence.fans)
+    chain = chain_from(problem.first_tree(rng, meter), rng, fans=problem.evidence.fans)
     # Many answers an item make barriers between good trees high, so the start must be hotter.
     hot = min(_HOT, 30 * len(names) / max(1, len(triplets)))
     wrong_answers = 1 if triplets.kind == "anchor" else 2 + problem.evidence.fans

@@ -48,7 +48,7 @@ def supertree(
         backbones[1] = None
     improve = partial(_improve, rows, evidence, incidence, required)
     starts = zip(backbones, rng.spawn(len(backbones)), strict=True)
-    runs = workers.run([partial(improve, *start) for start in starts])
+    runs = workers.spread([partial(improve, *start) for start in starts])
     trees = [tree for run in runs for tree in run]
     if evidence.fans:
         # A sample of fans cannot rule out every small clade; the sources themselves can.

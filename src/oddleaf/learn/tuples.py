@@ -8,7 +8,7 @@ from oddleaf.core.sources import Grove, Sources
 from oddleaf.core.triplets import Triplets, odd_last
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 from oddleaf.kernels.jit import lean_kernel
-from oddleaf.kernels.lca import FAN, LcaIndex, odd_position, odd_positions
+from oddleaf.kernels.lca import FAN, LcaIndex, odd_position
 from oddleaf.simulate.answers import three_different, three_nearby
 
 _TALLY_ITEMS, _TALLY_TRIPLETS = 128, 3 * 10**7
@@ -51,7 +51,7 @@ def _some_questions(sources: Sources, rng: np.random.Generator) -> tuple[Ints, F
     """The same for the table's questions and a sample of the trees'."""
     forest, (asked, votes) = sources.forest, _table_votes(sources.rows)
     leaves, weights = _sample(forest, len(sources.names), rng)
-    said = sources.hard | (odd_positions(forest.tree._index, leaves) != FAN)
+    said = sources.hard | (forest.tree._odd_positions(leaves) != FAN)
     matters = np.append(votes.sum(axis=1), weights[said])
     asked = np.concatenate([asked, forest.item[leaves[said]]])
     votes = np.concatenate([votes, np.zeros((np.count_nonzero(said), 4))])

@@ -1,16 +1,18 @@
 """Cross-validation."""
 
-import warnings
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from oddleaf.core.answers import Score
 from oddleaf.core.seeds import Seed, generator
 from oddleaf.core.triplets import Triplets, require_triplets
-from oddleaf.errors import InputWarning
+from oddleaf.errors import without_notes
+from oddleaf.kernels.arrays import Flags
 from oddleaf.learn.fit import fit
 from oddleaf.learn.holdout import Ceiling, answer_folds, noise_ceiling
-from oddleaf.learn.workers import Progress, Workers
+from oddleaf.learn.workers import Meter, Progress, Workers
 
 
 @dataclass(frozen=True)
@@ -43,20 +45,23 @@ def cross_validate(
         Workers(threads, progress),
     )
     fold = answer_folds(answers, folds, by=by, seed=rng)
-    scores = []
-    for number, own in enumerate(rng.spawn(folds)):
-        part = workers.within(number / folds, (number + 1) / folds)
-        with warnings.catch_warnings(action="ignore", category=InputWarning):  # of a part only
-            model = fit(
-                answers[fold != number],
-                own,
-                method=method,
-                threads=part.threads,
-                progress=part.report,
-            )
-        scores.append(model.evaluate(answers[fold == number]))
+    generators = enumerate(rng.spawn(folds))
+    scores = workers.spread(
+        [partial(_score, answers, fold == k, method, own) for k, own in generators]
+    )
     each = [score.accuracy for score in scores]
     mean = float(np.average(each, weights=np.bincount(fold, answers._weights)))
     return CrossValidation(
         mean, each, min(score.chance for score in scores), noise_ceiling(answers)
     )
+
+
+def _score(
+    answers: Triplets, held: Flags, method: str, rng: np.random.Generator, meter: Meter
+) -> Score:
+    workers = meter.workers()
+    with without_notes():
+        model = fit(
+            answers[~held], rng, method=method, threads=workers.threads, progress=workers.report
+        )
+    return model.evaluate(answers[held])

@@ -1,12 +1,14 @@
-"""Independent tasks on threads, with progress and a prompt stop."""
+"""Independent tasks on threads or on a cluster, with progress and a prompt stop."""
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from functools import partial
 from typing import TypeVar
 
 from oddleaf.errors import InputError
+from oddleaf.learn import remote
 
 Result = TypeVar("Result")
 Progress = Callable[[float], None]
@@ -15,8 +17,10 @@ Progress = Callable[[float], None]
 class Meter:
     """A task's link to its caller: set `done` from 0 to 1, and call `check` often."""
 
-    def __init__(self, stop: threading.Event, told: Progress | None = None) -> None:
-        self._done, self._stop, self._told = 0.0, stop, told
+    def __init__(
+        self, stop: threading.Event, told: Progress | None = None, threads: int = 1
+    ) -> None:
+        self._done, self._stop, self._told, self._threads = 0.0, stop, told, threads
 
     @property
     def done(self) -> float:
@@ -36,6 +40,10 @@ class Meter:
     def part(self, low: float, high: float) -> "Meter":
         """A meter for a stretch of this one."""
         return Meter(self._stop, lambda share: self.report(low + (high - low) * share))
+
+    def workers(self) -> "Workers":
+        """Workers for the task's own parts, on its share of the threads."""
+        return Workers(self._threads, self.report)
 
     def check(self) -> None:
         """End the task if its result is no longer wanted."""
@@ -62,21 +70,54 @@ class Workers:
         self, tasks: Sequence[Callable[[Meter], Result]], span: tuple[float, float] = (0.0, 1.0)
     ) -> list[Result]:
         """The tasks' results in order, while the reported progress crosses `span`."""
-        stop = threading.Event()
-        meters = [Meter(stop) for _ in tasks]
-        with ThreadPoolExecutor(self.threads) as pool:
-            try:
-                futures = [pool.submit(*job) for job in zip(tasks, meters, strict=True)]
-                pending = set(futures)
-                while pending:
-                    finished, pending = wait(pending, 0.1, FIRST_EXCEPTION)
-                    for future in finished:
-                        future.result()
-                    done = sum(meter.done for meter in meters) / len(meters) if pending else 1.0
-                    self.report(span[0] + (span[1] - span[0]) * done)
-            finally:
-                stop.set()
-        return [future.result() for future in futures]
+        return _in_order(self.within(*span)._on_threads(tasks))
+
+    def spread(
+        self, tasks: Sequence[Callable[[Meter], Result]], span: tuple[float, float] = (0.0, 1.0)
+    ) -> list[Result]:
+        """The same for tasks that may run elsewhere, as in `as_finished`."""
+        return _in_order(self.within(*span).as_finished(tasks))
+
+    def as_finished(
+        self, tasks: Sequence[Callable[[Meter], Result]]
+    ) -> Iterator[tuple[int, Result]]:
+        """Each task's number and result, from joblib's backend if one is chosen.
+
+        A task must pickle, and change nothing that is used after it, such as a shared generator.
+        """
+        if not remote.is_chosen():
+            yield from self._on_threads(tasks)
+            return
+        for done, result in enumerate(remote.results(partial(_alone, task) for task in tasks), 1):
+            yield result
+            self.report(done / len(tasks))
+
+    def _on_threads(
+        self, tasks: Sequence[Callable[[Meter], Result]]
+    ) -> Iterator[tuple[int, Result]]:
+        stop, pool = threading.Event(), ThreadPoolExecutor(self.threads)
+        meters = [Meter(stop, threads=-(-self.threads // len(tasks))) for _ in tasks]
+        try:
+            pending = {
+                pool.submit(task, meters[number]): number for number, task in enumerate(tasks)
+            }
+            while pending:
+                for future in wait(pending, 0.1, FIRST_EXCEPTION).done:
+                    number = pending.pop(future)
+                    yield number, future.result()
+                    meters[number].done = 1.0
+                self.report(sum(meter.done for meter in meters) / len(meters))
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _alone(task: Callable[[Meter], Result]) -> Result:
+    return task(Meter(threading.Event()))
+
+
+def _in_order(finished: Iterator[tuple[int, Result]]) -> list[Result]:
+    return [result for _, result in sorted(finished, key=lambda pair: pair[0])]
 
 
 def _cores() -> int:

@@ -1,6 +1,5 @@
 """What the report says about a model and some answers."""
 
-import warnings
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from oddleaf.core.fitted import FittedTree
 from oddleaf.core.forest import Forest
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, concatenate, file_of, replace
-from oddleaf.errors import InputError, InputWarning, count, note
+from oddleaf.errors import InputError, count, note, without_notes
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 from oddleaf.learn.fit import fit
 from oddleaf.learn.holdout import (
@@ -213,7 +212,7 @@ def _curve(
         for turn, method in enumerate(("auto", "forest")):
             span = workers.within((step + 0.3 * turn) / 4, (step + 0.3 + 0.7 * turn) / 4)
             own = getattr(model, "method", None) in (("search", "build"), ("forest",))[turn]
-            with warnings.catch_warnings(action="ignore", category=InputWarning):
+            with without_notes():
                 fitted[method] = (
                     model
                     if model and own and share == 1

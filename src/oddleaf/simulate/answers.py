@@ -12,7 +12,7 @@ from oddleaf.core.triplets import KINDS, Triplets, odd_last
 from oddleaf.errors import InputError, require_choice, require_share
 from oddleaf.kernels.arrays import Codes, Floats, Ints
 from oddleaf.kernels.jit import kernel
-from oddleaf.kernels.lca import FAN, odd_positions
+from oddleaf.kernels.lca import FAN
 
 TIES = ("guess", "fan", "skip")
 _MOST_DRAWS = 10**8
@@ -116,7 +116,7 @@ def _ask(
         if drawn > _MOST_DRAWS + 10 * rows or (skip_open and len(tree.parent) == tree.n_leaves + 1):
             raise InputError('the tree leaves nearly every question open; choose ties "guess"')
         batch = three_different(tree.n_leaves, max(missing, min(drawn, 10**6)), rng)
-        odd = odd_positions(tree._index, batch)
+        odd = tree._odd_positions(batch)
         if kind == "anchor":
             odd[odd == 0] = FAN
         kept = (odd != FAN) if skip_open else slice(None)

@@ -13,7 +13,6 @@ from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, Location, require_whole
 from oddleaf.kernels.arrays import Codes, Flags
-from oddleaf.kernels.lca import odd_positions
 from oddleaf.learn.build import try_to_build
 from oddleaf.theory.critical import circuit_in
 from oddleaf.theory.tuples import Items, as_names, ladder
@@ -71,7 +70,7 @@ def natarajan_dimension(items: int, *, fans: bool = False) -> int:
     """
     require_whole("the number of items", items, 3, _MOST_ITEMS)
     rows = np.array(list(combinations(range(items), 3)), np.int32)
-    answers = np.array([odd_positions(tree._index, rows) for tree in _all_trees(items, fans)]).T
+    answers = np.array([tree._odd_positions(rows) for tree in _all_trees(items, fans)]).T
     size = 1
     while any(
         _shattered(answers[list(some)], 3 + fans) for some in combinations(range(len(rows)), size)
