@@ -4,11 +4,14 @@ import hashlib
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba import types
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -43,10 +46,34 @@ class _NoCache(NullCache):  # type: ignore[misc]
         _LOG.info("compiling; to do that only once, set NUMBA_CACHE_DIR to a folder you can write")
 
 
+class _Callee(CPUDispatcher):  # type: ignore[misc]
+    """A kernel as other kernels call it."""
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Else each constant and each width of integer would compile a version of its own."""
+        plain = map(types.unliteral, arguments)
+        widened = [types.int64 if given in types.signed_domain else given for given in plain]
+        return super().get_call_template(widened, keywords)
+
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    """A kernel as Python calls it. Other kernels get a version without the code that unpacks
+    Python's arguments, which takes longer to compile than a short kernel does."""
+
+    @cached_property
+    def _callee(self) -> _Callee:
+        return _Callee(self.py_func, {}, self.targetoptions | {"no_cpython_wrapper": True})
+
+    @property
+    def _numba_type_(self) -> Any:
+        return types.Dispatcher(self._callee)
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-        function
-    )
+    if numba.config.DISABLE_JIT:
+        return function
+    options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = _Kernel(function, {}, options)
     try:
         dispatcher._cache = _Cache(function)
     except RuntimeError:  # no cache folder is writable
