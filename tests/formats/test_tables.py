@@ -1,16 +1,26 @@
 import csv
 import io
 import json
+import re
+import subprocess
+import sys
 from pathlib import Path
+from unittest.mock import patch
 
+import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from oddleaf import InputError, InputWarning, Triplets, read_triplets, write_triplets
+from oddleaf.core.names import Names
+from oddleaf.formats import cells
 from oddleaf.formats.cells import split_cells
 from oddleaf.formats.names import read_names
 from oddleaf.formats.output import writing
+from oddleaf.formats.sheet import NUMBER
+from oddleaf.formats.table import read_table, write_table
 from oddleaf.formats.vectors import read_vectors
 from tests.reference.trees import named_rows
 
@@ -45,6 +55,11 @@ def test_cases(case, saved):
         "# pilot, day 1\ncat   dog\tcafé \noak elm cat\n",
         "# a b odd\ncat dog café\noak elm cat\n",
         "Answers as a b odd rows\na,b,odd\ncat,dog,café\noak,elm,cat\n",
+        "a,b,odd\rcat,dog,café\roak,elm,cat\r\n".encode("mac-roman"),
+        "a\tb\todd\r\ncat\tdog\tcafé\r\noak\telm\tcat\r\n".encode("utf-16"),
+        "\ufeffa,b,odd\ncat,dog,café\n\ufeffa,b,odd\noak,elm,cat\n",
+        "# Pilot\n# odd, a, b\ncafé cat dog\ncat oak elm\n# the end\n",
+        "# Pilot\n# columns: odd a b\ncafé,cat,dog\ncat,oak,elm\n",
         "a,b,c,odd\ncat,café,dog,b\nx,y,z,NA\noak,elm,cat,C\n",
     ],
 )
@@ -105,6 +120,10 @@ def test_bad_tables_are_refused_with_the_line(content, message, saved):
         ("a,b,odd\nx,y,z\nx,y,NA\n", "line 3: 'NA' is taken as an item"),
         ('a,b,odd\n"x,y,z\n"w,y,z\n', "line 2: a name runs over several lines"),
         ("a,b,c,choice\nx,y,z,z\n", "taken to be the odd one"),
+        ("a,b,odd\nx,y,z\na,b,odd\n", "line 3: left out 1 row that only repeated the header"),
+        ("a,b,odd\nx,2-Sep,1.23457E+11\n", "spreadsheet .*: '1.23457E.11', '2-Sep'"),
+        ("a,b,odd\n1,2,3.0\n3,2,4.0\n", "kept apart: '3', '3.0'"),
+        ("a,b,odd\nStraße,STRASSE,red oak\n", "kept apart: 'STRASSE', 'Straße'"),
         ("a,b,odd\nCat,cat,dog\n", "kept apart: 'Cat', 'cat'"),
     ],
 )
@@ -119,23 +138,110 @@ def test_fans_and_weights(saved):
     assert (triplets.fans.tolist(), triplets.weights.tolist()) == ([True, False], [0.5, 2])
 
 
-NAMES = st.text(st.sampled_from(list("a1 ,;\t\"'\n=-@é#")), min_size=1, max_size=4)
+NAMES = st.text(st.sampled_from(list("a1 ,;\t\"'\n=+-@é#\\")), min_size=1, max_size=4)
+
+
+ANY_NAME = (
+    NAMES
+    | st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=3)
+    | st.text("\r\n'=\ufeff", min_size=1, max_size=3)
+    | st.sampled_from(["none", "NA", "a", "b", "odd", "1", "1.0", "-5"])
+)
+ENDINGS = st.sampled_from([".csv", ".tsv"])
 
 
 @quiet
-@given(st.lists(NAMES | st.just("none"), min_size=4, max_size=4, unique=True), st.booleans())
-def test_what_is_written_is_read_back(tmp_path_factory, names, fan):
-    path = tmp_path_factory.getbasetemp() / "round-trip.csv"
-    triplets = Triplets([names[:3], names[1:]], weights=[0.1, 3], fans=[fan, False])
-    write_triplets(triplets, path)
+@given(st.lists(ANY_NAME, min_size=4, max_size=4, unique=True), st.booleans(), ENDINGS)
+def test_what_is_written_is_read_back(tmp_path_factory, names, fan, ending):
+    path = tmp_path_factory.getbasetemp() / f"round-trip{ending}"
+    rows, people = [names[:3], names[1:]], names[:2]
+    write_triplets(Triplets(rows, weights=[0.1, 3], fans=[fan, False], participants=people), path)
     back = read_triplets(path)
-    assert named_rows(back) == named_rows(triplets)
+    assert (named_rows(back), back.participants.tolist()) == (rows, people)
     assert (back.weights.tolist(), back.fans.tolist()) == ([0.1, 3], [fan, False])
+    assert back.names == Names.in_order(names)
+
+
+@given(st.lists(ANY_NAME, min_size=2, max_size=2, unique=True), ENDINGS)
+def test_no_cell_or_title_is_a_formula_and_each_is_read_back(tmp_path_factory, names, ending):
+    path = tmp_path_factory.getbasetemp() / f"titles{ending}"
+    write_table(path, [names[0], "id"], [pl.Series([names[1]]), pl.Series(["7"])])
+    with path.open(newline="", encoding="utf-8") as stream:
+        for cell, _ in csv.reader(stream, delimiter="," if ending == ".csv" else "\t"):
+            assert cell[0] not in "=+-@\t\r" or re.fullmatch(NUMBER, cell)
+    table = read_table(path, lambda row: row[1:] == ["id"])
+    assert [table.header[0], *table.column(0)] == names
 
 
 def test_no_name_becomes_a_formula(tmp_path):
-    write_triplets(Triplets([["=1+1", "@a", "-5"]]), tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text() == "a,b,odd\n'=1+1,'@a,-5\n"
+    write_triplets(Triplets([["=1+1", "@a", "-5"], ["\rx", "+a", "a;=1"]]), tmp_path / "out.csv")
+    expected = b"a,b,odd\n'=1+1,'@a,-5\n\"'\rx\",'+a,\"a;=1\"\n"
+    assert (tmp_path / "out.csv").read_bytes() == expected
+
+
+@quiet
+@pytest.mark.parametrize("style", ["%.18e", "%d", "%5d", "%f", "%.1f", "%g", "%.3E", "%s"])
+@pytest.mark.parametrize("header, separator", [("", " "), ("a,b,odd", " "), ("a b odd", ",")])
+def test_savetxt(style, header, separator, tmp_path):
+    rows = np.array([[4.0, 1700, 0], [0, 4, 2]])
+    np.savetxt(tmp_path / "rows", rows, style, separator, header=header, footer=header)
+    assert named_rows(read_triplets(tmp_path / "rows")) == [["4", "1700", "0"], ["0", "4", "2"]]
+
+
+@quiet
+def test_ids_that_savetxt_has_rounded_stay_text(saved):
+    assert "1.85e+03" in read_triplets(saved("1.85e+03 1.00e+00 2.00e+00\n")).names
+
+
+@pytest.mark.parametrize(
+    "row, names",
+    [
+        (r'''"1" "5\"" "a \"b\" c" "d\e"''', ['5"', 'a "b" c', r"d\e"]),
+        (r'''"1" "c:\" "a\""b" "z"''', ["c:\\", r"a\"b", "z"]),
+    ],
+)
+def test_quotes_after_a_backslash(row, names, saved):
+    assert named_rows(read_triplets(saved(f'"a" "b" "odd"\n{row}\n'))) == [names]
+
+
+def described(found):
+    return found.rows(), found.lines.tolist(), found.filled.tolist(), found.open_quote
+
+
+@given(st.text("ab é,; \t\n" + "x" * 9, max_size=60), st.sampled_from(",;\t "))
+def test_the_kernels_split_plain_text_as_python_does(text, separator):
+    expected = described(split_cells(text.encode(), separator))
+    with patch.multiple(cells, _SMALL=-1, _BLOCK=4):
+        assert described(split_cells(text.encode(), separator)) == expected
+
+
+@given(st.text('ab, "\n', max_size=40))
+def test_blocks_may_end_anywhere(text):
+    expected = described(split_cells(text.encode(), ","))
+    with patch.multiple(cells, _SMALL=-1, _BLOCK=2):
+        assert described(split_cells(text.encode(), ",")) == expected
+
+
+def test_a_large_file_with_many_items(tmp_path):
+    rng = np.random.default_rng(0)
+    names = [f"{'é' * (number % 13)}{number}" for number in range(50_000)]
+    rows = (rng.integers(len(names), size=(140_000, 1)) + np.array([0, 7, 20_000])) % len(names)
+    rows[-1] = [0, 1, 2]
+    written = Triplets(rows, names=["a", *names[1:]])
+    write_triplets(written, tmp_path / "large.csv")
+    back = read_triplets(tmp_path / "large.csv")
+    assert (back.names.array[back.rows] == written.names.array[rows]).all()
+    assert back.location(139_999).line == 140_001
+
+
+def test_a_small_plain_file_needs_no_kernel_and_no_other_library(saved):
+    script = (
+        "import sys, oddleaf; oddleaf.read_triplets(sys.argv[1]); "
+        "from oddleaf.formats.cells import _split; "
+        "print(_split.signatures, {'fastexcel', 'pandas'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", script, saved("a,b,odd\nx,y,z\n")]
+    assert subprocess.check_output(command, text=True) == "[] set()\n"
 
 
 @given(st.lists(st.lists(NAMES, min_size=1, max_size=3), max_size=4), st.sampled_from(",;\t "))

@@ -1,6 +1,6 @@
 import pytest
 
-from oddleaf import InputError
+from oddleaf import InputError, InputWarning
 from oddleaf.core.names import Names
 from oddleaf.formats.dates import as_years
 from oddleaf.formats.tips import read_tips
@@ -46,6 +46,14 @@ def test_row_numbers_are_not_taken_for_numbered_tips(saved):
 def test_several_ids_on_a_line_are_refused(saved, text):
     with pytest.raises(InputError, match="one id a line"):
         read_tips(saved(text), Names("abcd"))
+
+
+@pytest.mark.parametrize(
+    "tip, saved_as", [("562.22530", "562,2253"), ("001", "1"), ("123456789012", "1.23457E+11")]
+)
+def test_ids_that_a_spreadsheet_has_turned_into_numbers(saved, tip, saved_as):
+    with pytest.warns(InputWarning, match=f"1 of the ids into numbers, such as '{tip}'"):
+        read_tips(saved(f"id;split\n{saved_as};test\nx;train\n7;test\n"), Names([tip, "x"]))
 
 
 def test_columns_by_title(saved):

@@ -61,7 +61,7 @@ def read_named(names: Path | None) -> dict[str, str] | None:
 
 
 def _read(file: Loaded | Path, named: dict[str, str] | None, columns: str | None) -> Sequence[Part]:
-    if isinstance(file, Loaded) and holds_trees(file):
+    if isinstance(file, Loaded) and file.is_text and holds_trees(file):
         return [renamed(tree, named) if named else tree for tree in read_trees(file)]
     from oddleaf.formats.triplets import read_triplets
 

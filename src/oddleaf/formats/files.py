@@ -2,37 +2,40 @@
 
 import codecs
 import gzip
+import io
 import os
+import re
+import shutil
 import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 from oddleaf.errors import InputError, Location, note
+from oddleaf.formats.limits import BYTES
 
 FilePath = str | os.PathLike[str]
 
+ZIP, PARQUET, NPY = b"PK\x03\x04", b"PAR1", b"\x93NUMPY"
 _NOT_TEXT = {
-    b"PK\x03\x04": "a workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "a workbook",
-    b"PAR1": "a Parquet file",
-    b"\x93NUMPY": "a NumPy array",
+    ZIP: "a workbook or a zip archive, where text is needed",
+    PARQUET: "a Parquet file, where text is needed",
+    NPY: "a NumPy array, where text is needed",
+    b"\xd0\xcf\x11\xe0": "an old or locked workbook; save it as CSV, or as xlsx with no password",
 }
+_PACKED = re.compile(rb"BZh\d1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd")
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-
-
-class Loaded(os.PathLike[str]):
-    """A file that is read once, as a pipe must be, and then looked at by several readers."""
-
-    def __init__(self, path: FilePath) -> None:
-        self._path, self.data = os.fspath(path), read_utf8(path)
-
-    def __fspath__(self) -> str:
-        return self._path
+_RETURNS_IN_QUOTES_ONLY = re.compile(rb'(?:[^"\r]++|"[^"]*+")*+')
+_CHUNK, _IN_MEMORY = 2**20, 2**27
 
 
 def name_of(path: FilePath) -> str:
@@ -44,56 +47,110 @@ def name_of(path: FilePath) -> str:
 
 def read_utf8(path: FilePath) -> bytes:
     """The text of a file, or of standard input for "-", as UTF-8 with plain line ends."""
+    where = Location(name_of(path))
     if isinstance(path, Loaded):
-        return path.data
-    return decoded(read_bytes(path), Location(name_of(path)))
+        return path.data if path.is_text else decoded(path.data, where)
+    return decoded(read_bytes(path), where)
 
 
 def read_bytes(path: FilePath) -> bytes:
     """The bytes of a file, or of standard input for "-"."""
-    where = Location(name_of(path))
+    where, piped = Location(name_of(path)), os.fspath(path) == "-"
+    if piped and sys.stdin is None:
+        raise InputError("it is closed; name a file", where)
     try:
-        return sys.stdin.buffer.read() if os.fspath(path) == "-" else Path(path).read_bytes()
+        if not piped and Path(path).is_file():
+            BYTES.require(Path(path).stat().st_size, where)
+            return Path(path).read_bytes()
+        # A stream may never end, so what it has sent waits on disk.
+        with (
+            nullcontext(sys.stdin.buffer) if piped else Path(path).open("rb") as stream,
+            SpooledTemporaryFile(_IN_MEMORY) as spool,
+        ):
+            for chunk in chunks_of(stream, where):
+                spool.write(chunk)
+            spool.seek(0)
+            return spool.read()
     except FileNotFoundError:
         raise InputError("there is no such file; check the path", where) from None
     except OSError as error:
         raise InputError(f"cannot read it: {reason_of(error)}", where) from None
 
 
+def chunks_of(stream: IO[bytes] | gzip.GzipFile, where: Location) -> Iterator[bytes]:
+    """A stream piece by piece, up to the limit on a file's size."""
+    size = 0
+    for chunk in iter(partial(stream.read, _CHUNK), b""):
+        size += len(chunk)
+        BYTES.require(size, where)
+        yield chunk
+
+
+def unpacked(data: bytes, where: Location) -> bytes:
+    """The content of a gzip file; other bytes as they are."""
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream, io.BytesIO() as content:
+            for chunk in chunks_of(stream, where):
+                if content.tell() < _IN_MEMORY:
+                    content.write(chunk)
+            # The rest of a large file is kept only once it is known to be within the limit.
+            stream.seek(content.tell())
+            shutil.copyfileobj(stream, content, _CHUNK)
+            return content.getvalue()
+    except (OSError, EOFError, zlib.error):
+        raise InputError("the gzip file is damaged or cut off; copy it again", where) from None
+
+
 def decoded(data: bytes, where: Location) -> bytes:
     """A file's bytes as UTF-8 with plain line ends."""
-    if data.startswith(b"\x1f\x8b"):
-        try:
-            data = gzip.decompress(data)
-        except (OSError, EOFError, zlib.error):
-            raise InputError("the gzip file is damaged or cut off; copy it again", where) from None
-    data = _as_utf8(data, where).removeprefix(codecs.BOM_UTF8)
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+    data = _as_utf8(unpacked(data, where), where)
+    if b"\r" not in data or _RETURNS_IN_QUOTES_ONLY.fullmatch(data):
+        return data
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _as_utf8(data: bytes, where: Location) -> bytes:
-    if data.startswith(b"PK\x03\x04") and data[30:42] == b"oddleaf.json":
-        raise InputError("this is a model file, where a table or a tree is needed", where)
-    for start, kind in _NOT_TEXT.items():
-        if data.startswith(start) and b"\0" in data:
-            raise InputError(f"this is {kind}, not text; save it as CSV", where)
+    _refuse_other_formats(data, where)
     encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
     try:
         if encoding:
             data = data.decode(encoding).encode()
         if b"\0" in data:
             raise InputError("this is not a text file; save it as text in UTF-8", where)
-        if not data.isascii():
-            data.decode()
+        if data.isascii():
+            return data
+        data.decode()
     except UnicodeDecodeError as error:
-        line = Location(where.file, data.count(b"\n", 0, error.start) + 1)
-        if encoding or not _is_windows_text(data):
+        # Excel's CSV for the Macintosh has its line ends and its own encoding.
+        mac = data.count(b"\r") > 1 >= data.count(b"\n")
+        line = Location(where.file, data.count(b"\r" if mac else b"\n", 0, error.start) + 1)
+        if encoding or not (mac or _is_windows_text(data)):
             raise InputError(
                 "the text is damaged or in an unknown encoding; use UTF-8", line
             ) from None
-        note("not UTF-8, so read as Windows-1252; check accented names", line)
-        return data.decode("cp1252").encode()
+        legacy = "Mac-Roman" if mac else "Windows-1252"
+        note(f"not UTF-8, so read as {legacy}; check accented names", line)
+        return data.decode(legacy).encode()
+    if data.startswith(codecs.BOM_UTF8):  # files that were joined have a mark each
+        return data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
     return data
+
+
+def _refuse_other_formats(data: bytes, where: Location) -> None:
+    if is_model(data):
+        raise InputError("this is a model file, where a table or a tree is needed", where)
+    if _PACKED.match(data):
+        raise InputError("it is packed with bzip2, xz or zstd; unpack it, or use gzip", where)
+    for start, kind in _NOT_TEXT.items():
+        if data.startswith(start) and b"\0" in data:
+            raise InputError(f"this is {kind}", where)
+
+
+def is_model(data: bytes) -> bool:
+    """Whether the bytes are those of a model file."""
+    return data.startswith(ZIP) and data[30:42] == b"oddleaf.json"
 
 
 def _is_windows_text(data: bytes) -> bool:
@@ -107,3 +164,18 @@ def _is_windows_text(data: bytes) -> bool:
 def reason_of(error: OSError) -> str:
     """The system's words for a failure, as part of a message."""
     return (error.strerror or str(error)).lower()
+
+
+class Loaded(os.PathLike[str]):
+    """A file that is read once, as a pipe must be, and then looked at by several readers."""
+
+    def __init__(self, path: FilePath) -> None:
+        where, self._path = Location(name_of(path)), os.fspath(path)
+        data = unpacked(read_bytes(path), where)
+        binary = data.startswith((ZIP, PARQUET, NPY)) and b"\0" in data
+        self.is_text = not binary or is_model(data)
+        self.data = decoded(data, where) if self.is_text else data
+        """The file's text; or if it is a workbook, a Parquet file or an array, its bytes."""
+
+    def __fspath__(self) -> str:
+        return self._path

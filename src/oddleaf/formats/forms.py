@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from oddleaf.core.names import as_cells
 from oddleaf.core.triplets import KINDS, Triplets, odd_last, replace
 from oddleaf.errors import InputError, Location, note, require_choice, some
-from oddleaf.formats.roles import ANSWERS, form_of_titles
+from oddleaf.formats.roles import SINGLE_ANSWERS, form_of_titles
 
 
 class Coding(NamedTuple):
@@ -68,7 +68,7 @@ def _read(X: Any) -> _Read:
     if form.answer == "position" and form.kind == "odd":
         answers = answers - 1  # as in files, such a column counts from 1
     extras = column("weight"), column("participant")
-    return _Read(cells, form.kind, answers, *extras, unanswered=form not in ANSWERS)
+    return _Read(cells, form.kind, answers, *extras, unanswered=form not in SINGLE_ANSWERS)
 
 
 def _read_tensor(X: Any) -> _Read:

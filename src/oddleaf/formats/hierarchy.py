@@ -10,6 +10,7 @@ from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, count, note, some
 from oddleaf.formats.files import FilePath
 from oddleaf.formats.roles import plain
+from oddleaf.formats.spelling import note_doubtful_names
 from oddleaf.formats.table import read_table
 
 
@@ -20,14 +21,15 @@ def read_hierarchy(path: FilePath) -> Tree:
     joined under a new one; a note counts both. Nodes that are left with no leaf below them are
     dropped, and so are those with one child.
     """
-    table = read_table(path, lambda row: sorted(map(_role, row)) == ["child", "parent"])
-    where = Location(table.file)
-    if len(table.columns) != 2 or not len(table.lines):
+    table = read_table(path, lambda row: _columns(row) is not None)
+    where, columns = Location(table.file), _columns(table.header or [])
+    if (columns is None and table.width != 2) or not len(table.lines):
         raise InputError("a hierarchy has lines of two names, parent and child", where)
-    for column in range(2):
+    columns = columns or [0, 1]
+    for column in columns:
         table.require_filled(column)
-    reverse = table.header is not None and _role(table.header[0]) == "child"
-    above, below = (column.to_list() for column in table.columns[:: -1 if reverse else 1])
+    note_doubtful_names(table.texts.gather(table.names_in(columns)), table.file)
+    above, below = (table.column(column).to_list() for column in columns)
     parents: dict[str, dict[str, None]] = defaultdict(dict)
     for parent, child in zip(above, below, strict=True):
         parents[child][parent] = None
@@ -51,8 +53,11 @@ def read_hierarchy(path: FilePath) -> Tree:
     return assemble(np.array([*first, -1], np.int32), leaves, places)
 
 
-def _role(title: str) -> str:
-    return re.sub("(?:id|name|node)$", "", plain(title))
+def _columns(header: list[str]) -> list[int] | None:
+    roles = [re.sub("(?:id|name|node)$", "", plain(title)) for title in header]
+    if roles.count("parent") == roles.count("child") == 1:
+        return [roles.index("parent"), roles.index("child")]
+    return None
 
 
 def _require_no_cycle(parent: list[int], names: list[str], where: Location) -> None:

@@ -4,11 +4,15 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from oddleaf.core.names import Names, note_lookalikes
+import polars as pl
+
+from oddleaf.core.names import Names
 from oddleaf.errors import InputError, Location, count, note, quoted
-from oddleaf.formats.files import FilePath, Loaded, name_of
+from oddleaf.formats.files import FilePath, name_of
 from oddleaf.formats.roles import plain
-from oddleaf.formats.table import Table, has_header, read_table
+from oddleaf.formats.sheet import Sheet
+from oddleaf.formats.spelling import note_doubtful_names
+from oddleaf.formats.table import Table, has_header, list_table, read_sheet, read_table
 
 PICTURE_TYPES = {
     ".png": "image/png",
@@ -41,7 +45,7 @@ def read_items(path: FilePath) -> ItemList:
         )
         rows = [(own.stem, own.name, where) for own in found if not own.name.startswith(".")]
     else:
-        rows = _rows(Loaded(path))
+        rows = _rows(read_sheet(path, _is_header))
     folder, seen = Path(path) if Path(path).is_dir() else Path(path).parent, set()
     for name, picture, place in rows:
         if name in seen:
@@ -55,7 +59,7 @@ def read_items(path: FilePath) -> ItemList:
     if len(rows) < 3:
         raise InputError(f"found {count(len(rows), 'item')}; list three or more, one a line", where)
     names = Names.checked(name for name, _, _ in rows)
-    note_lookalikes(names, where)
+    note_doubtful_names(pl.Series(list(names)), name_of(path))
     return ItemList(names, [(folder / own).resolve() if own else None for _, own, _ in rows])
 
 
@@ -69,54 +73,57 @@ def _is_header(row: list[str]) -> bool:
     return len(row) > 1 and (titled or row == ["", "x"])
 
 
-def _rows(file: Loaded) -> list[Row]:
-    lines = [
-        (line.strip(), number) for number, line in enumerate(file.data.decode().split("\n"), 1)
-    ]
+def _rows(sheet: Sheet) -> list[Row]:
+    table = _table_or_list(sheet) if sheet.rows is None else read_table(sheet, _is_header)
+    if table.width > 1 and table.header is None:
+        cause = "this is a table with no known header; title the column of items name"
+        raise InputError(cause, table.where(0))
+    if table.width > 1 or (table.header and _is_header([*table.header, ""])):
+        return _table_rows(table)
+    if table.header is None and len(table.lines) and _is_title(table.first_row[0]):
+        note(f"{quoted(table.first_row[0])} is taken as a title, not an item", table.where(0))
+        table = table.with_first_row_as_header()
+    table.names_in([0])
+    rows = []
+    for row, text in enumerate(table.column(0)):
+        is_picture = Path(text).suffix.lower() in (*PICTURE_TYPES, *_UNSHOWN)
+        rows.append((Path(text).stem if is_picture else text, text * is_picture, table.where(row)))
+    return rows
+
+
+def _is_title(text: str) -> bool:
+    return _column([text], f"{_NAME}|{_PICTURE}") is not None
+
+
+def _table_or_list(sheet: Sheet) -> Table:
+    """Text is a list, whose items may hold commas, unless it has a table's header."""
     # A spreadsheet may leave empty cells after each item.
     lines = [
-        (text, number)
-        for line, number in lines
-        if (text := line.rstrip(",;\t ")) and not text.startswith("# ")
+        (number, text)
+        for number, line in enumerate(sheet.data.decode().split("\n"), 1)
+        if (text := line.strip().rstrip(",;\t ")) and not text.startswith("# ")
     ]
-    first = lines[0][0] if lines else ""
-    divided = sum(re.search("[,;\t]", text) is not None for text, _ in lines)
-    if (re.search("[,;\t]", first) or 2 * divided > len(lines)) and has_header(file, _is_header):
-        return _table_rows(read_table(file, _is_header))
+    divided = [re.search("[,;\t]", text) is not None for _, text in lines]
+    if (any(divided[:1]) or 2 * sum(divided) > len(lines)) and has_header(sheet, _is_header):
+        return read_table(sheet, _is_header)
     if len(lines) > 1 and any(
-        all(mark in text and text[0] != '"' for text, _ in lines) for mark in ",;\t"
+        all(mark in text and text[0] != '"' for _, text in lines) for mark in ",;\t"
     ):
-        cause = (
-            "this looks like a table; title the column of items name, or put each item in quotes"
-        )
-        raise InputError(cause, Location(name_of(file), lines[0][1]))
-    if _column([first], f"{_NAME}|{_PICTURE}") is not None:
-        note(
-            f"{quoted(first)} is taken as a title, not an item",
-            Location(name_of(file), lines.pop(0)[1]),
-        )
-    rows = []
-    for line, number in lines:
-        text = re.sub(r'^"(.*)"$', lambda inside: inside[1].replace('""', '"'), line)
-        is_picture = Path(text).suffix.lower() in (*PICTURE_TYPES, *_UNSHOWN)
-        rows.append(
-            (
-                Path(text).stem if is_picture else text,
-                text * is_picture,
-                Location(name_of(file), number),
-            )
-        )
-    return rows
+        remedy = "title the column of items name, or put each item in quotes"
+        raise InputError(f"this looks like a table; {remedy}", Location(sheet.file, lines[0][0]))
+    return list_table(sheet.file, lines)
 
 
 def _table_rows(table: Table) -> list[Row]:
     name, picture = (_column(table.first_row, titles) for titles in (f"{_NAME}|x", _PICTURE))
-    if name is None and picture is None and len(table.columns) == 2:
+    if name is None and picture is None and table.width == 2:
         name = 1 - (_column(table.first_row, "id") or 0)
     if name is None and picture is None:
         where = Location(table.file, table.header_line)
         raise InputError("cannot tell which column holds the items; title it name", where)
-    table.require_filled(name if name is not None else picture or 0)
+    naming = name if name is not None else picture or 0
+    table.require_filled(naming)
+    table.names_in([naming])
     pictures = [""] * len(table.lines) if picture is None else table.columns[picture].to_list()
     names = [Path(own).stem for own in pictures] if name is None else table.columns[name].to_list()
     return list(zip(names, pictures, map(table.where, range(len(names))), strict=True))

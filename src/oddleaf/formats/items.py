@@ -1,20 +1,20 @@
 """The items that a table's rows are about."""
 
-import re
 from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
 
-from oddleaf.core.names import Names, note_lookalikes, repeats_an_item
+from oddleaf.core.names import Names, repeats_an_item
 from oddleaf.core.triplets import Origin, Triplets, replace
-from oddleaf.errors import InputError, Location, note, quoted, some
+from oddleaf.errors import InputError, note, quoted, some
 from oddleaf.formats.roles import Layout
+from oddleaf.formats.spelling import note_doubtful_names, whole_numbers
 from oddleaf.formats.table import Table
 from oddleaf.kernels.arrays import Flags, Ints
 
 FAN_WORD = "none"
-_SAVETXT = re.compile(r"\d\.\d{6,}e\+\d\d")
+_SLICE = 2**15  # rows that fit in the cache
 
 
 def word_for_fan(names: Names) -> str:
@@ -25,52 +25,68 @@ def word_for_fan(names: Names) -> str:
     return word
 
 
-def from_lines(triplets: Triplets, table: Table) -> Triplets:
-    """The triplets, remembering the table's file and lines."""
-    return replace(triplets, origin=Origin((table.file,), np.zeros_like(table.lines), table.lines))
+def from_lines(rows: Ints, kind: str, items: Names, file: str, lines: Ints) -> Triplets:
+    """Rows that are known to be valid, remembering their file and lines."""
+    return replace(
+        Triplets(rows[:0], kind, items),
+        rows=rows,
+        weights=np.ones(len(rows)),
+        fans=np.zeros(len(rows), bool),
+        origin=Origin((file,), np.zeros(len(rows), np.int32), lines),
+    )
 
 
 def shown_in(table: Table, layout: Layout) -> list[pl.Series]:
     """The three columns of items."""
-    return [table.columns[layout.column[role]] for role in layout.form.items]
+    return list(map(table.column, layout.shown))
 
 
 def repeats(table: Table, layout: Layout) -> Flags:
     """Which rows hold an item twice, as attention checks do."""
-    first, second, third = shown_in(table, layout)
-    return ((first == second) | (first == third) | (second == third)).to_numpy()
+    first, second, third = (table.codes[:, column] for column in layout.shown)
+    return (first == second) | (first == third) | (second == third)
 
 
 def index_items(
     table: Table, layout: Layout, given: Mapping[str, str] | None
 ) -> tuple[Ints, Names]:
     """The three columns as indices, and the items, by their `given` names if there are any."""
-    shown = shown_in(table, layout)
-    cells = pl.concat([column.unique() for column in shown]).unique().to_list()
-    # NumPy and MATLAB write whole numbers as 4.000000e+00 unless told otherwise.
-    numbers = all(_SAVETXT.fullmatch(cell) and float(cell).is_integer() for cell in cells)
-    ids = [str(int(float(cell))) for cell in cells] if numbers else cells
-    in_order = Names.in_order(set(ids))
-    index = pl.Series(in_order.find(ids))
-    rows = np.column_stack([column.replace_strict(cells, index).to_numpy() for column in shown])
-    rows = rows.astype(np.int32, copy=False)
-    if numbers and repeats_an_item(rows).any():
+    codes = table.names_in(layout.shown)
+    cells = table.texts.gather(codes)
+    numbers = whole_numbers(cells, typed=table.header is not None and table.header_unsure)
+    ids, index = in_order(table, codes, cells if numbers is None else numbers)
+    rows = np.empty((len(table.lines), 3), np.int32)
+    for at in range(0, len(rows), _SLICE):
+        for place, column in enumerate(layout.shown):
+            rows[at : at + _SLICE, place] = index.take(table.codes[at : at + _SLICE, column])
+    if numbers is not None and repeats_an_item(rows).any():
         raise InputError("an item appears twice", table.where(int(repeats_an_item(rows).argmax())))
-    broken = [item for item, name in enumerate(in_order) if "\n" in name]
-    if broken:
-        where = table.where(int(np.isin(rows, broken).any(axis=1).argmax()))
+    broken = codes[cells.str.contains("\n", literal=True).to_numpy()]
+    if len(broken):
+        where = table.where_first(broken, layout.shown)
         note("a name runs over several lines; a stray quote may have swallowed rows", where)
     if given is not None:
-        return rows, _named(in_order, given, rows, table)
-    note_lookalikes(in_order, Location(table.file))
-    return rows, in_order
+        return rows, _named(ids, given, rows, table)
+    note_doubtful_names(cells if numbers is None else numbers.unique(), table.file)
+    return rows, ids
+
+
+def in_order(table: Table, codes: Ints, cells: pl.Series) -> tuple[Names, Ints]:
+    """The names of some codes, ordered as by `Names.in_order`; and each code's index among them."""
+    name = pl.col("name")
+    digits = pl.when(name.str.contains("^(0|[1-9][0-9]{0,17})$")).then(name.str.len_bytes())
+    frame = pl.DataFrame({"name": cells, "code": codes}).sort(digits.fill_null(99), name)
+    index = np.zeros(len(table.texts), np.int32)
+    place = frame["name"].rle_id()
+    index[frame["code"].to_numpy()] = place.to_numpy()
+    return Names(frame["name"].filter(place.is_first_distinct()).to_list()), index
 
 
 def _named(ids: Names, given: Mapping[str, str], rows: Ints, table: Table) -> Names:
     names = {str(key): name for key, name in given.items()}
-    unnamed = np.array([item not in names for item in ids], bool)[rows]
+    unnamed = np.array([item not in names for item in ids], bool)
     if unnamed.any():
-        row, column = np.argwhere(unnamed)[0]
+        row, column = np.argwhere(unnamed[rows])[0]
         cause = f"id {quoted(ids[rows[row, column]])} has no name"
         cause += f"; add it to the list of names, whose ids are {some(names, 3)}"
         raise InputError(cause, table.where(row))

@@ -12,14 +12,14 @@ def read_names(path: FilePath) -> dict[str, str]:
     """Read the columns `id` and `name`, or two columns without a header, the id first."""
     table = read_table(path, lambda row: _columns(row) is not None)
     columns = _columns(table.header) if table.header else (0, 1)
-    if columns is None or (table.header is None and len(table.columns) != 2):
+    if columns is None or (table.header is None and table.width != 2):
         cause = "a list of names needs two columns, id and name; add that header"
-        raise InputError(cause, Location(table.file, int(table.lines[0])))
-    if not len(table.lines):
-        raise InputError("there are no names under the header", Location(table.file, 1))
+        raise InputError(cause, Location(table.file, table.header_line or int(table.lines[0])))
+    table.require_rows()
     table.require_width(1 + max(columns))
     for column in columns:
         table.require_filled(column)
+        table.names_in([column])
     names: dict[str, str] = {}
     ids: dict[str, str] = {}
     pairs = zip(*(table.columns[column].to_list() for column in columns), strict=True)

@@ -44,8 +44,8 @@ def read_questions(
     titles = {place: role for role, place in layout.column.items()}
     if table.header is None and layout.form.items[2] == "odd":
         titles[layout.column["odd"]] = "c"
-    header = table.header or [titles.get(place, "") for place in range(len(table.columns))]
-    triplets = from_lines(Triplets(rows, layout.form.kind, items), asked)
+    header = table.header or [titles.get(place, "") for place in range(table.width)]
+    triplets = from_lines(rows, layout.form.kind, items, asked.file, asked.lines)
     return Questions(table, header, shown_in(asked, layout), ~twice, triplets)
 
 

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
 
 from oddleaf.errors import InputError, Location, note, quoted, some
 from oddleaf.formats.files import FilePath
@@ -11,11 +14,14 @@ from oddleaf.formats.table import Table, read_table
 Columns = str | Sequence[str] | Mapping[str, str] | None
 
 THING = "(?:item|object|image|img|stimulus|stim|option|word)"
+_MEMBER = f"(?:(?:triplet)?{THING}s?|triplet)"
+_VOTES = "(?:n|num|counts?|votes?)(?:for)?(?:{0})|(?:{0})(?:counts?|votes)"
 _TITLES = {
-    "a": f"a|{THING}[1a]|first",
-    "b": f"b|{THING}[2b]|second",
-    "c": f"c|{THING}[3c]|third",
+    "a": f"a|{_MEMBER}[1a]|first",
+    "b": f"b|{_MEMBER}[2b]|second",
+    "c": f"c|{_MEMBER}[3c]|third",
     "odd": "odd|oddone|oddoneout|odditem|outlier",
+    "central": "(?:most|chosen)?central|chosencent(?:er|re)",
     "anchor": "anchor|head|center|centre|reference|ref|target",
     "near": "near|nearer|close|closer|positive",
     "far": "far|farther|further|negative|loser",
@@ -24,7 +30,22 @@ _TITLES = {
     "answer": "answer|choice|chosen|response|selected|winner",
     "position": "oddposition|answerposition",
     "weight": "weights?|counts?|votes",
-    "participant": "(?:participant|subject|subj|worker|rater|annotator|respondent|user)(?:id)?",
+    "participant": "(?:participant|subject|subj|worker|rater|annotator|respondent|user)(?:id)?"
+    "|puid|participantuid",
+}
+_TITLES |= {
+    "votes_a": _VOTES.format(_TITLES["a"] + "|1"),
+    "votes_b": _VOTES.format(_TITLES["b"] + "|2"),
+    "votes_c": _VOTES.format(_TITLES["c"] + "|3"),
+    **{f"votes_{role}": _VOTES.format(role) for role in ("none", "left", "right", "near", "far")},
+}
+_ANY_TITLE = "|".join(f"(?P<{role}>{titles})" for role, titles in _TITLES.items())
+_TRIPLET_TOOLS = {"anchor": "center", "left": "left", "right": "right", "answer": "answer"}
+_NEXT = {
+    "anchor": "targetcenter",
+    "left": "targetleft",
+    "right": "targetright",
+    "answer": "targetwinner",
 }
 _HOW = "name them a,b,odd or anchor,near,far, or give their roles, as in --columns anchor,near,far"
 
@@ -35,22 +56,36 @@ class Form(NamedTuple):
     kind: str
     items: tuple[str, str, str]
     answer: str | None = None
+    counts: tuple[str, ...] = ()
+    """In place of an answer, the votes for each option, or the first's lead over the second."""
 
     @property
     def roles(self) -> tuple[str, ...]:
-        return self.items if self.answer is None else (*self.items, self.answer)
+        return (*self.items, *self.counts) if self.answer is None else (*self.items, self.answer)
 
 
 _SHOWN, _SIDES, _OPTIONS = ("a", "b", "c"), ("anchor", "left", "right"), ("anchor", "a", "b")
-ANSWERS = (
+_ORDERED = ("anchor", "near", "far")
+SINGLE_ANSWERS = (
     *(Form("odd", _SHOWN, answer) for answer in ("odd", "position", "answer")),
     Form("odd", ("a", "b", "odd")),
-    Form("anchor", ("anchor", "near", "far")),
+    Form("anchor", _ORDERED),
     *(Form("anchor", _SIDES, answer) for answer in ("near", "position", "answer")),
     Form("anchor", ("anchor", "answer", "far")),
     *(Form("anchor", _OPTIONS, answer) for answer in ("near", "position", "answer")),
 )
-QUESTIONS = (Form("odd", _SHOWN), Form("anchor", _SIDES), *ANSWERS)
+_UNANSWERED = Form("odd", _SHOWN), Form("anchor", _SIDES)
+ANSWERS = (
+    Form("anchor", _ORDERED, counts=("votes_near", "votes_far")),
+    Form("central", _SHOWN, "central"),
+    *SINGLE_ANSWERS,
+    Form("central", ("a", "b", "central")),
+    Form("odd", _SHOWN, counts=("votes_a", "votes_b", "votes_c")),
+    Form("anchor", _SIDES, counts=("votes_left", "votes_right")),
+    Form("anchor", _OPTIONS, counts=("votes_a", "votes_b")),
+    *(Form("anchor", items, counts=("weight",)) for items in (_SIDES, _OPTIONS)),
+)
+QUESTIONS = (*_UNANSWERED, *SINGLE_ANSWERS, Form("anchor", _OPTIONS))
 
 
 class Layout(NamedTuple):
@@ -59,35 +94,51 @@ class Layout(NamedTuple):
     stated: bool
     """Whether the user, or its title, said that the answer's column holds items or positions."""
 
+    @property
+    def shown(self) -> list[int]:
+        """The columns of the three items."""
+        return [self.column[role] for role in self.form.items]
+
 
 def read_rows(path: FilePath, columns: Columns, forms: Sequence[Form]) -> tuple[Table, Layout]:
     """A table in one of the forms, every row of which reaches the columns that the form needs."""
     by_title, in_order = _parse(columns)
     table = read_table(path, lambda row: _is_header(row, by_title, forms))
-    if table.header is None and _first_row_is_titles(table, bool(by_title)):
+    if table.header is None and table.header_unsure and _first_row_is_titles(table, bool(by_title)):
         table = table.with_first_row_as_header()
-    if in_order:
-        column = {role: place for place, role in enumerate(in_order) if role != "-"}
-        if table.header is None and not all(cell[:1].isdigit() for cell in table.first_row):
-            note(f"the first row, {some(table.first_row)}, is taken as data", table.where(0))
-    elif table.header is not None:
-        column = _roles_in(table.header, by_title)
-    else:
-        column = _assume_odd_last(table, forms is ANSWERS)
+    table.require_rows()
+    column = _roles_of(table, by_title, in_order, forms is ANSWERS)
     form = _form_of(column, forms)
+    if form and form.counts == ("weight",) and not (in_order or "weight" in by_title):
+        form = form if is_count(table, column["weight"]) else None
     if form is None or any(role not in column for role in by_title):
         raise _unknown_columns(table, column, by_title)
     if form.kind == "odd" and form.answer == "answer":
         note("the item chosen from the three is taken to be the odd one", Location(table.file))
     if table.header is not None and not in_order:
         _require_one_each(table, {role: column[role] for role in form.roles}, by_title)
-    if not len(table.lines):
-        raise InputError(
-            "there are no rows under the header", Location(table.file, table.header_line)
-        )
     table.require_width(1 + max(column.get(role, 0) for role in (*form.roles, "weight")))
     says_item = plain(table.first_row[column[form.roles[-1]]]) == "odditem"
     return table, Layout(form, column, bool(in_order) or form.answer in by_title or says_item)
+
+
+def _roles_of(
+    table: Table, by_title: dict[str, str], in_order: list[str], answers: bool
+) -> dict[str, int]:
+    if in_order:
+        if table.header is None and not all(cell[:1].isdigit() for cell in table.first_row):
+            note(f"the first row, {some(table.first_row)}, is taken as data", table.where(0))
+        return {role: place for place, role in enumerate(in_order) if role != "-"}
+    return (
+        _assume_odd_last(table, answers)
+        if table.header is None
+        else _roles_in(table.header, by_title)
+    )
+
+
+def is_count(table: Table, column: int) -> bool:
+    """Whether a column of weights is titled as a number of votes."""
+    return plain(table.first_row[column]) in ("count", "counts", "votes")
 
 
 def _parse(columns: Columns) -> tuple[dict[str, str], list[str]]:
@@ -117,26 +168,37 @@ def plain(title: str) -> str:
     return re.sub(r"[\W_]+", "", title).casefold()
 
 
-def _plays(title: str, role: str, by_title: dict[str, str]) -> bool:
-    if role in by_title:
-        return plain(title) == plain(by_title[role])
-    taken = plain(title) in map(plain, by_title.values())
-    return not taken and re.fullmatch(_TITLES[role], plain(title)) is not None
+@lru_cache(maxsize=4096)
+def _usual_role(title: str) -> str | None:
+    found = re.fullmatch(_ANY_TITLE, title)
+    return found.lastgroup if found else None
+
+
+def _candidates(header: list[str], by_title: dict[str, str]) -> dict[str, list[int]]:
+    """The columns that could play each role."""
+    titles = list(map(plain, header))
+    named = {role: plain(title) for role, title in by_title.items()}
+    for export in (_TRIPLET_TOOLS, _NEXT):  # these give each item twice: by number, and by name
+        if set(export.values()).issubset(titles) and named.keys() <= {"participant", "weight"}:
+            named |= export
+    found: dict[str, list[int]] = {}
+    for place, title in enumerate(titles):
+        roles = [role for role, wanted in named.items() if wanted == title]
+        if not roles and (usual := _usual_role(title)) and usual not in named:
+            roles = [usual]
+        for role in roles:
+            found.setdefault(role, []).append(place)
+    return found
 
 
 def _roles_in(header: list[str], by_title: dict[str, str]) -> dict[str, int]:
-    return {
-        role: place
-        for place, title in reversed(list(enumerate(header)))
-        for role in _TITLES
-        if _plays(title, role, by_title)
-    }
+    return {role: places[0] for role, places in _candidates(header, by_title).items()}
 
 
 def form_of_titles(header: list[str]) -> tuple[Form | None, dict[str, int]]:
     """The form that some titles tell, one with answers by preference; and each role's column."""
     column = _roles_in(header, {})
-    return _form_of(column, (*ANSWERS, *QUESTIONS)), column
+    return _form_of(column, (*SINGLE_ANSWERS, *_UNANSWERED)), column
 
 
 def _form_of(column: dict[str, int], forms: Sequence[Form]) -> Form | None:
@@ -149,29 +211,30 @@ def _is_header(row: list[str], by_title: dict[str, str], forms: Sequence[Form]) 
         return all(role in column for role in by_title)
     # Among answers a bare a,b,c may be items, which `_first_row_is_titles` settles.
     maybe_items = forms is ANSWERS and tuple(map(plain, row)) == _SHOWN
-    return _form_of(column, QUESTIONS) is not None and not maybe_items
+    return _form_of(column, (*_UNANSWERED, *ANSWERS, *forms)) is not None and not maybe_items
 
 
 def _first_row_is_titles(table: Table, expected: bool) -> bool:
     """Whether a first row that names no known form is a header all the same."""
-    first, rest = table.first_row, [column[1:] for column in table.columns]
-    if any(column.is_in(first).any() for column in rest if len(first) <= 3):
+    first, below = table.first_row, table.distinct(range(table.width), first=1)
+    if len(first) <= 3 and np.isin(table.codes[0], below).any():
         return False
     if expected or len(_roles_in(first, {})) >= 2:
         return True
-    numeric = [column.str.contains(r"^[\d.e+]*$").all() for column in rest]
-    if len(table.lines) > 1 and all(numeric):
+    numeric = table.texts.gather(below).str.contains(r"^[\d.e+]*$").all()
+    if len(table.lines) > 1 and numeric:
         return not all(re.fullmatch(r"[\d.e+]*", cell) for cell in first)
     if len(table.lines) > 1 and first == [str(place) for place in range(len(first))]:
         return True  # pandas' titles for an array, over names
     stems = {re.sub(r"\d+$", "", cell) for cell in first}
-    numbered = len(stems) == 1 and stems != {""} and not rest[0].str.starts_with(*stems).any()
+    items = table.texts.gather(table.distinct([0], first=1))
+    numbered = len(stems) == 1 and stems != {""} and not items.str.starts_with(*stems).any()
     # Among items that are each asked about many times, a row of strangers is a row of titles.
-    return (numbered and len(table.lines) > 1) or len(rest[0]) > 5 * max(1, rest[0].n_unique())
+    return (numbered and len(table.lines) > 1) or len(table.lines) - 1 > 5 * max(1, len(items))
 
 
 def _assume_odd_last(table: Table, say_so: bool) -> dict[str, int]:
-    if len(table.columns) > 3:
+    if table.width > 3:
         return {}
     table.require_width(3)
     if say_so:
@@ -181,8 +244,9 @@ def _assume_odd_last(table: Table, say_so: bool) -> dict[str, int]:
 
 
 def _require_one_each(table: Table, column: dict[str, int], by_title: dict[str, str]) -> None:
+    candidates = _candidates(table.first_row, by_title)
     for role in column:
-        titles = [title for title in table.first_row if _plays(title, role, by_title)]
+        titles = [table.first_row[place] for place in candidates[role]]
         if len(titles) > 1:
             cause = f"columns {some(titles)} could each be {role!r}; rename one, or use --columns"
             raise InputError(cause, Location(table.file, table.header_line))

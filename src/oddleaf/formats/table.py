@@ -1,28 +1,26 @@
-"""Tables of text: finding the separator and the header in a file, and writing CSV."""
+"""Tables of text, read from a file of any format and written as CSV."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from oddleaf.errors import InputError, Location, count, note, quoted
-from oddleaf.formats.cells import CELL_END, ROW_END, Cells, split_cells
-from oddleaf.formats.files import FilePath, Loaded, name_of, read_utf8
+from oddleaf.errors import InputError, Location, count, note, quoted, some
+from oddleaf.formats.cells import Cells, numbered, split_cells
+from oddleaf.formats.dialect import IsHeader, dialect_of, with_doubled_quotes
+from oddleaf.formats.files import FilePath, name_of
+from oddleaf.formats.limits import ITEMS, NAME_LENGTH, ROWS
 from oddleaf.formats.output import writing
+from oddleaf.formats.sheet import Sheet, in_quotes, require_cells, unguarded, with_titles
+from oddleaf.formats.sheets import read_sheets
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 
-_SEPARATORS = "\t;,| "
-_HEAD = re.compile(rb"(?:[^\n]*\n?){1,200}")
-_PREAMBLE = re.compile(rb"(?:[ \t]*\n|#[ \t#][^\n]*\n|#\n|sep=.\n)*")
+_SLICE = 2**17
+_ROW_NAME = r"^\d+(\.\d+)?$"  # R numbers the copies of row 7 as 7.1, 7.2
 _GROUPED = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
-_FORMULA = r"'*[=+\-@\t]"
-NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
-
-IsHeader = Callable[[list[str]], bool]
 
 
 @dataclass
@@ -30,11 +28,30 @@ class Table:
     """The rows of a file as text, with the line of each."""
 
     file: str
-    header: list[str] | None
-    header_line: int
-    columns: list[pl.Series]
+    texts: pl.Series
+    """The distinct cells, the empty one first."""
+    codes: Ints
+    """For each row and column, the cell's place in `texts`."""
     lines: Ints
     widths: Ints
+    header: list[str] | None = None
+    header_line: int = 0
+    header_unsure: bool = True
+    """Whether a first row that was not taken as the header could be one all the same."""
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return self.codes.shape[1]
+
+    def column(self, place: int) -> pl.Series:
+        """The cells of one column."""
+        return self.texts.gather(self.codes[:, place])
+
+    @cached_property
+    def columns(self) -> list[pl.Series]:
+        """The cells of every column, at 16 bytes each."""
+        return [self.column(place) for place in range(self.width)]
 
     def where(self, row: int) -> Location:
         """The file and line of a row."""
@@ -47,32 +64,62 @@ class Table:
     @cached_property
     def first_row(self) -> list[str]:
         """The header, or else the first row."""
-        return self.header or [column[0] for column in self.columns]
+        return self.header or self.texts.gather(self.codes[0]).to_list()
+
+    def distinct(self, columns: Sequence[int], first: int = 0) -> Ints:
+        """The codes that occur in some columns, from a row on."""
+        used, last_unused = np.zeros(len(self.texts), bool), len(self.texts)
+        for at in range(first, len(self.codes), _SLICE):
+            # Soon only the first codes, those of the titles, are unused.
+            if (part := self.codes[at : at + _SLICE]).min() <= last_unused:
+                used[part.take(columns, axis=1)] = True
+                last_unused = used.tobytes().rfind(0)
+        return np.flatnonzero(used).astype(np.int32)
+
+    def where_first(self, codes: Ints, columns: Sequence[int]) -> Location:
+        """The first row that has one of these cells in some columns."""
+        return self.where(int(np.isin(self.codes[:, columns], codes).any(axis=1).argmax()))
+
+    def names_in(self, columns: Sequence[int]) -> Ints:
+        """`distinct`, for columns of names, which must keep to the limits."""
+        codes = self.distinct(columns)
+        codes = codes[codes > 0]
+        ITEMS.require(len(codes), Location(self.file))
+        lengths = self.texts.gather(codes).str.len_chars().to_numpy()
+        if (too_long := lengths > NAME_LENGTH.most).any():
+            NAME_LENGTH.require(int(lengths.max()), self.where_first(codes[too_long], columns))
+        return codes
+
+    def require_rows(self) -> None:
+        """Refuse a table that is only a header."""
+        if not len(self.lines):
+            where = Location(self.file, self.header_line or 1)
+            raise InputError("there are no rows under the header; add some", where)
 
     def require_width(self, width: int) -> None:
         """Refuse a row that ends before a column that is needed."""
-        widths = self.widths.clip(max=len(self.columns))  # empty last cells make no column
-        short = widths < width
-        if short.any():
-            row = int(short.argmax())
+        if len(self.lines) and min(self.widths.min(), self.width) < width:
+            widths = self.widths.clip(max=self.width)  # empty last cells make no column
+            row = int((widths < width).argmax())
             cause = f"the row has {count(int(widths[row]), 'cell')}, and {width} are needed"
             raise InputError(f"{cause}; complete or remove it", self.where(row))
 
     def require_filled(self, column: int, needed: Flags | bool = True) -> None:
         """Refuse an empty cell in a column."""
-        empty = (self.columns[column] == "").to_numpy() & needed
-        if empty.any():
+        empty = self.codes[:, column] == 0
+        if empty.any() and (empty := empty & needed).any():
             cause = f"column {self.title(column)} is empty; complete or remove the row"
             raise InputError(cause, self.where(int(empty.argmax())))
 
-    def numbers(self, column: int) -> Floats:
+    def numbers(self, column: int, empty: float = np.nan) -> Floats:
         """A column of finite numbers, with decimal points or decimal commas."""
-        text = self.columns[column]
+        text = self.column(column)
         commas = text.str.contains(",", literal=True)
         grouped = text.str.contains(_GROUPED)
         # 1,250 is plain only beside a number such as 2,5, and 1.250 only beside none.
         unclear = (grouped & (commas != (commas & ~grouped).any())).to_numpy()
         values = text.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
+        values = np.where(self.codes[:, column] == 0, empty, values)
         bad = unclear | ~np.isfinite(values)
         if bad.any():
             row = int(bad.argmax())
@@ -81,116 +128,122 @@ class Table:
             raise InputError(f"{found}; write it as 1250 or 1.25, or remove it", self.where(row))
         return values
 
-    def keep(self, rows: Flags) -> "Table":
+    def keep(self, rows: Flags | slice) -> "Table":
         """The table with only some of its rows."""
-        if rows.all():
-            return self
-        columns = [column.filter(rows) for column in self.columns]
-        lines, widths = self.lines[rows], self.widths[rows]
-        return Table(self.file, self.header, self.header_line, columns, lines, widths)
+        return replace(
+            self, codes=self.codes[rows], lines=self.lines[rows], widths=self.widths[rows]
+        )
 
     def leave_out(self, rows: Flags, reason: str) -> "Table":
         """The table without some rows, which a note counts."""
-        if rows.any():
-            where = self.where(int(rows.argmax()))
-            later = ", this the first" if rows.sum() > 1 else ""
-            note(f"left out {count(int(rows.sum()), 'row')} {reason}{later}", where)
+        if not rows.any():
+            return self
+        where, later = self.where(int(rows.argmax())), ", this the first" * int(rows.sum() > 1)
+        note(f"left out {count(int(rows.sum()), 'row')} {reason}{later}", where)
         return self.keep(~rows)
 
     def with_first_row_as_header(self) -> "Table":
         """The same table, its first row taken as the names of the columns."""
-        rest = self.keep(np.arange(len(self.lines)) > 0)
-        rest.header, rest.header_line = self.first_row, int(self.lines[0])
-        return rest
+        rest = self.keep(slice(1, None))
+        return replace(rest, header=self.first_row, header_line=int(self.lines[0]))
+
+    def respelled(self, texts: pl.Series) -> "Table":
+        """The table with other texts for its codes; those that are now equal share one code."""
+        if texts.equals(self.texts):
+            return self
+        numbered = texts.to_frame("text").with_row_index()
+        first = numbered.select(pl.col("index").min().over("text")).to_series().to_numpy()
+        return replace(self, texts=texts, codes=first.astype(np.int32)[self.codes])
 
 
-def read_table(path: FilePath, is_header: IsHeader, row_names: bool = False) -> Table:
-    """Read delimited text. The header is the first early row that `is_header`; it may be absent.
+def read_sheet(source: FilePath | Sheet, is_header: IsHeader) -> Sheet:
+    """A file's table. Of several sheets, the first with a header, or else the largest."""
+    sheets = [source] if isinstance(source, Sheet) else read_sheets(source)
+    if len(sheets) == 1:
+        return sheets[0]
+    titled = (sheet for sheet in sheets if has_header(sheet, is_header))
+    chosen = next(titled, None) or max(sheets, key=lambda sheet: len(sheet.data))
+    others = some(sheet.name for sheet in sheets if sheet is not chosen)
+    how = "to use another sheet, save it as a file of its own"
+    note(f"read sheet {quoted(chosen.name)}, and not {others}; {how}", Location(chosen.file))
+    return chosen
+
+
+def has_header(sheet: Sheet, is_header: IsHeader) -> bool:
+    """Whether `read_table` would find a header, at the cost of the first lines."""
+    dialect = dialect_of(sheet._replace(titled=sheet.titled and None), is_header)
+    return dialect.has_header or dialect.commented is not None
+
+
+def read_table(source: FilePath | Sheet, is_header: IsHeader, row_names: bool = False) -> Table:
+    """Read a table. The header is the first early row that `is_header`; it may be absent.
 
     R writes no title over its row names. They are numbers, or with `row_names` any distinct text.
     """
-    file, data = name_of(path), read_utf8(path)
-    data = _uncommented(data, is_header)
-    head = _match(_HEAD, data)
-    separator, header, header_line = _find_header(head, is_header)
-    if header is None:
-        start = len(_match(_PREAMBLE, data))
-        separator = _likeliest_separator(_match(_HEAD, data[start : start + len(head)]))
-    else:
-        start = len(b"\n".join(head.split(b"\n")[: header_line - 1])) + (header_line > 1)
-    cells = split_cells(data[start:], separator, data.count(b"\n", 0, start) + 1)
-    cells.require_closed_quotes(file)
+    sheet = read_sheet(source, is_header)
+    sheet = sheet._replace(data=with_doubled_quotes(sheet.data))
+    dialect = dialect_of(sheet, is_header)
+    data = sheet.data if dialect.has_header else _without_footer(sheet, dialect.start)
+    cells = split_cells(data, dialect.separator, dialect.start, sheet.file)
+    if cells.open_quote:
+        cause = "a quote opens here and never closes; close or remove it"
+        raise InputError(cause, Location(sheet.file, cells.open_quote))
     if not len(cells.lines):
-        raise InputError("the file is empty; it needs at least one row", Location(file, 1))
-    table = _tabulate(file, cells, header is not None)
-    return table if header is None else _under_header(table, header, cells.filled, row_names)
+        raise InputError("the file is empty; it needs at least one row", Location(sheet.file, 1))
+    table = _tabulate(sheet, cells, dialect.has_header)
+    if dialect.has_header:
+        table = _under_header(table, cells.filled, row_names)
+    elif dialect.commented is not None:
+        table.require_width(len(dialect.commented))
+        table.header = dialect.commented + [""] * (table.width - len(dialect.commented))
+        table.header_line, table.header_unsure = int(table.lines[0]) - 1, False
+    ROWS.require(len(table.lines), Location(sheet.file))
+    return table
 
 
-def has_header(file: Loaded, is_header: IsHeader) -> bool:
-    """Whether `read_table` would find a header, at the cost of the first lines."""
-    return _find_header(_match(_HEAD, file.data), is_header)[1] is not None
+def list_table(file: str, lines: Sequence[tuple[int, str]]) -> Table:
+    """One column, from lines that are not to be split; each is given with its number."""
+    ROWS.require(len(lines), Location(file))
+    cells = numbered(
+        (number, [text[1:-1].replace('""', '"') if text[0] == text[1:][-1:] == '"' else text])
+        for number, text in lines
+    )
+    table = Table(file, cells.texts, cells.codes[:, None], cells.lines, cells.widths)
+    return table.respelled(unguarded(table.texts))
 
 
-def _uncommented(data: bytes, is_header: IsHeader) -> bytes:
-    """NumPy writes its header as a comment, whose mark is no column."""
-    titles = data[2 : data.find(b"\n")] if data.startswith(b"# ") else b""
-    return data[2:] if titles and _find_header(titles, is_header)[1] else data
+def _without_footer(sheet: Sheet, start: int) -> bytes:
+    """NumPy writes its footer as comments."""
+    data, end = sheet.data, len(sheet.data)
+    while (last := data.rfind(b"\n", start, end - 1) + 1) and data.startswith(b"# ", last):
+        end = last
+    if end < len(data):
+        where = Location(sheet.file, data.count(b"\n", 0, end) + 1)
+        note("the lines from here on start with #, and are taken as comments", where)
+    return data[:end]
 
 
-def _match(pattern: re.Pattern[bytes], data: bytes) -> bytes:
-    found = pattern.match(data)
-    return found[0] if found else b""
-
-
-def _find_header(head: bytes, is_header: IsHeader) -> tuple[str, list[str] | None, int]:
-    found = []
-    for separator in _SEPARATORS:
-        cells = split_cells(head, separator)
-        rows = cells.rows()
-        for place, row in enumerate(rows[:30]):
-            # A title in prose can hold the columns' names too, but is wider than the rows below.
-            below = cells.widths[place + 1 :]
-            prose = separator == " " and len(below) > 0 and len(row) > below.max() + 1
-            if not prose and is_header(row):
-                found.append((separator, row[: cells.filled[place]], int(cells.lines[place])))
-                break
-        if found and separator == "|":
-            break
-    return min(found, key=lambda option: option[2], default=("", None, 0))
-
-
-def _likeliest_separator(head: bytes) -> str:
-    """The first separator that splits most rows, blanks being the last resort."""
-    for separator in _SEPARATORS:
-        widths = split_cells(head, separator).widths
-        if 2 * np.count_nonzero(widths > 1) > len(widths):
-            return separator
-    return ","
-
-
-def _tabulate(file: str, cells: Cells, has_header: bool) -> Table:
-    usual = Counter(cells.filled[:200].tolist()).most_common(1)[0][0]
-    width = max(int(cells.filled[0]), usual) if has_header else usual
-    if has_header and usual != cells.filled[0] + 1:
-        width = min(int(cells.widths[0]), int(cells.filled.max()))
-    wide = cells.filled > width
-    if wide.any():
-        raise _too_wide(
-            int(cells.filled[wide][0]), width, Location(file, int(cells.lines[wide][0]))
-        )
-    # Polars takes the number of columns from the first row, so it is given one.
-    titles = CELL_END.join(b"%d" % column for column in range(width)) + ROW_END
-    frame = pl.read_csv(
-        titles + cells.text,
-        separator=CELL_END.decode(),
-        eol_char=ROW_END.decode(),
-        quote_char=None,
-        infer_schema=False,
-        truncate_ragged_lines=True,
-    ).fill_null("")
-    if b"'" in cells.text:
-        frame = frame.select(pl.all().str.replace(f"^'({_FORMULA})", "$1"))
-    return Table(file, None, 0, frame.get_columns(), cells.lines, cells.widths)
+def _tabulate(sheet: Sheet, cells: Cells, has_header: bool) -> Table:
+    filled, lines = cells.filled, sheet.in_file(cells.lines)
+    sample, most = filled[has_header:200].tolist() or [int(filled[0])], int(filled.max())
+    width = Counter(sample).most_common(1)[0][0]
+    if sheet.rows is not None:  # here no separator can have split a name
+        width = most
+    elif has_header and width != filled[0] + 1:
+        width = min(int(cells.widths[0]), most)
+    if most > width:
+        row = int((filled > width).argmax())
+        raise _too_wide(int(filled[row]), width, Location(sheet.file, int(lines[row])))
+    if len(cells.codes) == len(filled) * width:
+        codes = cells.codes.reshape(-1, width)
+    else:
+        require_cells(len(filled) * width, Location(sheet.file))
+        codes = np.zeros((len(filled), width), np.int32)
+        codes[np.arange(width) < filled[:, None]] = cells.codes
+    table = Table(
+        sheet.file, cells.texts, codes, lines, cells.widths, header_unsure=sheet.titled is not False
+    )
+    return table.respelled(unguarded(table.texts))
 
 
 def _too_wide(found: int, expected: int, where: Location) -> InputError:
@@ -198,29 +251,22 @@ def _too_wide(found: int, expected: int, where: Location) -> InputError:
     return InputError(f"{cause}; put a name that holds the separator in double quotes", where)
 
 
-def _under_header(table: Table, header: list[str], filled: Ints, named: bool) -> Table:
-    if len(table.columns) > table.widths[0]:
-        row_names = table.columns[0][1:]
-        named = named and bool((table.widths[1:] == len(table.columns)).all())
-        if not ((named or row_names.str.contains(r"^\d+$").all()) and row_names.is_unique().all()):
-            row = int((filled > len(header)).argmax())
-            raise _too_wide(int(filled[row]), len(header), table.where(row))
-        header = ["", *header]
-    table.header = header + [""] * (len(table.columns) - len(header))
-    table.header_line = int(table.lines[0])
-    # The header itself, and its copies where files were joined.
-    titles = pl.DataFrame(table.columns).select(
-        pl.all_horizontal(pl.nth(i) == column[0] for i, column in enumerate(table.columns))
-    )
-    copies = titles.to_series().to_numpy().copy()
-    others = (
-        pl.concat([column.filter(~copies) for column in table.columns])
-        if copies[1:].any()
-        else None
-    )
-    if others is not None and (others.is_empty() or others.is_in([t for t in header if t]).any()):
-        copies[1:] = False  # items that are named like the columns
-    return table.keep(~copies)
+def _under_header(table: Table, filled: Ints, named: bool) -> Table:
+    rest = table.with_first_row_as_header()
+    if table.width > table.widths[0]:
+        row_names = rest.column(0)
+        named = named and bool((rest.widths == table.width).all())
+        if not ((named or row_names.str.contains(_ROW_NAME).all()) and row_names.is_unique().all()):
+            row = int((filled > filled[0]).argmax())
+            raise _too_wide(int(filled[row]), int(filled[0]), table.where(row))
+        rest.header = ["", *table.first_row[:-1]]
+    # Files that were joined bring copies of the header, unless items are named like the columns.
+    titles = table.codes[0]
+    copies = rest.codes[:, titles.argmax()] == titles.max()
+    copies[copies] = (rest.codes[copies] == titles).all(axis=1)
+    if not copies.any() or copies.all() or np.isin(rest.codes[~copies], titles[titles > 0]).any():
+        return rest
+    return rest.leave_out(copies, "that only repeated the header")
 
 
 def write_table(path: FilePath, header: Sequence[str], columns: Sequence[pl.Series]) -> None:
@@ -229,17 +275,10 @@ def write_table(path: FilePath, header: Sequence[str], columns: Sequence[pl.Seri
     A cell that a spreadsheet would run as a formula gets an apostrophe, which `read_table` removes.
     """
     separator = "\t" if name_of(path).lower().endswith(".tsv") else ","
-    frame = pl.DataFrame(
-        pl.concat([pl.Series([title]), column]).alias(str(place))
-        for place, (title, column) in enumerate(zip(header, columns, strict=True))
-    )
-    cell = pl.all()
-    formula = cell.str.contains(f"^{_FORMULA}") & ~cell.str.contains(NUMBER)
-    frame = frame.select(pl.when(formula).then("'" + cell).otherwise(cell).name.keep())
-    in_quotes = '"' + cell.str.replace_all('"', '""') + '"'
-    fragile = cell.str.contains(f'[{separator}"\n\r]|^[ \t]|[ \t]$')
-    frame = frame.select(pl.when(fragile).then(in_quotes).otherwise(cell).name.keep())
+    frame = with_titles(header, columns).select(in_quotes(pl.all(), separator))
     with writing(path) as stream:
         for part in frame.iter_slices(10**6):
             text = part.write_csv(include_header=False, separator=separator, quote_style="never")
+            if "\0" in text:
+                raise InputError("a name holds a NUL character, which no table can; remove it")
             stream.write(text.encode())

@@ -8,13 +8,14 @@ from functools import partial
 from itertools import compress, repeat
 
 import numpy as np
-import polars as pl
 
 from oddleaf.core.names import Names
 from oddleaf.errors import InputError, Location, note, quoted, some
-from oddleaf.formats.files import FilePath, Loaded, name_of
+from oddleaf.formats.files import FilePath
 from oddleaf.formats.roles import plain
-from oddleaf.formats.table import Table, has_header, read_table
+from oddleaf.formats.sheet import Sheet
+from oddleaf.formats.spelling import note_ids_made_numbers
+from oddleaf.formats.table import Table, has_header, list_table, read_sheet, read_table
 
 _TITLES = {
     "id": "(?:tip|taxon|sample|strain|isolate|genome|leaf|seq|sequence)(?:id|name|label)?s?"
@@ -46,8 +47,8 @@ class TipTable:
 
     def likely(self, role: str) -> list[str] | None:
         """The column that plays a part: by its title, or as the only one that has none yet."""
-        free = [c for c in range(len(self.table.columns)) if c not in self.roles.values()]
-        if role not in self.roles and len(free) == 1 and len(self.table.columns) == 2:
+        free = [c for c in range(self.table.width) if c not in self.roles.values()]
+        if role not in self.roles and len(free) == 1 and self.table.width == 2:
             self.roles[role] = free[0]
         return self.cells(role)
 
@@ -84,14 +85,8 @@ class TipTable:
 
 def read_tips(path: FilePath, tips: Names, columns: str | None = None) -> TipTable:
     """A table with a column of ids, or a plain list of them. `columns` is role=title,..."""
-    file, by_title = Loaded(path), _parse(columns)
-    # A title above the table may hold one of the columns' names, but hardly two.
-    least = 2 if has_header(file, partial(_is_header, by_title, 2)) else 1
-    table = _as_list(file, tips) or read_table(file, partial(_is_header, by_title, least), True)
-    if table.header is None and _starts_with_titles(table, tips):
-        table = table.with_first_row_as_header()
-    if not len(table.lines):
-        raise InputError("there are no rows under the header", Location(table.file, 1))
+    by_title = _parse(columns)
+    table = _table_in(read_sheet(path, partial(_is_header, by_title, 1)), tips, by_title)
     read = TipTable(table, {}, tuple(by_title))
     for role, title in by_title.items():
         column = read.titled(title)
@@ -107,7 +102,19 @@ def read_tips(path: FilePath, tips: Names, columns: str | None = None) -> TipTab
     if table.header is None:
         _require_one_id_a_row(table, tips, read.roles["id"])
     table.require_filled(read.roles["id"])
+    ids = table.texts.gather(table.names_in([read.roles["id"]]))
+    note_ids_made_numbers(ids, tips, table.file)
     return read
+
+
+def _table_in(sheet: Sheet, tips: Names, by_title: dict[str, str]) -> Table:
+    # A title above the table may hold one of the columns' names, but hardly two.
+    least = 2 if has_header(sheet, partial(_is_header, by_title, 2)) else 1
+    table = _as_list(sheet, tips) or read_table(sheet, partial(_is_header, by_title, least), True)
+    if table.header is None and table.header_unsure and _starts_with_titles(table, tips):
+        table = table.with_first_row_as_header()
+    table.require_rows()
+    return table
 
 
 def _parse(columns: str | None) -> dict[str, str]:
@@ -121,19 +128,18 @@ def _parse(columns: str | None) -> dict[str, str]:
     return by_title
 
 
-def _as_list(file: Loaded, tips: Names) -> Table | None:
+def _as_list(sheet: Sheet, tips: Names) -> Table | None:
     """One id a line, each as it stands: a tip's name may hold blanks, bars and commas."""
-    head = file.data[:20_000].decode(errors="ignore").split("\n")
+    if sheet.rows is not None:
+        return None
+    head = sheet.data[:20_000].decode(errors="ignore").split("\n")
     whole = [line.strip(" ") in tips.position for line in head]
     cells_of_rest = (re.split(r'[\t,;" ]+', line) for line in compress(head, np.logical_not(whole)))
     if sum(whole) <= sum((tips.find(cells) >= 0).any() for cells in cells_of_rest):
         return None
-    lines = pl.Series(file.data.decode().split("\n")).str.strip_chars()
-    known = tips.find(lines.to_list()) >= 0
-    kept = known | ((lines != "") & ~lines.str.starts_with("#")).to_numpy()
-    cells = lines.filter(kept).str.replace(r'^"(.*)"$', "$1")
-    numbers = np.flatnonzero(kept).astype(np.int32) + 1
-    return Table(name_of(file), None, 0, [cells], numbers, np.ones(len(cells), np.int32))
+    lines = enumerate(map(str.strip, sheet.data.decode().split("\n")), 1)
+    kept = [(n, text) for n, text in lines if text and (text[0] != "#" or text in tips.position)]
+    return list_table(sheet.file, kept)
 
 
 def _plays(title: str, role: str) -> bool:

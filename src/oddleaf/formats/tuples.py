@@ -9,12 +9,13 @@ from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError
 from oddleaf.formats.files import FilePath, Loaded
 from oddleaf.formats.roles import THING, plain
+from oddleaf.formats.sheets import read_sheets
 from oddleaf.formats.table import has_header, read_table, write_table
 
 
 def asks_tuples(file: Loaded) -> bool:
     """Whether the table has the columns a,b,c,d... or item1,item2,item3,item4..."""
-    return has_header(file, _is_header)
+    return any(has_header(sheet, _is_header) for sheet in read_sheets(file))
 
 
 def _is_header(row: list[str]) -> bool:
@@ -41,6 +42,8 @@ def answer_tuples(tree: Tree, file: Loaded, names: Mapping[str, str] | None, pat
     """Write the table with each row's induced tree, and count the rows. Empty cells are allowed."""
     table = read_table(file, _is_header)
     header, names = table.first_row, names or {}
+    table.require_rows()
+    table.names_in(_item_columns(header))
     rows = zip(*(table.columns[column].to_list() for column in _item_columns(header)), strict=True)
     answers = []
     for number, row in enumerate(rows):

@@ -4,12 +4,16 @@ import re
 from collections import Counter
 
 import numpy as np
+import polars as pl
 
 from oddleaf.core.names import Names
 from oddleaf.errors import InputError, Location, note, some
 from oddleaf.formats.files import FilePath
+from oddleaf.formats.limits import ITEMS
 from oddleaf.formats.roles import plain
-from oddleaf.formats.table import NUMBER, Table, read_table
+from oddleaf.formats.sheet import NUMBER
+from oddleaf.formats.spelling import note_doubtful_names
+from oddleaf.formats.table import Table, read_table
 from oddleaf.kernels.arrays import Floats
 
 _NAME_TITLES = "(?:item|object)?(?:id|name|index)|item|word|"
@@ -17,12 +21,12 @@ _NAME_TITLES = "(?:item|object)?(?:id|name|index)|item|word|"
 
 def read_vectors(path: FilePath) -> tuple[Names, Floats]:
     """The items and their vectors; see `_is_header` and `_name_column`."""
-    table = read_table(path, _is_header)
-    if not len(table.lines):
-        raise InputError("there are no rows under the header", Location(table.file, 1))
-    table.require_width(len(table.columns))
+    table = read_table(path, _is_header, row_names=True)
+    table.require_rows()
+    table.require_width(table.width)
+    ITEMS.require(len(table.lines), Location(table.file))
     named = _name_column(table)
-    columns = [column for column in range(len(table.columns)) if column != named]
+    columns = [column for column in range(table.width) if column != named]
     if not columns:
         raise InputError("there is no column of numbers", table.where(0))
     points = np.column_stack([table.numbers(column) for column in columns])
@@ -43,19 +47,22 @@ def _is_header(row: list[str]) -> bool:
 
 def _name_column(table: Table) -> int | None:
     """The first column of text, or else a first column titled as ids are."""
-    for place, column in enumerate(table.columns):
-        if not column.str.contains(NUMBER).any():
+    is_number = table.texts.str.contains(NUMBER).to_numpy()
+    for place in range(table.width):
+        if not is_number[table.codes[:, place]].any():
             return place
     return 0 if table.header and re.fullmatch(_NAME_TITLES, plain(table.header[0])) else None
 
 
 def _names(table: Table, column: int) -> Names:
     table.require_filled(column)
+    table.names_in([column])
     seen, names = Counter[str](), []
-    for name in table.columns[column].to_list():
+    for name in table.column(column).to_list():
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     if len(seen) < len(names):
         repeated = some(name for name, times in seen.items() if times > 1)
         note(f"names used twice get a number: {repeated}", Location(table.file))
+    note_doubtful_names(pl.Series(list(seen)), table.file)
     return Names.checked(names)
