@@ -73,6 +73,16 @@ class Tree:
             raise InputError(f"a tree's weight must be finite and not negative, not {weight}")
         self._weight = float(weight)
 
+    @staticmethod
+    def _unchecked(
+        parent: Ints, names: Names, lengths: Floats | None, supports: Floats | None, weight: float
+    ) -> "Tree":
+        """The tree of parts that are right by construction. They are not copied."""
+        tree = Tree.__new__(Tree)
+        tree._parent, tree._names, tree._weight = parent, names, weight
+        tree._lengths, tree._supports = lengths, supports
+        return tree
+
     @property
     def parent(self) -> Ints:
         """Each node's parent; -1 for the root, which is last."""
