@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from oddleaf.core.names import Names
 from oddleaf.core.tree import Tree
-from oddleaf.kernels.arrays import Flags, Floats, Ints
-from oddleaf.kernels.jit import kernel
+from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
+from oddleaf.kernels.jit import kernel, lean_kernel
 
 
 def assemble(
@@ -28,16 +28,13 @@ def assemble(
     marked in `collapse`, are removed, and their branch lengths pass to their children. O(n).
     """
     names = names if isinstance(names, tuple) else tuple(names)
-    new_parent, source, new_lengths = _renumber(
-        parent,
-        np.arange(len(names), dtype=np.int32) if leaves is None else leaves,
-        np.zeros(len(parent), bool) if collapse is None else collapse,
-        np.full(len(parent), np.nan) if lengths is None else lengths,
-    )
+    lengths = None if lengths is None else np.array(lengths, np.float64)
+    leaves = np.arange(len(names), dtype=np.int32) if leaves is None else leaves
+    new_parent, source = _span(parent.copy(), leaves, collapse, lengths)
     tree = Tree(
         new_parent,
         names,
-        lengths=None if lengths is None else new_lengths,
+        lengths=None if lengths is None else lengths[source],
         supports=None if supports is None else supports[source],
         weight=weight,
     )
@@ -46,17 +43,58 @@ def assemble(
     return tree
 
 
-@kernel
-def _children_first(parent: Ints, leaves: Ints) -> tuple[Ints, Ints]:
-    """The leaves, then their ancestors, each after its children; and the nodes' child counts."""
-    degree = np.zeros(len(parent), np.int32)
+def assemble_many(depths: Ints, leaves: Ints, lengths: Floats | None) -> tuple[Ints, Ints, Longs]:
+    """What `assemble` does, for trees given one after another as depths, with children first.
+
+    Returns their parent arrays, joined; each node's old number; and where each array starts and
+    the last ends. The lengths, which keep the old numbers, are changed in place.
+    """
+    parent = np.empty(len(depths), np.int32)
+    _link(depths, np.full(int(depths.max()) + 2, -1, np.int32), parent)
+    parent, source = _span(parent, leaves, None, lengths)
+    roots = np.flatnonzero(depths == 0)
+    if len(roots) == 1:
+        return parent, source, np.array([0, len(parent)])
+    tree = np.repeat(np.arange(len(roots), dtype=np.int32), np.diff(roots, prepend=-1))[source]
+    order, sizes = np.argsort(tree, kind="stable"), np.bincount(tree)
+    starts = np.append(0, sizes.cumsum())
+    own_number = np.full(len(parent) + 1, -1, np.int32)
+    own_number[order] = np.arange(len(order)) - np.repeat(starts[:-1], sizes)
+    return own_number[parent[order]], source[order], starts
+
+
+@lean_kernel
+def _link(depths: Ints, above: Ints, parent: Ints) -> None:
+    """A node's parent is the next node one level up; `above` holds that for each depth."""
+    for node in range(len(depths) - 1, -1, -1):
+        parent[node] = above[depths[node]]
+        above[depths[node] + 1] = node
+
+
+def _span(
+    parent: Ints, leaves: Ints, collapse: Flags | None, lengths: Floats | None
+) -> tuple[Ints, Ints]:
+    """The new parent array, and each new node's old number. Changes `parent` and `lengths`."""
+    degree, scratch, order = (np.zeros(len(parent), np.int32) for _ in range(3))
+    order = order[: _children_first(parent, leaves, degree, scratch, order)]
+    removed = degree == 1
+    if collapse is not None:
+        removed |= collapse & (degree > 1)
+    if removed.any():
+        _bypass(parent, order, degree, removed, np.empty(0) if lengths is None else lengths)
+        order = order[~removed[order]]
+    _renumber(parent, order, scratch, degree)
+    return degree[: len(order)], order
+
+
+@lean_kernel
+def _children_first(parent: Ints, leaves: Ints, degree: Ints, arrived: Ints, order: Ints) -> int:
+    """Count children, and list the leaves, then their ancestors, each after its children."""
     for leaf in leaves:
         node = parent[leaf]
         while node >= 0:
             degree[node] += 1
             node = parent[node] if degree[node] == 1 else -1
-    arrived = np.zeros(len(parent), np.int32)
-    order = np.empty(len(parent), np.int32)
     head, tail = 0, len(leaves)
     while head < tail:
         if head < len(leaves):
@@ -68,37 +106,28 @@ def _children_first(parent: Ints, leaves: Ints) -> tuple[Ints, Ints]:
             if arrived[node] == degree[node]:
                 order[tail] = node
                 tail += 1
-    return order[:tail], degree
+    return tail
 
 
-@kernel
-def _renumber(
-    parent: Ints, leaves: Ints, collapse: Flags, lengths: Floats
-) -> tuple[Ints, Ints, Floats]:
-    """The new parent array, each new node's old number, and the new lengths."""
-    order, degree = _children_first(parent, leaves)
-    # Kept nodes fill the results from the back, so `slot` is a new number plus a constant.
-    slot = np.empty(len(parent), np.int32)
-    carried = np.empty(len(parent))
-    new_parent = np.empty(len(order), np.int32)
-    source = np.empty(len(order), np.int32)
-    new_lengths = np.empty(len(order))
-    first = len(order)
+@lean_kernel
+def _bypass(parent: Ints, order: Ints, degree: Ints, removed: Flags, lengths: Floats) -> None:
+    """From the top down, hang the children of each removed node on its parent."""
     for step in range(len(order) - 1, -1, -1):
         node = order[step]
-        above = -1 if parent[node] < 0 else slot[parent[node]]
-        length = lengths[node]
-        if above >= 0 and not np.isnan(carried[parent[node]]):
-            length = carried[parent[node]] + (0.0 if np.isnan(length) else length)
-        if degree[node] == 1 or (degree[node] > 1 and collapse[node] and above >= 0):
-            slot[node], carried[node] = above, length
-        else:
-            first -= 1
-            slot[node], carried[node] = first, np.nan
-            new_parent[first], source[first], new_lengths[first] = above, node, length
-    for node in range(first, len(order) - 1):
-        new_parent[node] -= first
-    return new_parent[first:], source[first:], new_lengths[first:]
+        old = parent[node]
+        if old >= 0 and removed[old]:
+            parent[node] = parent[old]
+            if len(lengths) and parent[node] >= 0 and not np.isnan(lengths[old]):
+                lengths[node] = lengths[old] + (0.0 if np.isnan(lengths[node]) else lengths[node])
+        if parent[node] < 0 and degree[node] > 1:
+            removed[node] = False  # a root cannot be collapsed
+
+
+@lean_kernel
+def _renumber(parent: Ints, order: Ints, number: Ints, new_parent: Ints) -> None:
+    for new in range(len(order) - 1, -1, -1):
+        node = order[new]
+        number[node], new_parent[new] = new, -1 if parent[node] < 0 else number[parent[node]]
 
 
 def star(names: Names) -> Tree:
