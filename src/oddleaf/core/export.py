@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Floats, Ints, Longs
@@ -12,6 +14,8 @@ from oddleaf.kernels.jit import kernel
 
 # Other readers turn a bare underscore into a space, and stop at most punctuation.
 _NEEDS_QUOTES = re.compile(r"""[\s\x00-\x1f\ufeff()\[\]{}'":;,=\\_]|^#""")
+_COMMAS = np.array([",", ""], object)
+_NODES_AT_ONCE = 2**14
 
 
 def newick(
@@ -24,26 +28,35 @@ def newick(
     """Newick text, in O(n log n) at any depth."""
     size, start = layout
     n_leaves, end = len(names), start + size
+    if not all(map(str.isalnum, names)):
+        names = list(map(_quote, names))
     # Before a leaf stands a bracket for each clade that starts with it.
-    opened = np.bincount(start[n_leaves:], minlength=n_leaves)[start[:n_leaves]].tolist()
-    pieces = ["(" * depth + _quote(name) for depth, name in zip(opened, names, strict=True)]
-    if supports is None:
-        pieces += [")"] * (len(parent) - n_leaves)
-    else:
-        pieces += [")" + _number("", support) for support in supports[n_leaves:].tolist()]
-    text = np.array(pieces, dtype=object)
-    if lengths is not None:
-        text += np.array([_number(":", length) for length in lengths.tolist()], dtype=object)
-    text[:-1][end[:-1] < end[parent[:-1]]] += ","
-    return "".join(text[np.argsort(end, kind="stable")].tolist()) + ";"
+    opened = np.bincount(start[n_leaves:], minlength=n_leaves)[start[:n_leaves]]
+    last_child = np.append(end[:-1] == end[parent[:-1]], True)
+    labels = np.array([*names, *repeat("", len(parent) - n_leaves)], object)
+    brackets = np.full(len(parent), ")", object)
+    brackets[:n_leaves] = np.array("(", object) * opened
+    order, pieces = np.argsort(end, kind="stable"), []
+    for first in range(0, len(order), _NODES_AT_ONCE):
+        nodes = order[first : first + _NODES_AT_ONCE]
+        columns = [brackets[nodes], labels[nodes]]
+        if supports is not None:
+            columns.append(_numbers("", np.where(nodes < n_leaves, np.nan, supports[nodes])))
+        if lengths is not None:
+            columns.append(_numbers(":", lengths[nodes]))
+        columns.append(_COMMAS[last_child[nodes].view(np.uint8)])
+        pieces.append("".join(np.column_stack(columns).ravel().tolist()))
+    return "".join([*pieces, ";"])
 
 
 def _quote(name: str) -> str:
     return "'" + name.replace("'", "''") + "'" if _NEEDS_QUOTES.search(name) else name
 
 
-def _number(prefix: str, value: float) -> str:
-    return "" if value != value else prefix + repr(value).removesuffix(".0")
+def _numbers(prefix: str, values: Floats) -> NDArray[np.object_]:
+    texts, given = np.full(len(values), "", object), ~np.isnan(values)
+    texts[given] = [prefix + repr(value).removesuffix(".0") for value in values[given].tolist()]
+    return texts
 
 
 def linkage(parent: Ints, size: Ints, lengths: Floats | None) -> Floats:
