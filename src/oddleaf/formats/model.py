@@ -4,6 +4,8 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, Location, quoted, require_share
 from oddleaf.formats.files import FilePath, decoded, name_of, read_bytes
+from oddleaf.formats.limits import BYTES
 from oddleaf.formats.output import writing
 from oddleaf.formats.trees import only_tree, trees_in
 
@@ -37,6 +40,7 @@ _TYPES = {
     "answer_fans": "u1",
 }
 _MOST_ANSWERS = 5_000_000
+_STEP = 2**22
 # What zipfile, zlib and json raise on damaged bytes, and the checks below on damaged content.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, OSError)
 _NONSENSE = (ValueError, TypeError, OverflowError)
@@ -56,6 +60,7 @@ def write_model(model: Tree, path: FilePath, *, answers: bool = True) -> None:
     header, arrays = _contents(
         model if isinstance(model, FittedTree) else FittedTree(model, ""), answers
     )
+    _require_whole_characters(model.names)
     entries = {_HEADER: json.dumps(header).encode()} | {
         name: array.astype(_TYPES[name]).tobytes()
         for name, array in arrays.items()
@@ -69,6 +74,15 @@ def write_model(model: Tree, path: FilePath, *, answers: bool = True) -> None:
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED, 3)
     with writing(path) as stream:
         stream.write(buffer.getbuffer())
+
+
+def _require_whole_characters(texts: Iterable[str]) -> None:
+    """JSON can spell halves of characters, which nothing else can hold."""
+    try:
+        "".join(texts).encode()
+    except UnicodeEncodeError as error:
+        half = ascii(error.object[error.start])
+        raise InputError(f"a name holds {half}, half of a character; rename it") from None
 
 
 def _contents(model: FittedTree, with_answers: bool) -> tuple[dict[str, Any], Arrays]:
@@ -105,37 +119,55 @@ def read_model(path: FilePath) -> Tree:
     data, where = read_bytes(path), Location(name_of(path))
     if not data.startswith(b"PK\x03\x04") and not name_of(path).lower().endswith(ENDING):
         return only_tree(trees_in(decoded(data, where), name_of(path)))
-    remedy = "copy it again, or fit again"
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            header = json.loads(_entry(archive, _HEADER))
-            if _version(header) <= VERSION:
-                arrays = {name: _array(archive, name) for name in header["arrays"]}
-                model = _model(header, dict.fromkeys(_TYPES) | arrays)
-                model._where = where
-                return model
-    except InputError as error:
-        raise InputError(f"the model file is damaged ({error.cause}); {remedy}", where) from None
-    except (*_DAMAGE, *_NONSENSE):
-        raise InputError(
-            f"this is no model file, or it is damaged or cut off; {remedy}", where
-        ) from None
+    with _as_damage(where):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    BYTES.require(sum(entry.file_size for entry in archive.infolist()), where)
+    with _as_damage(where):
+        header = json.loads(_entry(archive, _HEADER))
+        if _version(header) <= VERSION:
+            n_items = len(header["names"])
+            arrays = {name: _array(archive, name, n_items) for name in set(header["arrays"])}
+            model = _model(header, dict.fromkeys(_TYPES) | arrays)
+            model._where = where
+            return model
     newer = (
         f"the model file has version {header['version']}, and this oddleaf reads up to {VERSION}"
     )
     raise InputError(f"{newer}; upgrade oddleaf", where)
 
 
-def _entry(archive: zipfile.ZipFile, name: str) -> bytes:
-    # Deflate expands at most a thousandfold; other methods have no such limit.
+@contextmanager
+def _as_damage(where: Location) -> Iterator[None]:
+    remedy = "copy it again, or fit again"
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"the model file is damaged ({error.cause}); {remedy}", where) from None
+    except (*_DAMAGE, *_NONSENSE):
+        cause = "this is no model file, or it is damaged or cut off"
+        raise InputError(f"{cause}; {remedy}", where) from None
+
+
+def _entry(archive: zipfile.ZipFile, name: str) -> bytearray:
+    # Only these methods are unpacked a step at a time.
     if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError(name)
-    return archive.read(name)
+    # Asked for all at once, zipfile would unpack past the stated size before it cuts back to it.
+    data = bytearray()
+    with archive.open(name) as stream:
+        while piece := stream.read(_STEP):
+            data += piece
+    if len(data) != archive.getinfo(name).file_size:
+        raise ValueError(name)
+    return data
 
 
-def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
-    array = np.frombuffer(_entry(archive, name), _TYPES[name])
-    return array.astype(array.dtype.newbyteorder("="))
+def _array(archive: zipfile.ZipFile, name: str, n_items: int) -> NDArray[Any]:
+    kind = np.dtype(_TYPES[name])
+    most = 3 * _MOST_ANSWERS if name.startswith("answer") else 2 * n_items
+    if name not in ("trees", "levels") and archive.getinfo(name).file_size > most * kind.itemsize:
+        raise InputError(f"its entry {name} is too large")
+    return np.frombuffer(_entry(archive, name), kind).astype(kind.newbyteorder("="), copy=False)
 
 
 def _version(header: Any) -> int:
@@ -152,7 +184,7 @@ def _model(header: dict[str, Any], arrays: dict[str, Any]) -> FittedTree:
     texts = [header["method"], *header["names"]]
     if not isinstance(header["names"], list) or not all(isinstance(text, str) for text in texts):
         raise InputError("a name is not text")
-    "".join(texts).encode()  # JSON can spell halves of characters
+    _require_whole_characters(texts)
     numbers = {name: arrays[name] for name in ("lengths", "supports")}
     tree = Tree(
         arrays["parent"], Names.checked(header["names"]), weight=header["weight"], **numbers
@@ -186,6 +218,8 @@ def _model(header: dict[str, Any], arrays: dict[str, Any]) -> FittedTree:
 def _trees(parents: NDArray[Any] | None, summary: Tree) -> list[Tree]:
     if parents is None or not len(parents) or parents[-1] != -1:
         raise InputError("its trees are missing")
+    if np.count_nonzero(parents < 0) * summary.n_leaves > len(parents):
+        raise InputError("its trees lack leaves")
     return [
         Tree(part, summary.names)
         for part in np.split(parents, np.flatnonzero(parents < 0)[:-1] + 1)
