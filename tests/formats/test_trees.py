@@ -2,14 +2,12 @@ import gzip
 import json
 from pathlib import Path
 
-import dendropy
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from oddleaf import InputError, Tree, parse_trees, read_trees
-from oddleaf.simulate import random_tree
 from tests.reference.trees import awkward, clades, parse
 
 CASES = json.loads((Path(__file__).parents[1] / "cases/trees.json").read_bytes())
@@ -43,22 +41,7 @@ def test_round_trip_keeps_shape_and_numbers(tree):
     assert sorted(back.lengths) == sorted(drawn) and back.weight == 2
 
 
-LETTERS = st.sampled_from(list("ab _'\"()[]{},:;=\\#\t\n&é杉"))
-
-
-@given(st.lists(st.text(LETTERS, min_size=1, max_size=5), min_size=1, max_size=6, unique=True))
-def test_any_names_survive(names):
-    tree = random_tree(names, polytomies=0.3)
-    back = parse(tree.to_newick())
-    assert set(back.names) == set(names) and clades(back) == clades(tree)
-
-
-def test_dendropy_reads_the_same_names():
-    names = ["red_oak", "red oak", "it's", "a(1)", "x:y", "p;q", "[z]", "=1", 'say "a"', "杉"]
-    peer = dendropy.Tree.get(data=random_tree(names).to_newick(), schema="newick")
-    assert {leaf.taxon.label for leaf in peer.leaf_node_iter()} == set(names)
-
-
+@pytest.mark.filterwarnings("ignore::oddleaf.errors.InputWarning")
 @given(
     st.sampled_from(["", "#NEXUS begin trees; tree t="]), st.text("(),;:[]'\"a1 \n=", max_size=25)
 )

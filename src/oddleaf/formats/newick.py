@@ -1,155 +1,166 @@
 """Newick text to trees. `Tree.to_newick` writes it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable
 from fractions import Fraction
-from functools import lru_cache
+from itertools import islice, pairwise, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddleaf.core.reshape import assemble
+from oddleaf.core.names import Names
+from oddleaf.core.reshape import assemble_many
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, quoted
-from oddleaf.formats.scan import scan_newick
-from oddleaf.kernels.arrays import Bytes, Floats, Longs
+from oddleaf.formats.distinct import distinct_names
+from oddleaf.formats.nodes import Nodes, Text, read_nodes
+from oddleaf.kernels.arrays import Floats, Ints, Longs
 
-_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
-# IQ-TREE writes 71.5/88 with the bootstrap last, and GTDB 88:p__Name.
-_SUPPORT_LABEL = re.compile(rf"(?:(?:{_NUMBER})?/)*({_NUMBER})(?::.*)?", re.ASCII)
-_SUPPORT_COMMENT = re.compile(
-    rf"(?:\[|[&,](?:posterior|prob|support|bootstrap|label)=|:B=)({_NUMBER})[\],:]".encode()
-)
-_WEIGHT = re.compile(rb"\[&W\s+([^\]]*)\]", re.IGNORECASE)
+_WEIGHT = re.compile(rb"\[&W(?:\s++|(?=[\d.]))([^\][]*+)\]", re.IGNORECASE)
 _ROOTING = re.compile(rb"\[&([RU])\]", re.IGNORECASE)
-_PREFIX = re.compile(rb"(?:[\s;]+|\[[^\]]*\])*")
+_TITLES = re.compile(rb"""(?:[ \t]*+(?:#[^\n]*+|(?!['"])[^\n()\[;]*+)\n)*+""")
+_COUNTS = re.compile(rb"(?:\s|[-+]?+[\d.]++(?:[eE][-+]?+\d++)?+\s)*+")
+_DECIMAL_COMMA = re.compile(rb":\s*+-?\d++,\d++(?:[eE][-+]?\d++)?\s*+[,)]")
 
 
-class Text:
-    """Part of a file, which can say on what line an offset lies."""
+class Tips(NamedTuple):
+    """The tips of several trees."""
 
-    def __init__(self, data: bytes, file: str, first_line: int = 1) -> None:
-        self.data, self._file = data, file
-        self._offset, self._line = 0, first_line
-
-    def where(self, offset: int) -> Location:
-        """Counts from the last offset asked for, so a walk through the text is linear."""
-        low, high = sorted((self._offset, offset))
-        self._line += self.data.count(b"\n", low, high) * (1 if offset > self._offset else -1)
-        self._offset = offset
-        return Location(self._file, self._line)
+    names: list[str]
+    """Distinct."""
+    ids: Ints
+    """For each tip, the index of its name."""
+    starts: Longs
+    """Where each tree's tips start, and where the last's end."""
 
 
-def parse_newick(text: Text, translate: Mapping[str, str] | None = None) -> Iterator[Tree]:
-    """Every tree in the text. `translate` renames tips, as a NEXUS file's table does."""
-    nodes, fault, offset = scan_newick(text.data)
-    if fault:
-        raise InputError(fault, text.where(min(offset, len(text.data.rstrip()))))
-    labels = np.array(_fields(nodes.labels), dtype=object)
-    supports = np.full(len(labels), np.nan)
-    inner = np.flatnonzero(~nodes.is_leaf)
-    supports[inner] = [_support(label) for label in labels[inner]]
-    if b"[" in text.data:
-        for node in inner[np.isnan(supports[inner])]:
-            found = _SUPPORT_COMMENT.search(text.data, *nodes.span[node])
-            supports[node] = float(found[1]) if found else np.nan
-    lengths = _lengths(_fields(nodes.lengths), supports, text, nodes.span[:, 1])
-    clades = _clade_names(labels, inner)
-    first, start = 0, 0
-    for root in np.flatnonzero(nodes.parent < 0).tolist():
-        own = slice(first, root + 1)
-        leaves = np.flatnonzero(nodes.is_leaf[own]).astype(np.int32)
-        names = labels[own][leaves].tolist()
-        if "" in names:
-            where = text.where(int(nodes.span[first + leaves[names.index("")], 1]))
-            raise InputError("a tip has no name; name it, or remove the spare comma", where)
-        if translate:
-            names = _translated(names, translate)
-        prefix = _prefix(text.data, start)
-        where = text.where(start + len(prefix))
-        parent = nodes.parent[own] - np.int32(first)
-        parent[-1] = -1
+def parse_newick(text: Text) -> list[Tree]:
+    """Every tree in the text, after any lines of titles, counts or # comments."""
+    titles = _TITLES.match(text.data)
+    start = titles.end() if titles and text.data.find(b"(", titles.end()) >= 0 else 0
+    note_passed(text, 0, start)
+    return parse_parts(text, np.array([[start, len(text.data)]]))[0]
+
+
+def parse_parts(
+    text: Text, parts: Longs, rename: Callable[[Tips], Tips] | None = None
+) -> tuple[list[Tree], Longs]:
+    """The trees in some spans of the text, and the offset of each.
+
+    All steps work on the whole at once, so that a tree costs little more than its objects.
+    """
+    nodes = read_nodes(text, parts)
+    leads, written = nodes.trees, nodes.tips
+    if not len(leads):
+        return [], leads[:, 2]
+    text.n_trees += len(leads)
+    _refuse_decimal_commas(nodes, text, int(parts[0, 0]), int(parts[-1, 1]))
+    leaves = np.flatnonzero(nodes.is_tip).astype(np.int32)
+    tip_starts = np.append(0, np.searchsorted(leaves, np.flatnonzero(nodes.depths == 0), "right"))
+    places = list(map(text.where, leads[:, 2].tolist()))
+    columns = _columns(nodes, leaves, places)
+    del nodes, leaves  # the names need the room
+    tips = Tips(*distinct_names(written, int(tip_starts[-1])), tip_starts)
+    names = _names(rename(tips) if rename else tips, places)
+    trees = []
+    for own_names, where, (weight, unrooted), parent, lengths, supports, clades in zip(
+        names, places, _flags(text, leads), *columns, strict=False
+    ):
+        tree = Tree._unchecked(parent, own_names, lengths, supports, weight)
+        tree._where, tree._unrooted, tree._labels = where, unrooted, clades
+        trees.append(tree)
+    return trees, leads[:, 2]
+
+
+def _refuse_decimal_commas(nodes: Nodes, text: Text, start: int, end: int) -> None:
+    """Otherwise the fractions in (a:0,5,b:0,25,c:1,75) would be tips."""
+    if nodes.lengths is None:
+        return
+    n_bare = int(np.count_nonzero(np.isnan(nodes.lengths) & nodes.is_tip))
+    if n_bare > 1 and not (nodes.lengths % 1 > 0).any():
+        found = list(islice(_DECIMAL_COMMA.finditer(text.data, start, end), n_bare))
+        if len(found) == n_bare:
+            cause = f"the branch length {quoted(found[0][0][1:-1].decode())} has a decimal comma"
+            remedy = "write lengths with a point, or a blank after each comma between tips"
+            raise InputError(f"{cause}; {remedy}", text.where(found[0].start()))
+
+
+def _columns(nodes: Nodes, leaves: Ints, places: list[Location]) -> list[Iterable[Any]]:
+    """For each tree, its parent array; its lengths; its supports; and the names of its clades."""
+    parent, source, starts = assemble_many(nodes.depths, leaves, nodes.lengths)
+    lengths = None if nodes.lengths is None else nodes.lengths[source]
+    if lengths is not None and (endless := np.isinf(lengths)).any():
+        where = places[np.searchsorted(starts, endless.argmax(), "right") - 1]
+        raise InputError("branch lengths add up to more than a number holds; scale them", where)
+    return [
+        _cut(parent, starts),
+        repeat(None) if lengths is None else _cut_numbers(lengths, starts),
+        repeat(None) if nodes.supports is None else _cut_numbers(nodes.supports[source], starts),
+        repeat(None) if nodes.clades is None else _cut(nodes.clades[source], starts),
+    ]
+
+
+def _cut(values: NDArray[Any] | list[str], starts: Longs) -> list[Any]:
+    if len(starts) == 2:
+        return [values]
+    return [values[start:end] for start, end in pairwise(starts.tolist())]
+
+
+def _cut_numbers(values: Floats, starts: Longs) -> list[Floats | None]:
+    missing = np.logical_and.reduceat(np.isnan(values), starts[:-1]).tolist()
+    return [None if none else own for own, none in zip(_cut(values, starts), missing, strict=True)]
+
+
+def _names(tips: Tips, places: list[Location]) -> list[Names]:
+    """Each tree's names, refusing a repeated one."""
+    names, ids, starts = tips
+    if np.array_equal(ids, np.arange(len(names), dtype=np.int32)):
+        return list(map(Names, _cut(names, starts)))
+    each = list(map(Names, _cut(np.array(names, object)[ids].tolist(), starts)))
+    keys = np.sort(np.repeat(np.arange(len(each)) * len(names), np.diff(starts)) + ids)
+    for tree in keys[1:][keys[1:] == keys[:-1]][:1] // len(names):
         try:
-            tree = assemble(
-                parent,
-                names,
-                leaves,
-                lengths=lengths[own],
-                supports=supports[own],
-                weight=_weight(prefix),
-                labels=None if clades is None else clades[own],
-            )
+            Names.checked(list(each[tree]))
         except InputError as error:
-            raise InputError(str(error), where) from None
-        rooting = _ROOTING.search(prefix)
-        tree._where, tree._unrooted = where, rooting[1] in b"Uu" if rooting else None
-        yield tree
-        first, start = root + 1, int(nodes.span[root, 1])
+            raise InputError(error.cause, places[tree]) from None
+    return each
 
 
-def _fields(text: Bytes) -> list[str]:
-    return text.tobytes().decode().split("\0")[:-1]
+def _flags(text: Text, leads: Longs) -> list[tuple[float, bool | None]]:
+    """From what precedes each tree: its weight, and whether it is called unrooted."""
+    for _, first, start in leads[leads[:, 1] < leads[:, 2]].tolist():
+        if text.data[first:start].rpartition(b"\n")[2].lstrip().startswith(b"#"):
+            raise InputError("a tree follows a #; remove the # or the line", text.where(start))
+        note_passed(text, first, start)
+    flags, known = [], dict[bytes, tuple[float, bool | None]]()
+    for before, start in zip(leads[:, 0].tolist(), leads[:, 2].tolist(), strict=True):
+        lead = text.data[before:start]
+        if lead not in known:
+            rooting = _ROOTING.search(lead)
+            known[lead] = _weight(lead, text, start), rooting[1] in b"Uu" if rooting else None
+        flags.append(known[lead])
+    return flags
 
 
-def _prefix(data: bytes, start: int) -> bytes:
-    found = _PREFIX.match(data, start)
-    return found[0] if found else b""
+def note_passed(text: Text, start: int, end: int) -> None:
+    """Say that a span is passed over, unless it holds only numbers, such as a count of trees."""
+    if not _COUNTS.fullmatch(text.data, start, end):
+        passed = text.data[start:end].lstrip()
+        message = f"text before a tree is passed over: {quoted(passed.decode().strip())}"
+        text.note("text", message, end - len(passed))
 
 
-def _translated(names: list[str], translate: Mapping[str, str]) -> list[str]:
-    if all(name in translate for name in names):
-        return [translate[name] for name in names]
-    # Some programs write the table, and then use the names; those may look like its keys.
-    known = set(translate.values())
-    return [name if name in known else translate.get(name, name) for name in names]
-
-
-def _clade_names(labels: NDArray[np.object_], inner: Longs) -> NDArray[np.object_] | None:
-    """What the inner labels say besides a support; None if that is nothing."""
-    written = labels[inner].tolist()
-    names = {
-        label: label.partition(":")[2] if _SUPPORT_LABEL.fullmatch(label) else label
-        for label in set(written)
-    }
-    if not any(names.values()):
-        return None
-    clades = np.full(len(labels), "", object)
-    clades[inner] = [names[label] for label in written]
-    return clades
-
-
-@lru_cache(maxsize=4096)
-def _support(label: str) -> float:
-    found = _SUPPORT_LABEL.fullmatch(label)
-    return float(found[1]) if found and np.isfinite(float(found[1])) else np.nan
-
-
-def _lengths(fields: list[str], supports: Floats, text: Text, offsets: np.ndarray) -> Floats:
-    """The branch lengths. A support written before one, as in :1.00:0.04, goes to `supports`."""
-    try:
-        lengths = np.array([float(field) if field else np.nan for field in fields])
-        if not np.isinf(lengths).any() and "_" not in "".join(fields):
-            return lengths
-    except ValueError:
-        lengths = np.empty(len(fields))
-    for node, field in enumerate(fields):
-        found = re.fullmatch(rf"(?:({_NUMBER})\s*:\s*)?({_NUMBER}|nan|)", field, re.I | re.ASCII)
-        if not found or np.isinf(float(found[2] or 0)):
-            cause = f"the branch length {quoted(field)} is not a number"
-            remedy = "correct it, or put a name that holds a colon in single quotes"
-            raise InputError(f"{cause}; {remedy}", text.where(int(offsets[node])))
-        lengths[node] = float(found[2] or "nan")
-        if found[1]:
-            supports[node] = float(found[1])
-    return lengths
-
-
-def _weight(prefix: bytes) -> float:
-    found = _WEIGHT.search(prefix)
+def _weight(lead: bytes, text: Text, offset: int) -> float:
+    found = _WEIGHT.search(lead)
     if not found:
         return 1.0
     written = found[1].decode().replace(" ", "")
     try:
-        return float(Fraction(written)) if "/" in written else float(written)
+        weight = float(Fraction(written)) if "/" in written else float(written)
     except (ValueError, ZeroDivisionError, OverflowError):
-        raise InputError(f"the tree's weight {quoted(written)} is not a number") from None
+        weight = np.nan
+    if not 0 <= weight < np.inf:
+        cause = f"the tree's weight {quoted(written)} is not a number from 0 up"
+        raise InputError(f"{cause}; write it as in [&W 0.25] or [&W 1/4]", text.where(offset))
+    return weight

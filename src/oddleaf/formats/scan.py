@@ -4,105 +4,145 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.kernels.arrays import Bytes, Flags, Ints, Longs
-from oddleaf.kernels.jit import kernel, lean_kernel
+from oddleaf.kernels.arrays import Bytes, Flags, Floats, Ints, Longs
+from oddleaf.kernels.jit import lean_kernel
 
 _OPEN, _CLOSE, _COMMA, _COLON, _END, _EQUALS = b"(),:;="
-_NOTE_OPEN, _NOTE_CLOSE, _QUOTE, _DOUBLE_QUOTE, _NEWLINE, _SPACE = b"[]'\"\n "
+_NOTE_OPEN, _NOTE_CLOSE, _QUOTE, _DOUBLE_QUOTE, _NEWLINE, _RETURN, _SPACE = b"[]'\"\n\r "
+_AMPERSAND, _ZERO, _NINE, _POINT, _PLUS, _MINUS, _E = b"&09.+-e"
+_IN_NAME = np.array([byte > _SPACE and byte not in b"(),:;[" for byte in range(256)])
 
 FAULTS = (
     "",
     "a quote opens here and never closes; close or remove it",
     "a comment opens here with [ and never closes; add the ]",
-    "the tree ends before all its brackets close; it may be cut off",
+    "the tree ends before all its brackets close; it may be cut off, "
+    "or a name that holds ; or ( may need single quotes",
     "this ) closes no bracket; put a name that holds brackets in single quotes",
     "a ( follows a name; put a name that holds brackets in single quotes, or add a comma",
     "a comma stands outside all brackets; this is not a Newick tree",
     "text follows a quoted name; double any quote inside a name, as in 'it''s'",
+    "a tip has no name; name it, or remove the spare comma",
+    "there is no tree in this text; expected Newick or NEXUS, and nothing after the last tree",
 )
-_OPEN_QUOTE, _OPEN_NOTE, _CUT_OFF, _STRAY_CLOSE, _STRAY_OPEN, _STRAY_COMMA, _AFTER_QUOTE = range(
-    1, 8
-)
+OPEN_QUOTE, OPEN_NOTE, _CUT_OFF, _STRAY_CLOSE, _STRAY_OPEN, _STRAY_COMMA = range(1, 7)
+_AFTER_QUOTE, _UNNAMED, _NO_TREE, TOO_LARGE = range(7, 11)
+_COMMENTED, GLUED = 1, 2
+
+# Each power of ten as its leading 62 bits, times a power of two; see `_nearest_double`.
+_MOST_POWER = 100
+_TENS = [(10**power << 400) // 10**_MOST_POWER for power in range(2 * _MOST_POWER + 1)]
+_LEADING = np.array([ten >> ten.bit_length() - 62 for ten in _TENS], np.int64)
+_SCALES = np.array([2.0 ** (ten.bit_length() - 400) for ten in _TENS])
+
+AT, PART, NODES, TREES, REMARKS, TIP_BYTES, REMARK_BYTES = range(7)
+_DEPTH, _CLOSED, _TIPS, _CLADES, _AFTER_TEXT, STATE_SIZE = range(7, 13)
 
 
-class Nodes(NamedTuple):
-    """The nodes of all trees, children first. Each has a NUL-ended label, and length, as text."""
+class Batch(NamedTuple):
+    """What one call of `scan_newick` finds. Nodes come in the text's order, children first."""
 
-    parent: Ints
-    is_leaf: Flags
-    span: Longs
-    """Where the node's label, length and comments start and end."""
-    labels: Bytes
-    lengths: Bytes
-    cursor: Longs
-    """The numbers of nodes, of label bytes and of length bytes so far."""
-
-
-def scan_newick(data: bytes) -> tuple[Nodes, str, int]:
-    """The nodes in the text, and a fault with its offset if there is one."""
-    most = sum(data.count(mark) for mark in b"(,;") + data.count(b"\n") + 1
-    nodes = Nodes(
-        np.empty(most, np.int32),
-        np.empty(most, bool),
-        np.empty((most, 2), np.int64),
-        np.empty(len(data) + most, np.uint8),
-        np.empty(len(data) + most, np.uint8),
-        np.zeros(3, np.int64),
-    )
-    stacks = np.empty(most, np.int32), np.empty(most, np.int32)
-    fault, offset = _scan(np.frombuffer(data, np.uint8), nodes, *stacks)
-    n_nodes, label_bytes, length_bytes = nodes.cursor
-    used = nodes._replace(
-        parent=nodes.parent[:n_nodes],
-        is_leaf=nodes.is_leaf[:n_nodes],
-        labels=nodes.labels[:label_bytes],
-        lengths=nodes.lengths[:length_bytes],
-    )
-    return used, FAULTS[fault], offset
+    depths: Ints
+    is_tip: Flags
+    lengths: Floats
+    supports: Floats
+    tips: Bytes
+    """The tips' names, each ended by NUL."""
+    trees: Longs
+    """For each tree begun, the offsets of what precedes it, of any text in that, and of itself."""
+    remarks: Longs
+    """For each node that needs a closer look: its number, its span, and how comments stand."""
+    remark_text: Bytes
+    """The label and the length of each such node, each ended by NUL."""
 
 
 @lean_kernel
-def _scan(data: Bytes, nodes: Nodes, waiting: Ints, opened: Ints) -> tuple[int, int]:
-    """`waiting` holds nodes whose parent is yet to come, and `opened` its size at each bracket."""
-    at, depth, n_waiting, closed = 0, 0, 0, False
-    while True:
-        node, start, label_start = nodes.cursor[0], at, nodes.cursor[1]
-        fault, at, blank = _read_fields(data, at, nodes)
+def scan_newick(
+    data: Bytes, parts: Longs, state: Longs, batch: Batch, most_tips: int, most_bytes: int
+) -> int:
+    """Scan on through the `parts`, spans of the data, until the batch may be full.
+
+    Returns a fault, found at `state[AT]`, or 0. Only the depth is kept, so no stack is needed.
+    """
+    for _ in range(len(batch.depths)):
+        start, end, used = state[AT], parts[state[PART], 1], state[TIP_BYTES]
+        fault, at, first, label_end, length_end, comments = _read_fields(
+            data, start, end, batch.tips, used
+        )
+        state[AT] = at
         if fault:
-            return fault, at
-        mark = data[at] if at < len(data) else _END
+            return fault
+        mark, depth, closed = data[at] if at < end else _END, state[_DEPTH], state[_CLOSED]
+        outside = depth == 0 and not closed
+        if outside and (mark == _OPEN or label_end > used):
+            row = batch.trees[state[TREES]]
+            row[0], row[1], row[2] = start, first, at if mark == _OPEN else first
+            state[TREES] += 1
+            state[_TIPS], state[_CLADES], state[_AFTER_TEXT] = 0, 0, first < row[2]
         # Some programs leave out the semicolon between trees on lines of their own.
-        ends = depth == 0 and closed and mark == _OPEN and _starts_line(data, at)
-        if mark == _OPEN and not ends:
-            if closed or not blank:
-                return _STRAY_OPEN, at
-            opened[depth], depth = n_waiting, depth + 1
-        elif depth == 0 and mark != _END and not ends:
-            return (_STRAY_COMMA if mark == _COMMA else _STRAY_CLOSE), at
-        elif mark == _END and (depth > 0 or (at == len(data) and not closed and not blank)):
-            return _CUT_OFF, at
-        elif depth > 0 or closed or nodes.cursor[1] > label_start:
-            while closed and n_waiting > opened[depth]:
-                n_waiting -= 1
-                nodes.parent[waiting[n_waiting]] = node
-            _finish(nodes, not closed, start, at)
-            waiting[n_waiting] = node
-            n_waiting += depth > 0
-            closed = mark == _CLOSE
-            depth -= closed
-        if at == len(data):
-            return 0, at
-        at += not ends
+        unended = depth == 0 and closed != 0 and mark == _OPEN and _starts_line(data, at)
+        if mark == _OPEN and not unended:
+            if closed or (depth > 0 and first < at):
+                return _STRAY_OPEN
+            state[_DEPTH], state[_CLADES] = depth + 1, state[_CLADES] + 1
+        elif depth == 0 and mark != _END and not unended:
+            return _STRAY_COMMA if mark == _COMMA else _STRAY_CLOSE
+        elif depth > 0 and mark == _END:
+            return _CUT_OFF
+        elif outside and at == end and first < at:
+            state[AT] = first
+            return _NO_TREE
+        elif depth > 0 and not closed and label_end == used:
+            return _UNNAMED
+        elif depth == 0 and closed and state[_AFTER_TEXT] and (at == end or state[_TIPS] < 2):
+            return _STRAY_OPEN
+        elif not outside or label_end > used:
+            _add_node(batch, state, start, label_end, length_end, comments, most_bytes)
+            state[_CLOSED], state[_DEPTH] = mark == _CLOSE, depth - (mark == _CLOSE)
+        if state[_TIPS] > most_tips or state[_CLADES] - state[_TIPS] > most_tips:
+            return TOO_LARGE
+        state[AT] += not unended
+        if at == end:
+            state[PART] += 1
+            if state[PART] == len(parts):
+                break
+            state[AT] = parts[state[PART], 0]
+    return 0
 
 
 @lean_kernel
-def _finish(nodes: Nodes, is_leaf: bool, start: int, end: int) -> None:
-    node = nodes.cursor[0]
-    nodes.parent[node], nodes.is_leaf[node] = -1, is_leaf
-    nodes.span[node, 0], nodes.span[node, 1] = start, end
-    nodes.labels[nodes.cursor[1]] = nodes.lengths[nodes.cursor[2]] = 0
-    for counter in range(3):
-        nodes.cursor[counter] += 1
+def _add_node(
+    batch: Batch,
+    state: Longs,
+    start: int,
+    label_end: int,
+    length_end: int,
+    comments: int,
+    most_bytes: int,
+) -> None:
+    """Record the node whose label and length lie at the end of `batch.tips`."""
+    node, text, used, is_tip = state[NODES], batch.tips, state[TIP_BYTES], state[_CLOSED] == 0
+    length = support = np.nan
+    if length_end > label_end + 1:
+        length = _number(text, label_end + 1, length_end)
+    if is_tip:
+        plain = (comments != GLUED or state[_DEPTH] == 0) and label_end - used <= most_bytes
+        state[TIP_BYTES], state[_TIPS] = label_end + 1, state[_TIPS] + 1
+    elif label_end > used:
+        support = _number(text, used, label_end)
+        plain = support == support
+    else:
+        plain = comments == 0
+    batch.depths[node], batch.is_tip[node] = state[_DEPTH], is_tip
+    batch.lengths[node], batch.supports[node] = length, support
+    state[NODES] += 1
+    if not plain or (length != length and length_end > label_end + 1):
+        row = batch.remarks[state[REMARKS]]
+        row[0], row[1], row[2], row[3] = node, start, state[AT], comments
+        state[REMARKS] += 1
+        for at in range(used, length_end + 1):
+            batch.remark_text[state[REMARK_BYTES] + at - used] = text[at]
+        state[REMARK_BYTES] += length_end + 1 - used
 
 
 @lean_kernel
@@ -113,99 +153,165 @@ def _starts_line(data: Bytes, at: int) -> bool:
 
 
 @lean_kernel
-def _read_fields(data: Bytes, at: int, nodes: Nodes) -> tuple[int, int, bool]:
-    """Copy a label and a length, up to the next bracket, comma or semicolon.
+def _read_fields(
+    data: Bytes, at: int, end: int, text: Bytes, start: int
+) -> tuple[int, int, int, int, int, int]:
+    """Copy a label and a length, up to the next bracket, comma or semicolon, to `text[start:]`.
 
-    Returns a fault, the offset reached, and whether there was nothing but blanks and comments.
+    Returns a fault; the offsets reached and of the first thing that is no blank or comment; where
+    the label and the length end; and how comments stand.
     """
-    text, field = nodes.labels, 1
-    start = end = nodes.cursor[1]
-    blank, was_quoted = True, False
-    while at < len(data):
-        byte = data[at]
+    fill = kept = start
+    first, label_end, comments, was_quoted = end, -1, 0, False
+    while at < end:
+        byte, after = data[at], at + 1
         if byte == _OPEN or byte == _CLOSE or byte == _COMMA or byte == _END:
             break
-        after = at + 1
         if byte == _NOTE_OPEN:
-            after = _after_comment(data, at)
+            after = _after_comment(data, at, end)
             if after < 0:
-                return _OPEN_NOTE, at, blank
-        elif byte == _COLON and field == 1:
-            text, field, blank, was_quoted = nodes.lengths, 2, False, False
-            start = end = nodes.cursor[2]
+                return OPEN_NOTE, at, 0, 0, 0, 0
+            glued = label_end < 0 and after < end and _IN_NAME[data[after]]
+            if comments != GLUED:
+                comments = GLUED if glued and data[at + 1] != _AMPERSAND else _COMMENTED
         elif byte <= _SPACE:
             # Blanks count only inside a name, and a wrapped line's end never does.
-            if end > start and byte != _NEWLINE:
-                text[end], end = byte, end + 1
-        elif was_quoted:
-            return _AFTER_QUOTE, at, blank
-        elif blank and (byte == _QUOTE or byte == _DOUBLE_QUOTE):
-            after = _after_quote(data, at)
-            if after < 0:
-                return _OPEN_QUOTE, at, blank
-            at += 1
-            while at < after - 1:
-                text[end], end = data[at], end + 1
-                at += 1 + (data[at] == byte)
-            nodes.cursor[field], blank, was_quoted = end, False, True
+            if fill > start and byte != _NEWLINE and byte != _RETURN:
+                text[fill], fill = byte, fill + 1
         else:
-            text[end], end = byte, end + 1
-            nodes.cursor[field], blank = end, False
+            if byte == _COLON and label_end < 0:
+                label_end, was_quoted = kept, False
+                start = fill = kept + 1
+            elif was_quoted:
+                return _AFTER_QUOTE, at, 0, 0, 0, 0
+            elif first == end and (byte == _QUOTE or byte == _DOUBLE_QUOTE):
+                after, was_quoted = _after_quote(data, at, end), True
+                if after < 0:
+                    return OPEN_QUOTE, at, 0, 0, 0, 0
+                inside = at + 1
+                while inside < after - 1:
+                    text[fill], fill = data[inside], fill + 1
+                    inside += 2 if data[inside] == byte else 1
+            else:
+                text[fill], fill = byte, fill + 1
+                while after < end and _IN_NAME[data[after]]:
+                    text[fill], fill, after = data[after], fill + 1, after + 1
+            first, kept = first if first < at else at, fill
         at = after
-    return 0, at, blank
+    if label_end < 0:
+        label_end, kept = kept, kept + 1
+    text[label_end] = text[kept] = 0
+    return 0, at, first if first < at else at, label_end, kept, comments
 
 
 @lean_kernel
-def _after_comment(data: Bytes, start: int) -> int:
-    depth = 0
-    for at in range(start, len(data)):
-        depth += int(data[at] == _NOTE_OPEN) - int(data[at] == _NOTE_CLOSE)
-        if depth == 0:
-            return at + 1
+def _after_comment(data: Bytes, at: int, end: int) -> int:
+    """Comments nest. In an annotation, as in [&host="a[1"], a value in quotes may hold anything."""
+    depth, annotates = 0, at + 1 < end and data[at + 1] == _AMPERSAND
+    while at < end:
+        if data[at] == _NOTE_OPEN:
+            depth += 1
+        elif data[at] == _NOTE_CLOSE:
+            depth -= 1
+            if depth == 0:
+                return at + 1
+        elif annotates and data[at] == _DOUBLE_QUOTE and data[at - 1] == _EQUALS:
+            after = _after_quote(data, at, end)
+            if 0 < after < end and (data[after] == _COMMA or data[after] == _NOTE_CLOSE):
+                at = after - 1
+        at += 1
     return -1
 
 
 @lean_kernel
-def _after_quote(data: Bytes, start: int) -> int:
+def _after_quote(data: Bytes, start: int, end: int) -> int:
     at = start + 1
-    while at < len(data):
+    while at < end:
         if data[at] == data[start]:
-            if at + 1 == len(data) or data[at + 1] != data[start]:
+            if at + 1 == end or data[at + 1] != data[start]:
                 return at + 1
             at += 1
         at += 1
     return -1
 
 
-def scan_nexus(data: bytes) -> tuple[Longs, bytes, str, int]:
-    """Each command's start, first "=" and end; the text with its comments blanked; and a fault."""
-    commands, bare, fault, offset = _scan_commands(
-        np.frombuffer(data, np.uint8), data.count(b";") + 1
-    )
-    return commands, bare.tobytes(), FAULTS[fault], offset
+@lean_kernel
+def _number(text: Bytes, at: int, end: int) -> float:
+    """What `float` gives for a plain decimal that a NUL ends; NaN leaves the text to Python."""
+    sign = -1.0 if text[at] == _MINUS else 1.0
+    at += 1 if text[at] == _MINUS else 0
+    digits, power, n_digits, fraction, cut = 0, 0, 0, 0, 0
+    while _ZERO <= text[at] <= _NINE or (text[at] == _POINT and fraction == 0):
+        if text[at] == _POINT:
+            fraction = 1
+        elif digits < 10**17:
+            digits = 10 * digits + int(text[at]) - _ZERO
+            power, n_digits = power - fraction, n_digits + 1
+        else:
+            power, cut = power + 1 - fraction, 1
+        at += 1
+    if text[at] | _SPACE == _E:
+        direction, exponent = -1 if text[at + 1] == _MINUS else 1, 0
+        at = first = at + (2 if text[at + 1] == _MINUS or text[at + 1] == _PLUS else 1)
+        while _ZERO <= text[at] <= _NINE and at < first + 3:
+            exponent, at = 10 * exponent + int(text[at]) - _ZERO, at + 1
+        power += direction * exponent if at > first else 2**40
+    if at < end or n_digits == 0 or not -_MOST_POWER <= power <= _MOST_POWER:
+        return np.nan
+    # Without the casts, Numba compiles one more version for the constants that these start as.
+    return sign * _nearest_double(np.int64(digits), np.int64(power), np.int64(cut))
 
 
-@kernel
-def _scan_commands(data: Bytes, most: int) -> tuple[Longs, Bytes, int, int]:
-    commands, bare = np.empty((most, 3), np.int64), data.copy()
-    at, start, equals, n_commands = 0, 0, -1, 0
-    while at <= len(data):
-        byte, after = data[at] if at < len(data) else _END, at + 1
-        before = bare[at - 1] if at else _SPACE
-        in_word = before > _SPACE and before not in (_OPEN, _CLOSE, _COMMA, _EQUALS, _END)
+@lean_kernel
+def _nearest_double(digits: np.int64, power: np.int64, cut: np.int64) -> float:
+    """Rounds digits * 10^power, after Eisel and Lemire; NaN in the rare case that it is unsure.
+
+    The product's leading bits are bounded from both sides. Rounding is monotone, so where the
+    bounds round alike, so does the product. `cut` is 1 if further digits were left out.
+    """
+    shift, step = 0, 32
+    while step:
+        if digits << shift < 1 << 62 - step:
+            shift += step
+        step >>= 1
+    left, right, low_bits = digits << shift, _LEADING[power + _MOST_POWER], 2**31 - 1
+    least = (left >> 31) * (right >> 31)
+    least += ((left >> 31) * (right & low_bits) >> 31) + ((left & low_bits) * (right >> 31) >> 31)
+    if digits and float(least) != float(least + 4 + (cut << shift)):
+        return np.nan
+    return float(least) * _SCALES[power + _MOST_POWER] / float(1 << (shift if digits else 0))
+
+
+@lean_kernel
+def scan_commands(bare: Bytes, at: int, fences: Longs, commands: Longs) -> tuple[int, int]:
+    """Note NEXUS commands from `at` on, and blank their comments. Returns how many, and the offset.
+
+    A row holds a command's start, first "=" and end, and a fault, at whose place it then ends.
+    No command or quote runs across a fence. The last fence is the end of the text.
+    """
+    start, equals, n_commands, fence, in_word = at, -1, 0, 0, False
+    while at < len(bare) and n_commands < len(commands):
+        while fences[fence] <= at:
+            fence += 1
+        byte, after, fault = bare[at], at + 1, 0
         if byte == _NOTE_OPEN:
-            after = _after_comment(data, at)
+            after = _after_comment(bare, at, len(bare))
             for inside in range(at, after):
                 bare[inside] = _SPACE
+            if after < 0:
+                fault, after = OPEN_NOTE, len(bare)
         elif (byte == _QUOTE or byte == _DOUBLE_QUOTE) and not in_word:
-            after = _after_quote(data, at)
+            after = _after_quote(bare, at, fences[fence])
+            if after < 0:
+                fault, after = OPEN_QUOTE, fences[fence]
         elif byte == _EQUALS and equals < 0:
             equals = at
-        elif byte == _END:
-            commands[n_commands, 0], commands[n_commands, 1] = start, equals
-            commands[n_commands, 2] = at
-            start, equals, n_commands = after, -1, n_commands + 1
-        if after < 0:
-            return commands[:0], bare, _OPEN_NOTE if byte == _NOTE_OPEN else _OPEN_QUOTE, at
+        in_word = byte != _EQUALS and (_IN_NAME[byte] or byte == _COLON)
+        if byte == _END or after == fences[fence] or after == len(bare):
+            row = commands[n_commands]
+            row[0], row[1], row[2], row[3] = start, equals, at if fault else after, fault
+            # Empty commands take no row.
+            n_commands += 1 if at > start or byte != _END else 0
+            start, equals, in_word = after, -1, False
         at = after
-    return commands[:n_commands], bare, 0, 0
+    return n_commands, at
