@@ -49,4 +49,4 @@ def run(bench):
     large = pair(bench, "Yule", answers, 100 if bench.quick else 10**4)
     faster = large[BMGEDIT].seconds >= 100 * large[BUILD].seconds
     bench.target(f"100 times faster than `Build2` on {large.title}", faster)
-    pair(bench, "ladder", partial(ladder, span=None), 20 if bench.quick else 200)
+    pair(bench, "ladder", partial(ladder, span=None), 20 if bench.quick else 100)

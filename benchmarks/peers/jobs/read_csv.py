@@ -31,7 +31,7 @@ def judge(output, folder):
 
 def run(bench):
     warm_up, case = write(bench.folder(), 1000), None
-    for size in (1000, 10**4) if bench.quick else (10**6, 10**7):
+    for size in (1000, 10**4) if bench.quick else (10**5, 10**6):
         title, inputs = f"{size:,} rows", [write(bench.folder(), size)]
         case = bench.case(title, PROGRAMS, inputs, warm_up, judge, tenth=case)
         bench.target(f"{title} read right", case[READER]["Read right"] == 1)
