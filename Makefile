@@ -5,7 +5,7 @@ BIN := .venv/bin
 SIMULATED := startup build ladders scale check posterior plan asking collect newick tables
 ON_DATA := human sources audit
 
-.PHONY: demo test lint bench targets
+.PHONY: demo test lint installed bench targets
 
 demo: .venv/.product
 	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for about 30 s."
@@ -22,6 +22,9 @@ lint: .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+installed:
+	$(PYTHON) tests/installed.py
 
 bench: .venv/.bench .venv-cblearn/.ready
 	$(BIN)/python benchmarks/bench.py --cblearn .venv-cblearn/bin/python \
