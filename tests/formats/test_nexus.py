@@ -23,6 +23,7 @@ def read(text):
         (TWO_LISTS + trees("link taxa = host_plants; tree t = (1,(3,2));"), "(ash,(oak,elm));"),
         (TWO_LISTS + trees("tree t = (1,(3,2));"), "(moth,(wasp,mite));"),
         ("begin taxa; taxlabels 3 1 2; end;" + trees("tree t = (1,(2,3));"), "(1,(2,3));"),
+        ("begin taxa; taxlabels 2 5 7; end;" + trees("tree t = (1,(2,3));"), "(2,(5,7));"),
         (trees("translate 1 2, 2 a, 3 b; tree t = (1,2); tree u = (2,b);"), "(2,a); (2,b);"),
         (trees("translate 1 a, 2 b; tree t=(1,2);") + trees("tree t=(2,1);"), "(a,b); (2,1);"),
         (trees("translate\n1 red oak,\n2 d'Arc,\n;tree t = (1,2);"), "('red oak','d''Arc');"),

@@ -29,6 +29,7 @@ for path in sys.argv[1:]:
     "variable, fits, too_much, said",
     [
         ("ITEMS", "(((a)),(b),(c));", "(a,b,\nc,d);", "line 2: .* 3 items"),
+        ("ITEMS", "(a,b);(a,c);", "(a,b);(c,d);", "3 items"),
         ("ROWS", "a;b;c;", "a;b;c;\nd;\ne;", "line 2: .* 3 trees"),
         ("ROWS", NEXUS + "tree t=a;" * 3, (NEXUS + "tree t=a;" * 2) * 2, "line 5: .* 3 trees"),
         ("NAME_LENGTH", "(杉杉杉,b)clade;", "(a,\nlong);", "line 2: .* 3 characters"),

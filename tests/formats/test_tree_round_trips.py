@@ -95,3 +95,8 @@ def test_a_name_that_only_dendropy_cannot_read_gets_a_note(tmp_path):
     with pytest.warns(InputWarning, match="DendroPy cannot read a tip named ','"):
         write_tree(Tree([2, 2, -1], [",", "b"]), tmp_path / "tree.nwk")
     assert read_trees(tmp_path / "tree.nwk")[0].names == (",", "b")
+
+
+def test_numbered_tips_without_lengths_are_not_taken_for_decimal_commas():
+    text = "(((a:0, 2):1, 3):1, 4);"
+    assert parse_trees(text)[0].to_newick() == text

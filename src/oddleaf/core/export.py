@@ -14,7 +14,6 @@ from oddleaf.kernels.jit import kernel
 
 # Other readers turn a bare underscore into a space, and stop at most punctuation.
 _NEEDS_QUOTES = re.compile(r"""[\s\x00-\x1f\ufeff()\[\]{}'":;,=\\_]|^#""")
-_COMMAS = np.array([",", ""], object)
 _NODES_AT_ONCE = 2**14
 
 
@@ -36,6 +35,9 @@ def newick(
     labels = np.array([*names, *repeat("", len(parent) - n_leaves)], object)
     brackets = np.full(len(parent), ")", object)
     brackets[:n_leaves] = np.array("(", object) * opened
+    # Written as (a:1,2), a tip named by a number would look like the fraction of a length.
+    bare = [] if lengths is None else labels[:n_leaves][np.isnan(lengths[:n_leaves])]
+    commas = np.array([", " if sum(name[:1].isdigit() for name in bare) > 2 else ",", ""], object)
     order, pieces = np.argsort(end, kind="stable"), []
     for first in range(0, len(order), _NODES_AT_ONCE):
         nodes = order[first : first + _NODES_AT_ONCE]
@@ -44,7 +46,7 @@ def newick(
             columns.append(_numbers("", np.where(nodes < n_leaves, np.nan, supports[nodes])))
         if lengths is not None:
             columns.append(_numbers(":", lengths[nodes]))
-        columns.append(_COMMAS[last_child[nodes].view(np.uint8)])
+        columns.append(commas[last_child[nodes].view(np.uint8)])
         pieces.append("".join(np.column_stack(columns).ravel().tolist()))
     return "".join([*pieces, ";"])
 

@@ -14,6 +14,7 @@ from oddleaf.core.reshape import assemble_many
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, quoted
 from oddleaf.formats.distinct import distinct_names
+from oddleaf.formats.limits import ITEMS
 from oddleaf.formats.nodes import Nodes, Text, read_nodes
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 
@@ -62,6 +63,7 @@ def parse_parts(
     columns = _columns(nodes, leaves, places)
     del nodes, leaves  # the names need the room
     tips = Tips(*distinct_names(written, int(tip_starts[-1])), tip_starts)
+    ITEMS.require(len(tips.names), Location(text.file))
     names = _names(rename(tips) if rename else tips, places)
     trees = []
     for own_names, where, (weight, unrooted), parent, lengths, supports, clades in zip(
@@ -78,7 +80,7 @@ def _refuse_decimal_commas(nodes: Nodes, text: Text, start: int, end: int) -> No
     if nodes.lengths is None:
         return
     n_bare = int(np.count_nonzero(np.isnan(nodes.lengths) & nodes.is_tip))
-    if n_bare > 1 and not (nodes.lengths % 1 > 0).any():
+    if n_bare > 2 and not (nodes.lengths % 1 > 0).any():
         found = list(islice(_DECIMAL_COMMA.finditer(text.data, start, end), n_bare))
         if len(found) == n_bare:
             cause = f"the branch length {quoted(found[0][0][1:-1].decode())} has a decimal comma"

@@ -1,7 +1,7 @@
 """How a NEXUS file names the tips of its trees: by TRANSLATE, or by their place among its taxa."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import cached_property
 from typing import NamedTuple
 
@@ -67,16 +67,15 @@ class Taxa:
         found = next(dimensions.words(_COUNT), None) if dimensions else None
         return int(found[1]) if found else None
 
-    def numbered(self, tip: str) -> str:
-        """The name of the taxon with this number, counted from 1; or else the tip as it is."""
-        if not _is_count(tip) or int(tip) > len(self.names):
-            return tip
-        if self._stated not in (None, len(self.names)):
+    def table_for(self, tips: list[str]) -> dict[str, str]:
+        """The name of each tip that is a taxon's number, counted from 1."""
+        if self.listed and self._stated not in (None, len(self.names)):
             command = self._commands[b"taxlabels"]
             cause = f"TAXLABELS gives {len(self.names):,} names, and NTAX is {self._stated:,}"
             remedy = "put names that hold blanks in single quotes, or correct NTAX"
             raise InputError(f"{cause}; {remedy}", command.text.where(command.start))
-        return self.names[int(tip) - 1]
+        numbers = (tip for tip in tips if _is_count(tip) and int(tip) <= len(self.names))
+        return {tip: self.names[int(tip) - 1] for tip in numbers}
 
 
 def _is_count(word: str) -> bool:
@@ -137,26 +136,23 @@ def _name_in(entry: list[re.Match[bytes]], text: Text) -> str:
 
 def named(tips: Tips, table: dict[str, str], taxa: Taxa | None, text: Text, at: int) -> Tips:
     """The tips under their own names. The offset is for messages."""
-    if not table and (taxa is None or not any(map(_is_count, tips.names))):
-        return tips
+    known: Set[str] = set(table.values())
+    if not table:
+        if taxa is None or not any(map(_is_count, tips.names)) or taxa.known >= set(tips.names):
+            return tips
+        table, known = taxa.table_for(tips.names), taxa.known
     # Some programs write the table, and then use the names; those may look like its keys.
-    known = set(table.values()) if table or taxa is None else taxa.known
-    as_names = [tip if tip in known else _looked_up(tip, table, taxa) for tip in tips.names]
-    as_keys = [table.get(tip, name) for tip, name in zip(tips.names, as_names, strict=True)]
-    for tip, name in zip(tips.names, as_names, strict=True):
-        if tip == name and _is_count(tip) and tip not in known and tip not in table:
+    as_names = [tip if tip in known else table.get(tip, tip) for tip in tips.names]
+    as_keys = [table.get(tip, tip) for tip in tips.names]
+    for tip in tips.names:
+        if tip not in table and tip not in known and _is_count(tip):
             cause = f"the file gives no name for the tip {quoted(tip)}, so it keeps its number"
             text.note("number", f"{cause}; add it to a TRANSLATE table", at)
-    if "" in as_names:
+    if "" in as_keys:
         raise InputError("a taxon has no name; name it in TAXLABELS", text.where(at))
-    NAME_LENGTH.require(max(map(len, as_names + as_keys)), text.where(at))
+    NAME_LENGTH.require(max(map(len, as_keys)), text.where(at))
     is_key = np.array([tip in table for tip in tips.names])[tips.ids]
     all_keys = np.repeat(np.logical_and.reduceat(is_key, tips.starts[:-1]), np.diff(tips.starts))
     index = {name: place for place, name in enumerate(dict.fromkeys(as_names + as_keys))}
     ids = np.array([[index[name] for name in names] for names in (as_names, as_keys)], np.int32)
     return Tips(list(index), ids[all_keys.view(np.uint8), tips.ids], tips.starts)
-
-
-def _looked_up(tip: str, table: dict[str, str], taxa: Taxa | None) -> str:
-    # Numbers that a table leaves out need not follow the order of the taxa.
-    return table.get(tip, tip) if table or taxa is None else taxa.numbered(tip)
