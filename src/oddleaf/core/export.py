@@ -35,9 +35,7 @@ def newick(
     labels = np.array([*names, *repeat("", len(parent) - n_leaves)], object)
     brackets = np.full(len(parent), ")", object)
     brackets[:n_leaves] = np.array("(", object) * opened
-    # Written as (a:1,2), a tip named by a number would look like the fraction of a length.
-    bare = [] if lengths is None else labels[:n_leaves][np.isnan(lengths[:n_leaves])]
-    commas = np.array([", " if sum(name[:1].isdigit() for name in bare) > 2 else ",", ""], object)
+    commas = np.array([_comma(labels[:n_leaves], lengths), ""], object)
     order, pieces = np.argsort(end, kind="stable"), []
     for first in range(0, len(order), _NODES_AT_ONCE):
         nodes = order[first : first + _NODES_AT_ONCE]
@@ -49,6 +47,14 @@ def newick(
         columns.append(commas[last_child[nodes].view(np.uint8)])
         pieces.append("".join(np.column_stack(columns).ravel().tolist()))
     return "".join([*pieces, ";"])
+
+
+def _comma(names: NDArray[np.object_], lengths: Floats | None) -> str:
+    """With a blank where tips named by numbers would look like fractions, as in (a:1,2,b:3,4)."""
+    if lengths is None or (lengths % 1 > 0).any():
+        return ","
+    bare = names[np.isnan(lengths[: len(names)])]
+    return ", " if sum(name[:1].isdigit() for name in bare) > 2 else ","
 
 
 def _quote(name: str) -> str:
