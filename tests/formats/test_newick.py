@@ -3,6 +3,7 @@
 import re
 import struct
 from decimal import Decimal
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -79,7 +80,8 @@ def test_other_lengths_are_refused(length):
 @given(st.lists(st.text("ab杉", min_size=1, max_size=4), min_size=1, max_size=60))
 def test_distinct_names(given_names):
     text = bytearray("".join(name + "\0" for name in given_names).encode())
-    names, ids = distinct_names(text, len(given_names))
+    with patch("oddleaf.formats.distinct._PIECE", 8):
+        names, ids = distinct_names(text, len(given_names))
     assert names == list(dict.fromkeys(given_names)) and [names[i] for i in ids] == given_names
 
 

@@ -8,6 +8,7 @@ from oddleaf.kernels.arrays import Bytes, Ints, Longs
 from oddleaf.kernels.jit import lean_kernel
 
 _LOW = 2**31 - 1
+_PIECE = 2**16
 
 
 def distinct_names(text: bytearray, n_names: int) -> tuple[list[str], Ints]:
@@ -25,10 +26,18 @@ def distinct_names(text: bytearray, n_names: int) -> tuple[list[str], Ints]:
     else:
         table, starts = np.zeros(2 << n_names.bit_length(), np.int32), np.zeros(n_names + 1, int)
         used = _number(data, hashes, ids, table, starts)
-    del data, hashes, text[used - 1 :]
-    joined = text.decode()
-    text.clear()
-    return joined.split("\0"), ids
+    del data, hashes, text[used:]
+    return _take_names(text), ids
+
+
+def _take_names(text: bytearray) -> list[str]:
+    """A piece at a time, so that the text shrinks as the strings take its room."""
+    names = []
+    while text:
+        end = text.find(0, min(_PIECE, len(text) - 1))
+        names += text[:end].decode().split("\0")
+        del text[: end + 1]
+    return names
 
 
 @lean_kernel
