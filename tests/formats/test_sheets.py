@@ -137,7 +137,7 @@ def test_the_first_row_of_an_array_of_numbers_is_no_header(saved):
 
 def test_json_lines_keep_digits_and_lines(saved):
     text = (
-        '{"a": 562.22530, "b": 1, "c": "z", "odd": 1.0, "log": {"x": [[1]]}}\n\n'
+        '{"a": 562.22530, "b": 1, "c": "z", "odd": 1.0, "log": {"x": [[1]]}}\n# a remark\n'
         '{"a": "x", "b": "y", "c": "z"}\n'
         '{"odd": "x", "c": "z", "b": "y", "a": "x", "user": {"id": 3}}\n'
     )

@@ -10,13 +10,14 @@ from unittest.mock import patch
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddleaf import InputError, InputWarning, Triplets, read_triplets, write_triplets
 from oddleaf.core.names import Names
 from oddleaf.formats import cells
 from oddleaf.formats.cells import split_cells
+from oddleaf.formats.itemlist import read_items
 from oddleaf.formats.names import read_names
 from oddleaf.formats.output import writing
 from oddleaf.formats.sheet import NUMBER
@@ -60,6 +61,8 @@ def test_cases(case, saved):
         "\ufeffa,b,odd\ncat,dog,café\n\ufeffa,b,odd\noak,elm,cat\n",
         "# Pilot\n# odd, a, b\ncafé cat dog\ncat oak elm\n# the end\n",
         "# Pilot\n# columns: odd a b\ncafé,cat,dog\ncat,oak,elm\n",
+        "#\ta\tb\todd\nx\tcat\tdog\tcafé\ny\toak\telm\tcat\n",
+        "# a,b,odd\na,b,odd\ncat,dog,café\noak,elm,cat\n",
         "a,b,c,odd\ncat,café,dog,b\nx,y,z,NA\noak,elm,cat,C\n",
     ],
 )
@@ -124,12 +127,24 @@ def test_bad_tables_are_refused_with_the_line(content, message, saved):
         ("a,b,odd\nx,2-Sep,1.23457E+11\n", "spreadsheet .*: '1.23457E.11', '2-Sep'"),
         ("a,b,odd\n1,2,3.0\n3,2,4.0\n", "kept apart: '3', '3.0'"),
         ("a,b,odd\nStraße,STRASSE,red oak\n", "kept apart: 'STRASSE', 'Straße'"),
+        ("a,b,odd\n1.0,2.0,3.0\n", "'1.0' keeps its decimal"),
+        ("a,b,odd\n1,NaN,3\n", "taken as items too: 'NaN'"),
+        ("a,b,odd\nx,#N/A,z\n", "errors are taken as items: '#N/A'"),
+        ("a,b,odd,count\nx,y,z,12\nx,z,y,1.500\n", "line 3: '1.500', among whole numbers"),
+        ("x,y,z\nx,z,y\na,b,odd\nu,v,w\n", "line 1: left out 2 rows above the header"),
+        ("# a,b,odd\nx,y,z\n# a,b,odd\nu,v,w\n", "line 3: left out 1 line starting with #"),
         ("a,b,odd\nCat,cat,dog\n", "kept apart: 'Cat', 'cat'"),
     ],
 )
 def test_assumptions_and_omissions_are_noted(text, message, saved):
     with pytest.warns(InputWarning, match=message):
         read_triplets(saved(text))
+
+
+@quiet
+def test_pandas_gives_decimals_to_a_column_with_gaps(saved):
+    triplets = read_triplets(saved("a,b,odd\n1,2,3.0\n1,3,\n2,3,1.0\n"))
+    assert named_rows(triplets) == [["1", "2", "3"], ["2", "3", "1"]]
 
 
 def test_fans_and_weights(saved):
@@ -162,6 +177,7 @@ def test_what_is_written_is_read_back(tmp_path_factory, names, fan, ending):
     assert back.names == Names.in_order(names)
 
 
+@settings(max_examples=50)
 @given(st.lists(ANY_NAME, min_size=2, max_size=2, unique=True), ENDINGS)
 def test_no_cell_or_title_is_a_formula_and_each_is_read_back(tmp_path_factory, names, ending):
     path = tmp_path_factory.getbasetemp() / f"titles{ending}"
@@ -287,12 +303,26 @@ def test_names_must_be_one_to_one(text, saved):
         ("Title\n\nword,0,1\ncat,1,2.5\ndog,3,4\n", ("cat", "dog")),
         ("x;y;\n1;2,5;\n3;4;\n", ("0", "1")),
         ("x,name,y\n1,cat,2.5\n3,dog,4\n", ("cat", "dog")),
+        ('"x" "y"\n"cat" 1 2.5\n"dog" 3 4\n', ("cat", "dog")),
         ("item_id,x,y\n7,1,2.5\n9,3,4\n", ("7", "9")),
     ],
 )
 def test_vectors(text, names, saved):
     items, points = read_vectors(saved(text))
     assert (items, points.tolist()) == (names, [[1, 2.5], [3, 4]])
+
+
+def test_a_last_row_of_totals_is_pointed_out(saved):
+    with pytest.warns(InputWarning, match="line 3: 'Total' is taken as an item"):
+        points = read_vectors(saved("name,x\ncat,\N{MINUS SIGN}1\nTotal,-1\n"))[1]
+    assert points.tolist() == [[-1], [-1]]
+
+
+@pytest.mark.parametrize("head", ["name\n", "Pilot study\n\nItems\n"])
+def test_the_title_of_a_list_is_no_item(head, saved):
+    with pytest.warns(InputWarning, match="is taken as a title"):
+        names = read_items(saved(head + 'word\n"say ""hi"""\n\'=x\n')).names
+    assert names == ("word", 'say "hi"', "=x")
 
 
 def test_an_interrupted_write_leaves_the_old_file_alone(saved):

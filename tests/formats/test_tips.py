@@ -56,6 +56,11 @@ def test_ids_that_a_spreadsheet_has_turned_into_numbers(saved, tip, saved_as):
         read_tips(saved(f"id;split\n{saved_as};test\nx;train\n7;test\n"), Names([tip, "x"]))
 
 
+def test_a_row_that_is_cut_off_is_pointed_out(saved):
+    with pytest.warns(InputWarning, match="line 3: cells are missing at the end of 1 row"):
+        assert read_tips(saved("id,split\n001,test\nNA"), TIPS).cells("split") == ["test", ""]
+
+
 def test_columns_by_title(saved):
     path = saved("id,old,SIR,split\nx,001,R,test\n")
     table = read_tips(path, TIPS, "id=old, label=sir")

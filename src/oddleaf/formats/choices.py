@@ -103,7 +103,7 @@ def votes_in(table: Table, layout: Layout) -> Floats:
     places = (2, 1) if form.kind == "anchor" else (0, 1, 2, FAN)
     for place, role in zip(places, (*form.counts, "votes_none"), strict=False):
         if role in layout.column:
-            votes[:, place] = _not_negative(table, layout.column[role], "count", empty=0)
+            votes[:, place] = _not_negative(table, layout.column[role], "count", may_be_empty=True)
     return votes
 
 
@@ -116,8 +116,8 @@ def voted(table: Table, layout: Layout, votes: Floats) -> Picks:
     return Picks(last.astype(np.int8), weights, rows)
 
 
-def _not_negative(table: Table, column: int, what: str, empty: float = np.nan) -> Floats:
-    values = table.numbers(column, empty)
+def _not_negative(table: Table, column: int, what: str, may_be_empty: bool = False) -> Floats:
+    values = table.numbers(column, may_be_empty)
     if values.min(initial=0) < 0:
         row = int((values < 0).argmax())
         raise InputError(f"the {what} {values[row]:g} is negative; correct it", table.where(row))

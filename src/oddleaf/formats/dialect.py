@@ -1,7 +1,8 @@
 """Finding a table in delimited text: its separator, its header, and its way with quotes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -34,18 +35,18 @@ def dialect_of(sheet: Sheet, is_header: IsHeader) -> Dialect:
         return Dialect(",", 0, sheet.titled)
     head, separators = _head(sheet.data, 0), _SEPARATORS if sheet.rows is None else ","
     comments = _matched(_PREAMBLE, head)
-    separator, line = _find_header(head, separators, is_header)
-    start = len(b"\n".join(head.split(b"\n")[: line - 1])) + (line > 1)
-    if line and start >= len(comments):
-        return Dialect(separator, start, True)
     below = _head(sheet.data, len(comments))
+    found = _header_in(below, len(comments), separators, is_header)
+    if found and not (comments and below.startswith(b"#", found.start - len(comments))):
+        return found
     likeliest = _likeliest_separator(below, separators)
-    width = int(split_cells(below, likeliest).filled[:1].sum())
     for comment in reversed(comments.splitlines()):
-        titles = _titles_in(comment, width, is_header)
-        if titles is not None:
-            return Dialect(likeliest, len(comments), False, titles)
-    return Dialect(separator, start, True) if line else Dialect(likeliest, len(comments), False)
+        for separator, titles in _as_titles(comment, below, likeliest):
+            if is_header(titles):
+                return Dialect(separator, len(comments), False, titles)
+    # A header may look like a comment, as when its first title is #.
+    found = _header_in(head, 0, separators, is_header) if comments else None
+    return found or Dialect(likeliest, len(comments), False)
 
 
 def with_doubled_quotes(data: bytes) -> bytes:
@@ -65,8 +66,8 @@ def _matched(pattern: re.Pattern[bytes], data: bytes) -> bytes:
     return found[0] if found else b""
 
 
-def _find_header(head: bytes, separators: str, is_header: IsHeader) -> tuple[str, int]:
-    """The header's separator and line, or line 0."""
+def _header_in(head: bytes, start: int, separators: str, is_header: IsHeader) -> Dialect | None:
+    """The earliest header under any separator, in the lines that begin at `start`."""
     found = []
     for separator in separators:
         cells = split_cells(head, separator)
@@ -79,17 +80,23 @@ def _find_header(head: bytes, separators: str, is_header: IsHeader) -> tuple[str
                 break
         if found and (separator == "|" or found[-1][1] == 1):
             break
-    return min(found, key=lambda option: option[1], default=("", 0))
+    if not found:
+        return None
+    separator, line = min(found, key=lambda option: option[1])
+    return Dialect(separator, start + len(head) - len(head.split(b"\n", line - 1)[-1]), True)
 
 
-def _titles_in(comment: bytes, width: int, is_header: IsHeader) -> list[str] | None:
-    """The titles that end a comment. People type them, so with any separator."""
-    for separator in _SEPARATORS if comment.startswith(b"#") else "":
-        for row in split_cells(comment.lstrip(b"# "), separator).rows():
-            titles = row[-width:] if separator == " " else row
-            if is_header(titles):
-                return titles
-    return None
+def _as_titles(comment: bytes, below: bytes, likeliest: str) -> Iterator[tuple[str, list[str]]]:
+    """The ways to read a comment as a title for each column, and the columns' separator.
+
+    People type the titles, so their separator need not be that of the rows.
+    """
+    text = comment.rpartition(b": ")[2].lstrip(b"# ") if comment.startswith(b"#") else b""
+    first_row = below.partition(b"\n")[0]
+    for own in _SEPARATORS:
+        for titles, separator in product(split_cells(text, own).rows(), (likeliest, own)):
+            if split_cells(first_row, separator).widths.tolist() == [len(titles)]:
+                yield separator, titles
 
 
 def _likeliest_separator(head: bytes, separators: str) -> str:

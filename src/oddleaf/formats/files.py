@@ -118,7 +118,8 @@ def _as_utf8(data: bytes, where: Location) -> bytes:
         if encoding:
             data = data.decode(encoding).encode()
         if b"\0" in data:
-            raise InputError("this is not a text file; save it as text in UTF-8", where)
+            line = Location(where.file, data.count(b"\n", 0, data.find(b"\0")) + 1)
+            raise InputError("this is not a text file, as it holds a NUL; save it as UTF-8", line)
         if data.isascii():
             return data
         data.decode()

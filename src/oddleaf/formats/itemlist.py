@@ -80,9 +80,7 @@ def _rows(sheet: Sheet) -> list[Row]:
         raise InputError(cause, table.where(0))
     if table.width > 1 or (table.header and _is_header([*table.header, ""])):
         return _table_rows(table)
-    if table.header is None and len(table.lines) and _is_title(table.first_row[0]):
-        note(f"{quoted(table.first_row[0])} is taken as a title, not an item", table.where(0))
-        table = table.with_first_row_as_header()
+    table = _below_title(table) if table.header is None else table
     table.names_in([0])
     rows = []
     for row, text in enumerate(table.column(0)):
@@ -91,8 +89,15 @@ def _rows(sheet: Sheet) -> list[Row]:
     return rows
 
 
-def _is_title(text: str) -> bool:
-    return _column([text], f"{_NAME}|{_PICTURE}") is not None
+def _below_title(table: Table) -> Table:
+    """The list without its title, which is its first line or else follows a heading and a gap."""
+    for row, text in enumerate(table.column(0)[:4]):
+        after_gap = row == 0 or table.lines[row] > table.lines[row - 1] + 1
+        if after_gap and _column([text], f"{_NAME}|{_PICTURE}|id") is not None:
+            above = ", and the lines above it too" * (row > 0)
+            note(f"{quoted(text)} is taken as a title, not an item{above}", table.where(row))
+            return table.keep(slice(row + 1, None))
+    return table
 
 
 def _table_or_list(sheet: Sheet) -> Table:

@@ -7,7 +7,7 @@ import polars as pl
 
 from oddleaf.core.names import Names, repeats_an_item
 from oddleaf.core.triplets import Origin, Triplets, replace
-from oddleaf.errors import InputError, note, quoted, some
+from oddleaf.errors import InputError, quoted, some
 from oddleaf.formats.roles import Layout
 from oddleaf.formats.spelling import note_doubtful_names, whole_numbers
 from oddleaf.formats.table import Table
@@ -61,10 +61,6 @@ def index_items(
             rows[at : at + _SLICE, place] = index.take(table.codes[at : at + _SLICE, column])
     if numbers is not None and repeats_an_item(rows).any():
         raise InputError("an item appears twice", table.where(int(repeats_an_item(rows).argmax())))
-    broken = codes[cells.str.contains("\n", literal=True).to_numpy()]
-    if len(broken):
-        where = table.where_first(broken, layout.shown)
-        note("a name runs over several lines; a stray quote may have swallowed rows", where)
     if given is not None:
         return rows, _named(ids, given, rows, table)
     note_doubtful_names(cells if numbers is None else numbers.unique(), table.file)

@@ -13,8 +13,8 @@ from oddleaf.errors import InputError, Location
 from oddleaf.formats.limits import ROWS
 from oddleaf.formats.sheet import Sheet, as_sheet, guarded, require_cells, with_titles
 
-_BETWEEN = re.compile(r"[\s,]*")
-_OUTER_LIST = re.compile(r"\s*\[(?=\s*[\[{])")
+_BETWEEN = re.compile(r"(?:[\s,]|(?:#|//|```).*)*+")
+_OUTER_LIST = re.compile(r"\[(?=\s*[\[{])")
 _WORDS = {None: "", True: "true", False: "false"}
 _BATCH = 100_000
 # Numbers keep their digits, but a whole one loses the decimal that a column with gaps gave it.
@@ -50,7 +50,7 @@ def read_records(data: bytes, file: str) -> Sheet:
 
 def _records(text: str, file: str) -> Iterator[tuple[int, Any]]:
     """Each record with its line."""
-    outer = _OUTER_LIST.match(text)
+    outer = _OUTER_LIST.match(text, _after_gap(text, 0))
     at, end = outer.end() if outer else 0, len(text.rstrip())
     if outer and text[end - 1] != "]":
         raise InputError("the JSON list never closes; copy the file again", Location(file))

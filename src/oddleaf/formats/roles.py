@@ -219,7 +219,8 @@ def _first_row_is_titles(table: Table, expected: bool) -> bool:
     first, below = table.first_row, table.distinct(range(table.width), first=1)
     if len(first) <= 3 and np.isin(table.codes[0], below).any():
         return False
-    if expected or len(_roles_in(first, {})) >= 2:
+    roles = [role for role in _roles_in(first, {}) if not role.startswith("votes")]  # NA, n1
+    if expected or len(roles) >= 2:
         return True
     numeric = table.texts.gather(below).str.contains(r"^[\d.e+]*$").all()
     if len(table.lines) > 1 and numeric:

@@ -15,7 +15,8 @@ _ARRAY = rb"\[\s*+%s(?:\s*+,\s*+%s)*+\s*+\]" % (_SCALAR, _SCALAR)
 _KEY = rb'\{\s*+"(?:[^"\\\n]|\\.)*+"\s*+:'
 # An object, a list of objects or of arrays, or an array on a line of its own.
 _JSON = re.compile(
-    rb"\s*+(?:(?:\[\s*+)?%s|\[\s*+%s\s*+[,\]]|%s *+(?:\n\s*+\[|\s*+\Z))" % (_KEY, _ARRAY, _ARRAY)
+    rb"(?:\s|(?:#|//|```).*+)*+"
+    + rb"(?:(?:\[\s*+)?%s|\[\s*+%s\s*+[,\]]|%s *+(?:\n\s*+\[|\s*+\Z))" % (_KEY, _ARRAY, _ARRAY)
 )
 
 

@@ -8,6 +8,7 @@ from oddleaf.formats.sheet import NUMBER
 
 _ROUNDED = r"^\d([.,]\d{1,5})?E\+\d\d$"
 _DATE = r"^\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)$|^\d{4}-\d\d-\d\d$"
+_FAULT = r"^#(N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!)$"
 _REMEDY = "import that column as text"
 
 
@@ -39,11 +40,22 @@ def note_doubtful_names(names: pl.Series, file: str) -> None:
     if 0 < len(changed) < len(names) or changed.str.contains(_ROUNDED).any():
         seen = f"ids into numbers or dates: {some(changed.sort())}"
         note(f"a spreadsheet seems to have turned {seen}; if so, {_REMEDY}", where)
-    numbers = names.filter(names.str.contains(r"^\d{1,15}(\.0+)?$"))
+    if len(faults := names.filter(names.str.contains(_FAULT))):
+        note(f"a spreadsheet's errors are taken as items: {some(faults)}; correct them", where)
+    _note_doubtful_numbers(names, where)
+
+
+def _note_doubtful_numbers(names: pl.Series, where: Location) -> None:
+    is_number = names.str.contains(r"^\d{1,15}(\.0+)?$")
+    numbers, others = names.filter(is_number), names.filter(~is_number)
     twins = numbers.filter(numbers.cast(pl.Float64, strict=False).is_duplicated())
     if len(twins):
         listed = some(sorted(twins, key=lambda name: (float(name), name)), 6)
         note(f"ids that are one number, written in several ways, are kept apart: {listed}", where)
+    elif len(numbers) and not len(others) and numbers.str.ends_with(".0").all():
+        note(f"ids are text, so {quoted(numbers[0])} keeps its decimal; else remove them", where)
+    if len(numbers) > len(others) > 0 and others.str.contains("(?i)^(na|nan|n/a|null|inf)$").all():
+        note(f"among ids that are numbers, these are taken as items too: {some(others)}", where)
 
 
 def note_ids_made_numbers(ids: pl.Series, tips: Names, file: str) -> None:

@@ -1,5 +1,6 @@
 """Tables of text, read from a file of any format and written as CSV."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ import polars as pl
 
 from oddleaf.errors import InputError, Location, count, note, quoted, some
 from oddleaf.formats.cells import Cells, numbered, split_cells
-from oddleaf.formats.dialect import IsHeader, dialect_of, with_doubled_quotes
+from oddleaf.formats.dialect import Dialect, IsHeader, dialect_of, with_doubled_quotes
 from oddleaf.formats.files import FilePath, name_of
 from oddleaf.formats.limits import ITEMS, NAME_LENGTH, ROWS
 from oddleaf.formats.output import writing
@@ -19,6 +20,8 @@ from oddleaf.formats.sheets import read_sheets
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 
 _SLICE = 2**17
+_COMMENT = re.compile(rb"\n# .*")
+_WHOLE = r"^[+-]?\d{0,3}$"
 _ROW_NAME = r"^\d+(\.\d+)?$"  # R numbers the copies of row 7 as 7.1, 7.2
 _GROUPED = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
@@ -85,9 +88,13 @@ class Table:
         codes = self.distinct(columns)
         codes = codes[codes > 0]
         ITEMS.require(len(codes), Location(self.file))
-        lengths = self.texts.gather(codes).str.len_chars().to_numpy()
+        names = self.texts.gather(codes)
+        lengths, broken = names.str.len_chars().to_numpy(), names.str.contains("\n", literal=True)
         if (too_long := lengths > NAME_LENGTH.most).any():
             NAME_LENGTH.require(int(lengths.max()), self.where_first(codes[too_long], columns))
+        if broken.any():
+            where = self.where_first(codes[broken.to_numpy()], columns)
+            note("a name runs over several lines; a stray quote may have swallowed rows", where)
         return codes
 
     def require_rows(self) -> None:
@@ -111,21 +118,25 @@ class Table:
             cause = f"column {self.title(column)} is empty; complete or remove the row"
             raise InputError(cause, self.where(int(empty.argmax())))
 
-    def numbers(self, column: int, empty: float = np.nan) -> Floats:
-        """A column of finite numbers, with decimal points or decimal commas."""
-        text = self.column(column)
-        commas = text.str.contains(",", literal=True)
-        grouped = text.str.contains(_GROUPED)
+    def numbers(self, column: int, may_be_empty: bool = False) -> Floats:
+        """A column of finite numbers, with decimal points or decimal commas. Empty is 0."""
+        self.require_filled(column, not may_be_empty)
+        text = self.column(column).str.replace("\N{MINUS SIGN}", "-", literal=True)
+        commas, grouped = text.str.contains(",", literal=True), text.str.contains(_GROUPED)
         # 1,250 is plain only beside a number such as 2,5, and 1.250 only beside none.
         unclear = (grouped & (commas != (commas & ~grouped).any())).to_numpy()
         values = text.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
-        values = np.where(self.codes[:, column] == 0, empty, values)
+        values = np.where(self.codes[:, column] == 0, 0.0, values)
         bad = unclear | ~np.isfinite(values)
         if bad.any():
             row = int(bad.argmax())
             cause = "could have decimals or thousands" if unclear[row] else "is not a plain number"
             found = f"{quoted(text[row])} in column {self.title(column)} {cause}"
             raise InputError(f"{found}; write it as 1250 or 1.25, or remove it", self.where(row))
+        if 0 < grouped.sum() < len(text) and text.filter(~grouped).str.contains(_WHOLE).all():
+            row = grouped.arg_max() or 0
+            found = f"{quoted(text[row])}, among whole numbers, is read as {values[row]:g}"
+            note(f"{found}; if the point marks thousands, remove it", self.where(row))
         return values
 
     def keep(self, rows: Flags | slice) -> "Table":
@@ -183,7 +194,7 @@ def read_table(source: FilePath | Sheet, is_header: IsHeader, row_names: bool = 
     sheet = read_sheet(source, is_header)
     sheet = sheet._replace(data=with_doubled_quotes(sheet.data))
     dialect = dialect_of(sheet, is_header)
-    data = sheet.data if dialect.has_header else _without_footer(sheet, dialect.start)
+    data = sheet.data if dialect.has_header else _without_comments(sheet, dialect.start)
     cells = split_cells(data, dialect.separator, dialect.start, sheet.file)
     if cells.open_quote:
         cause = "a quote opens here and never closes; close or remove it"
@@ -193,9 +204,9 @@ def read_table(source: FilePath | Sheet, is_header: IsHeader, row_names: bool = 
     table = _tabulate(sheet, cells, dialect.has_header)
     if dialect.has_header:
         table = _under_header(table, cells.filled, row_names)
+        _note_rows_above(sheet, dialect, table.width)
     elif dialect.commented is not None:
-        table.require_width(len(dialect.commented))
-        table.header = dialect.commented + [""] * (table.width - len(dialect.commented))
+        table.header = (dialect.commented + [""] * table.width)[: table.width]
         table.header_line, table.header_unsure = int(table.lines[0]) - 1, False
     ROWS.require(len(table.lines), Location(sheet.file))
     return table
@@ -212,15 +223,24 @@ def list_table(file: str, lines: Sequence[tuple[int, str]]) -> Table:
     return table.respelled(unguarded(table.texts))
 
 
-def _without_footer(sheet: Sheet, start: int) -> bytes:
-    """NumPy writes its footer as comments."""
-    data, end = sheet.data, len(sheet.data)
-    while (last := data.rfind(b"\n", start, end - 1) + 1) and data.startswith(b"# ", last):
-        end = last
-    if end < len(data):
-        where = Location(sheet.file, data.count(b"\n", 0, end) + 1)
-        note("the lines from here on start with #, and are taken as comments", where)
-    return data[:end]
+def _without_comments(sheet: Sheet, start: int) -> bytes:
+    """NumPy writes comments below its rows too, and joined files have some in between."""
+    first = b"#" in sheet.data and sheet.rows is None and _COMMENT.search(sheet.data, start)
+    if not first:
+        return sheet.data
+    rest, lines = _COMMENT.subn(b"\n", sheet.data[start:])
+    where = Location(sheet.file, sheet.data.count(b"\n", 0, first.end()) + 1)
+    note(f"left out {count(lines, 'line')} starting with #, as comments", where)
+    return sheet.data[:start] + rest
+
+
+def _note_rows_above(sheet: Sheet, dialect: Dialect, width: int) -> None:
+    """Titles are passed over, but several rows as wide as the table may be part of it."""
+    above = split_cells(sheet.data[: dialect.start], dialect.separator)
+    lines = sheet.in_file(above.lines[above.filled == width])
+    if len(lines) > 1 and width > 2:
+        cause = f"left out {len(lines)} rows above the header; if they are data, move it up"
+        note(cause, Location(sheet.file, int(lines[0])))
 
 
 def _tabulate(sheet: Sheet, cells: Cells, has_header: bool) -> Table:

@@ -10,7 +10,7 @@ from itertools import compress, repeat
 import numpy as np
 
 from oddleaf.core.names import Names
-from oddleaf.errors import InputError, Location, note, quoted, some
+from oddleaf.errors import InputError, Location, count, note, quoted, some
 from oddleaf.formats.files import FilePath
 from oddleaf.formats.roles import plain
 from oddleaf.formats.sheet import Sheet
@@ -101,10 +101,17 @@ def read_tips(path: FilePath, tips: Names, columns: str | None = None) -> TipTab
             _assign(read, role)
     if table.header is None:
         _require_one_id_a_row(table, tips, read.roles["id"])
-    table.require_filled(read.roles["id"])
-    ids = table.texts.gather(table.names_in([read.roles["id"]]))
-    note_ids_made_numbers(ids, tips, table.file)
+    _check_rows(table, read.roles, tips)
     return read
+
+
+def _check_rows(table: Table, roles: dict[str, int], tips: Names) -> None:
+    table.require_filled(roles["id"])
+    if (short := table.widths <= max(roles.values())).any():
+        cause = f"cells are missing at the end of {count(int(short.sum()), 'row')}"
+        note(f"{cause}, and are taken as empty", table.where(int(short.argmax())))
+    ids = table.texts.gather(table.names_in([roles["id"]]))
+    note_ids_made_numbers(ids, tips, table.file)
 
 
 def _table_in(sheet: Sheet, tips: Names, by_title: dict[str, str]) -> Table:

@@ -80,7 +80,16 @@ def _answered(table: Table, layout: Layout) -> Table:
         skipped &= table.codes[:, layout.column["votes_none"]] == 0
     for column in layout.shown:
         table.require_filled(column, ~skipped)
-    return table.leave_out(skipped, "with no answer")
+    table = table.leave_out(skipped, "with no answer")
+    return _without_decimals(table, layout) if skipped.any() and len(form.roles) == 3 else table
+
+
+def _without_decimals(table: Table, layout: Layout) -> Table:
+    """pandas writes whole numbers as 3.0 in the columns that have gaps, and as 3 in the others."""
+    first, _, last = (table.texts.gather(table.distinct([column])) for column in layout.shown)
+    if first.str.contains(r"^\d+$").all() and last.str.contains(r"^\d+\.0$").all():
+        return table.respelled(table.texts.str.replace(r"^(\d+)\.0$", "$1"))
+    return table
 
 
 def _without_checks(table: Table) -> Table:

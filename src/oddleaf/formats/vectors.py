@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from oddleaf.core.names import Names
-from oddleaf.errors import InputError, Location, note, some
+from oddleaf.errors import InputError, Location, note, quoted, some
 from oddleaf.formats.files import FilePath
 from oddleaf.formats.limits import ITEMS
 from oddleaf.formats.roles import plain
@@ -61,6 +61,8 @@ def _names(table: Table, column: int) -> Names:
     for name in table.column(column).to_list():
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    if plain(names[-1]) in ("total", "sum", "mean", "average"):
+        note(f"{quoted(names[-1])} is taken as an item; else remove the row", table.where(-1))
     if len(seen) < len(names):
         repeated = some(name for name, times in seen.items() if times > 1)
         note(f"names used twice get a number: {repeated}", Location(table.file))

@@ -1,0 +1,59 @@
+"""`read_triplets` on CSV files with text ids, beside a bare `polars.read_csv`."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from common import finish, in_fresh_process, peak_gigabytes, row, table, target, timed
+
+from oddleaf import read_triplets
+
+REPEATS = 5
+
+
+def write(folder, n_rows, n_items):
+    """A file of random answers, and its last row."""
+    rng = np.random.default_rng(0)
+    names = pl.Series([f"item{number}" for number in range(n_items)])
+    first = rng.integers(n_items, size=n_rows)
+    second, third = (first + way * rng.integers(1, n_items // 2, size=n_rows) for way in (1, -1))
+    columns = {"a": first, "b": second % n_items, "odd": third % n_items}
+    frame = pl.DataFrame({title: names.gather(ids) for title, ids in columns.items()})
+    path = Path(folder, f"{n_rows}-{n_items}.csv")
+    frame.write_csv(path)
+    return path, frame.row(-1)
+
+
+def measure(path, last_row):
+    """The peak memory of one read; then the best seconds of both readers, taking turns."""
+    answers = read_triplets(path)
+    assert tuple(answers.names.array[answers.rows[-1]]) == last_row
+    del answers
+    peak = peak_gigabytes()
+    readers = partial(read_triplets, path), partial(pl.read_csv, path)
+    seconds = [[timed(reader)[1] for reader in readers] for _ in range(REPEATS)]
+    return peak, *np.min(seconds, axis=0)
+
+
+def main():
+    table("Rows", "Items", "File", "`read_triplets`", "Polars", "Ratio", "Peak memory")
+    found = {}
+    for size in (10**6, 10**4), (10**7, 10**4), (2 * 10**7, 10**6):
+        with tempfile.TemporaryDirectory() as folder:
+            path, last_row = in_fresh_process(write, folder, *size)
+            peak, ours, bare = found[size[0]] = in_fresh_process(measure, path, last_row)
+            megabytes = f"{path.stat().st_size / 1e6:.0f} MB"
+        times = f"{ours:.2f} s", f"{bare:.2f} s", f"{ours / bare:.1f}"
+        row(*(f"{number:,}" for number in size), megabytes, *times, f"{peak:.1f} GB")
+    (_, tenth, _), (_, ours, bare), (peak, _, _) = found.values()
+    print(f"\nTen times the rows take {ours / tenth:.1f} times as long.")
+    target("10,000,000 rows in at most 3 times the time of Polars", ours <= 3 * bare)
+    target("ten times the rows in at most 13 times the time", ours <= 13 * tenth)
+    target("20,000,000 rows about 1,000,000 items in under 3 GB", peak < 3)
+    finish()
+
+
+if __name__ == "__main__":
+    main()
