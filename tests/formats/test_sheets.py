@@ -109,6 +109,7 @@ def test_parquet_types(saved):
             "odd": [3.0, 3.0, None, np.nan],
             "user": [{"id": 7, "seen": [1]}] * 4,
             "weight": pl.Series(["2", "0.5", "1", "1"], dtype=pl.Categorical),
+            "picture": [b"\xff"] * 4,
             "took": pl.Series([1] * 4, dtype=pl.Duration),
         }
     )

@@ -7,11 +7,13 @@ of blanks. So a compiled pass splits one block of text while the cells of the la
 import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, cycle
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy import uint64
 
 from oddleaf.errors import InputError, Location
 from oddleaf.formats.limits import NAME_LENGTH, ROWS
@@ -22,6 +24,7 @@ from oddleaf.kernels.jit import lean_kernel
 TITLE_ROWS = 30
 """The header is among so many first rows."""
 _NEWLINE, _QUOTE, _SPACE, _TAB = b'\n" \t'
+_ONES = 0x0101010101010101
 _SMALL, _BLOCK, _LONGEST_ROW = 2**19, 2**20, 2**26
 
 
@@ -100,13 +103,13 @@ def _plain_rows(text: str, separator: str, first: int) -> Iterator[tuple[int, li
 
 def _blocks(data: bytes, separator: int, start: int, where: Location) -> Iterator[_Block]:
     """The text in blocks of whole rows, split one ahead on another thread."""
-    splitter = _Splitter(data, separator, where.file)
-    block, rows = splitter.block(start, where.line or 1), 0
+    splitters = cycle([_Splitter(data, separator, where.file) for _ in range(2)])
+    block, rows = next(splitters).block(start, where.line or 1), 0
     if len(block.lines) * len(data) > ROWS.most * block.end:
         ROWS.require(_filled_lines(data) - TITLE_ROWS, Location(where.file))
     with ThreadPoolExecutor(1) as helper:
         while block.end < len(data) and not block.open_quote:
-            coming = helper.submit(splitter.block, block.end, block.next_line)
+            coming = helper.submit(next(splitters).block, block.end, block.next_line)
             rows += len(block.lines)
             ROWS.require(rows - TITLE_ROWS, Location(where.file))
             yield block
@@ -121,7 +124,10 @@ def _filled_lines(data: bytes) -> int:
 
 
 class _Splitter:
-    """Keeps the kernel's buffers, as fresh memory costs about as much as the splitting."""
+    """Keeps the kernel's buffers, as fresh memory costs about as much as the splitting.
+
+    A block's words are overwritten by the next.
+    """
 
     def __init__(self, data: bytes, separator: int, file: str | None) -> None:
         self._data, self._separator, self._file = data, separator, file
@@ -153,10 +159,7 @@ class _Splitter:
         used, rows, done, line, open_quote = _split(
             text, self._separator, line, self._words.view(np.uint8), *self._shapes
         )
-        words, (lines, widths, filled) = (
-            self._words[: used // 8].copy(),
-            self._shapes[:, :rows].copy(),
-        )
+        words, (lines, widths, filled) = self._words[: used // 8], self._shapes[:, :rows].copy()
         return _Block(words, lines, widths, filled, open_quote, start + done, line)
 
 
@@ -187,23 +190,40 @@ def _split(
                 if at == len(data):
                     return used, row, row_at, int(lines[row]), opened
                 at += 1
-            bare_start, letter = end, data[at]
-            # An unsigned index spares Numba's test for a negative one.
-            while letter != separator and letter != _NEWLINE and letter != other_separator:
-                text[np.uint64(end)] = letter
-                end, at = end + 1, at + 1
-                letter = data[np.uint64(at)]
+            bare_start, size = end, 8
+            while size == 8:
+                size = _copy_bare(data, at, text, end, separator, other_separator)
+                at, end = at + size, end + size
             while end > bare_start and (text[end - 1] == _SPACE or text[end - 1] == _TAB):
                 end -= 1
             for zero in range(8):
-                text[np.uint64(end + zero)] = 0
+                text[uint64(end + zero)] = 0
             width += 1
             if end > cell_start:
                 full, kept = width, (end | 7) + 1
             end = (end | 7) + 1
-            if letter == _NEWLINE:
+            if data[uint64(at)] == _NEWLINE:
                 break
             at += 1
         widths[row], filled[row] = width, full
         at, line, used, row = at + 1, line + 1, kept, row + (full > 0)
     return used, row, at, line, 0
+
+
+@lean_kernel
+def _copy_bare(data: Bytes, at: int, text: Bytes, end: int, separator: int, other: int) -> int:
+    """Copy up to eight bytes, and count those before a separator or the line's end."""
+    word = np.int64(0)
+    if at + 8 <= len(data):
+        for place in range(8):  # compiled to one load
+            word |= np.int64(data[uint64(at + place)]) << (8 * place)
+    else:
+        for place in range(len(data) - at):
+            word |= np.int64(data[at + place]) << (8 * place)
+    for place in range(8):
+        text[uint64(end + place)] = (word >> (8 * place)) & 255
+    stops = np.int64(0)
+    for stop in (separator, other, _NEWLINE):
+        differences = word ^ (stop * _ONES)
+        stops |= (differences - _ONES) & ~differences & (_ONES << 7)
+    return trailing_zeros(stops) >> 3

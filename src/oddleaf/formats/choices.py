@@ -9,7 +9,7 @@ from oddleaf.errors import InputError, Location, note, quoted
 from oddleaf.formats.items import FAN_WORD
 from oddleaf.formats.roles import Layout, is_count
 from oddleaf.formats.table import Table
-from oddleaf.kernels.arrays import Codes, Floats, Longs
+from oddleaf.kernels.arrays import Codes, Floats, Ints, Longs
 from oddleaf.kernels.lca import FAN
 
 NO_ANSWER, _NOT_SHOWN = -1, -2
@@ -17,8 +17,7 @@ NO_ANSWER, _NOT_SHOWN = -1, -2
 _MISSING = dict.fromkeys(("na", "nan", "n/a", "null"), NO_ANSWER)
 _OF_THREE = {"1": 0, "2": 1, "3": 2, "a": 0, "b": 1, "c": 2}
 _OF_TWO = {"1": 2, "2": 1, "left": 2, "right": 1}
-_LETTERS = {"a": 2, "b": 1}
-_TRUTH = {"true": 2, "false": 1, "1": 2, "-1": 1}
+_OTHER_WORDS = {"a": {"a": 2, "b": 1}, "true, or 1,": {"true": 2, "false": 1, "1": 2, "-1": 1}}
 
 
 class Picks(NamedTuple):
@@ -36,35 +35,42 @@ def picked_positions(table: Table, layout: Layout) -> Codes:
     form = layout.form
     if form.answer is None:
         return np.full(len(table.lines), 2, np.int8)
-    column = layout.column[form.answer]
-    answer = table.column(column)
+    answer, cell = table.spellings(layout.column[form.answer])
     # pandas writes a column of whole numbers with gaps as 3.0, and R marks a gap with NA.
     whole = answer.str.replace(r"^(-?\d+)\.0+(e\+00)?$", "$1")
     word = whole.str.to_lowercase().str.strip_chars("()")
     words = _MISSING | ({FAN_WORD: FAN} if form.kind == "odd" else {})
-    by_name = _meanings(word, words)
-    for spelling in (whole, answer):
-        for place in range(form.kind == "anchor", 3):
-            shown = table.column(layout.shown[place])
-            by_name[(spelling == shown).to_numpy()] = 3 - place if form.kind == "anchor" else place
+    by_name = _meanings(word, words)[cell]
+    if not whole.equals(answer):
+        code = whole.replace_strict(table.texts, np.arange(len(table.texts)), default=-1)
+        _mark_items(by_name, code.to_numpy()[cell], table, layout)
+    _mark_items(by_name, table.codes[:, layout.column[form.answer]], table, layout)
     by_place = _meanings(word, words | (_OF_TWO if form.kind == "anchor" else _OF_THREE))
-    last = _likelier(table, layout, by_name, by_place)
-    for other in (_LETTERS, _TRUTH) if form.kind == "anchor" and _NOT_SHOWN in last else ():
+    last = _likelier(table, layout, by_name, by_place[cell])
+    if _NOT_SHOWN not in last:
+        return last
+    for first, other in _OTHER_WORDS.items() if form.kind == "anchor" else ():
         if _NOT_SHOWN not in (found := _meanings(word, words | other)):
-            first = "a" if other is _LETTERS else "true, or 1,"
             note(f"{first} is taken to mean that the first option is nearer", Location(table.file))
-            return found
-    if _NOT_SHOWN in last:
-        row = int((last == _NOT_SHOWN).argmax())
-        cause = f"the answer {quoted(answer[row])} is neither an item on offer nor its position"
-        from_zero = whole.is_in(["0", "1", "2"]).all()
-        remedy = "if they count from 0, add 1 to the column" if from_zero else "correct the row"
-        raise InputError(f"{cause}, counted from 1; {remedy}", table.where(row))
-    return last
+            return found[cell]
+    row = int((last == _NOT_SHOWN).argmax())
+    given = f"the answer {quoted(answer[int(cell[row])])}"
+    from_zero = whole.is_in(["0", "1", "2"]).all()
+    remedy = "if they count from 0, add 1 to the column" if from_zero else "correct the row"
+    cause = f"{given} is neither an item on offer nor its position, counted from 1"
+    raise InputError(f"{cause}; {remedy}", table.where(row))
+
+
+def _mark_items(last: Codes, answers: Ints, table: Table, layout: Layout) -> None:
+    """Set `last` where the answer's code is that of an item on offer."""
+    anchored = layout.form.kind == "anchor"
+    for place in range(anchored, 3):
+        named = answers == table.codes[:, layout.shown[place]]
+        np.putmask(last, named, 3 - place if anchored else place)
 
 
 def _meanings(word: pl.Series, known: dict[str, int]) -> Codes:
-    return word.replace_strict(known, default=_NOT_SHOWN, return_dtype=pl.Int8).to_numpy().copy()
+    return word.replace_strict(known, default=_NOT_SHOWN, return_dtype=pl.Int8).to_numpy()
 
 
 def _likelier(table: Table, layout: Layout, by_name: Codes, by_place: Codes) -> Codes:
@@ -72,7 +78,7 @@ def _likelier(table: Table, layout: Layout, by_name: Codes, by_place: Codes) -> 
     role = layout.form.answer or ""
     if role == "position" or layout.stated:
         return by_place if role == "position" else by_name
-    differ = (by_name != by_place) & np.isin(by_place, (0, 1, 2))
+    differ = (by_name != by_place) & (by_place >= 0) & (by_place != FAN)
     both_fit = _NOT_SHOWN not in by_name and _NOT_SHOWN not in by_place
     if both_fit and differ.any() and "far" not in layout.column:  # a winner beside a loser is an id
         title = table.first_row[layout.column[role]]

@@ -57,8 +57,9 @@ def index_items(
     ids, index = in_order(table, codes, cells if numbers is None else numbers)
     rows = np.empty((len(table.lines), 3), np.int32)
     for at in range(0, len(rows), _SLICE):
-        for place, column in enumerate(layout.shown):
-            rows[at : at + _SLICE, place] = index.take(table.codes[at : at + _SLICE, column])
+        part = table.codes[at : at + _SLICE]
+        shown = part[:, :3] if layout.shown == [0, 1, 2] else part[:, layout.shown]
+        index.take(shown, out=rows[at : at + _SLICE], mode="clip")  # "raise" would copy
     if numbers is not None and repeats_an_item(rows).any():
         raise InputError("an item appears twice", table.where(int(repeats_an_item(rows).argmax())))
     if given is not None:

@@ -59,13 +59,13 @@ class Pool:
 
 @lean_kernel
 def _hash(words: Words, salt: int, hashes: Longs) -> None:
-    cell, mixed = 0, salt
+    cell, mixed = 0, 0
     for word in words:
-        mixed = (mixed ^ word) * _MIXER
-        mixed ^= (mixed >> 32) & 0xFFFFFFFF
-        hashes[cell] = (mixed * _MIXER) >> 30
-        is_last = word >> 56 == 0
-        cell, mixed = cell + is_last, salt if is_last else mixed
+        part = (word ^ salt) * _MIXER
+        mixed = 9 * mixed + (part ^ (part >> 32))
+        hashes[uint64(cell)] = (mixed * _MIXER) >> 30
+        goes_on = word >> 56 != 0
+        cell, mixed = cell + 1 - goes_on, mixed if goes_on else 0
 
 
 @lean_kernel

@@ -118,26 +118,33 @@ class Table:
             cause = f"column {self.title(column)} is empty; complete or remove the row"
             raise InputError(cause, self.where(int(empty.argmax())))
 
+    def spellings(self, column: int) -> tuple[pl.Series, Ints]:
+        """A column's cells, each once if that saves work; and each row's place among them."""
+        if len(self.texts) > len(self.lines):
+            return self.column(column), np.arange(len(self.lines), dtype=np.int32)
+        codes, place = self.distinct([column]), np.zeros(len(self.texts), np.int32)
+        place[codes] = np.arange(len(codes))
+        return self.texts.gather(codes), place[self.codes[:, column]]
+
     def numbers(self, column: int, may_be_empty: bool = False) -> Floats:
         """A column of finite numbers, with decimal points or decimal commas. Empty is 0."""
         self.require_filled(column, not may_be_empty)
-        text = self.column(column).str.replace("\N{MINUS SIGN}", "-", literal=True)
+        text, place = self.spellings(column)
+        text = text.str.replace("\N{MINUS SIGN}", "-", literal=True).replace("", "0")
         commas, grouped = text.str.contains(",", literal=True), text.str.contains(_GROUPED)
         # 1,250 is plain only beside a number such as 2,5, and 1.250 only beside none.
         unclear = (grouped & (commas != (commas & ~grouped).any())).to_numpy()
         values = text.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
-        values = np.where(self.codes[:, column] == 0, 0.0, values)
-        bad = unclear | ~np.isfinite(values)
-        if bad.any():
-            row = int(bad.argmax())
-            cause = "could have decimals or thousands" if unclear[row] else "is not a plain number"
-            found = f"{quoted(text[row])} in column {self.title(column)} {cause}"
+        if (bad := unclear | ~np.isfinite(values)).any():
+            cell = int(place[row := int(bad[place].argmax())])
+            cause = "could have decimals or thousands" if unclear[cell] else "is not a plain number"
+            found = f"{quoted(text[cell])} in column {self.title(column)} {cause}"
             raise InputError(f"{found}; write it as 1250 or 1.25, or remove it", self.where(row))
         if 0 < grouped.sum() < len(text) and text.filter(~grouped).str.contains(_WHOLE).all():
-            row = grouped.arg_max() or 0
-            found = f"{quoted(text[row])}, among whole numbers, is read as {values[row]:g}"
+            cell = int(place[row := int(grouped.to_numpy()[place].argmax())])
+            found = f"{quoted(text[cell])}, among whole numbers, is read as {values[cell]:g}"
             note(f"{found}; if the point marks thousands, remove it", self.where(row))
-        return values
+        return values[place]
 
     def keep(self, rows: Flags | slice) -> "Table":
         """The table with only some of its rows."""
@@ -164,7 +171,9 @@ class Table:
             return self
         numbered = texts.to_frame("text").with_row_index()
         first = numbered.select(pl.col("index").min().over("text")).to_series().to_numpy()
-        return replace(self, texts=texts, codes=first.astype(np.int32)[self.codes])
+        kept = first == np.arange(len(first))
+        code = (np.cumsum(kept, dtype=np.int32) - 1)[first]
+        return replace(self, texts=texts.filter(kept), codes=code[self.codes])
 
 
 def read_sheet(source: FilePath | Sheet, is_header: IsHeader) -> Sheet:

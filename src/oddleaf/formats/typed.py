@@ -10,7 +10,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from oddleaf.errors import InputError, Location
-from oddleaf.formats.limits import ROWS
+from oddleaf.formats.limits import BYTES, ROWS
 from oddleaf.formats.sheet import Sheet, as_sheet, guarded, require_cells, with_titles
 
 
@@ -20,12 +20,20 @@ def as_text(column: pl.Series) -> pl.Series:
         column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     elif column.dtype == pl.Duration:
         column = column.dt.to_string()
+    elif column.dtype == pl.Binary:  # text from an old writer, or else a picture or the like
+        try:
+            column = column.cast(pl.String)
+        except pl.exceptions.PolarsError:
+            column = column.clear(len(column))
     return column.cast(pl.String).fill_null("")
 
 
 def titled_sheet(file: str, titles: list[str], columns: list[pl.Series]) -> Sheet:
     """The sheet of columns with titles; its rows count from 1, below the header."""
-    frame = with_titles(titles, list(map(as_text, columns)))
+    texts = list(map(as_text, columns))
+    sizes = (int(column.str.len_bytes().to_numpy().sum()) for column in texts)
+    BYTES.require(sum(sizes), Location(file))
+    frame = with_titles(titles, texts)
     return as_sheet(file, frame, np.arange(frame.height, dtype=np.int32).clip(min=1), True)
 
 
