@@ -108,6 +108,8 @@ def decoded(data: bytes, where: Location) -> bytes:
     data = _as_utf8(unpacked(data, where), where)
     if b"\r" not in data or _RETURNS_IN_QUOTES_ONLY.fullmatch(data):
         return data
+    if not re.search(rb"\r[^\n]", data):  # a single byte is removed much faster
+        return data.replace(b"\r", b"")
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 

@@ -1,6 +1,7 @@
 """The items that a table's rows are about."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from oddleaf.formats.table import Table
 from oddleaf.kernels.arrays import Flags, Ints
 
 FAN_WORD = "none"
-_SLICE = 2**15  # rows that fit in the cache
+_SLICE = 2**17
 
 
 def word_for_fan(names: Names) -> str:
@@ -55,17 +56,27 @@ def index_items(
     cells = table.texts.gather(codes)
     numbers = whole_numbers(cells, typed=table.header is not None and table.header_unsure)
     ids, index = in_order(table, codes, cells if numbers is None else numbers)
-    rows = np.empty((len(table.lines), 3), np.int32)
-    for at in range(0, len(rows), _SLICE):
-        part = table.codes[at : at + _SLICE]
-        shown = part[:, :3] if layout.shown == [0, 1, 2] else part[:, layout.shown]
-        index.take(shown, out=rows[at : at + _SLICE], mode="clip")  # "raise" would copy
+    rows = _looked_up(index, table.codes, layout.shown)
     if numbers is not None and repeats_an_item(rows).any():
         raise InputError("an item appears twice", table.where(int(repeats_an_item(rows).argmax())))
     if given is not None:
         return rows, _named(ids, given, rows, table)
     note_doubtful_names(cells if numbers is None else numbers.unique(), table.file)
     return rows, ids
+
+
+def _looked_up(index: Ints, codes: Ints, columns: list[int]) -> Ints:
+    """`index[codes[:, columns]]`, with no copy of the whole and on two threads."""
+    rows = np.empty((len(codes), 3), np.int32)
+
+    def fill(at: int) -> None:
+        part = codes[at : at + _SLICE]
+        shown = part[:, :3] if columns == [0, 1, 2] else part[:, columns]
+        index.take(shown, out=rows[at : at + _SLICE], mode="clip")  # "raise" would copy
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(fill, range(0, len(rows), _SLICE)))
+    return rows
 
 
 def in_order(table: Table, codes: Ints, cells: pl.Series) -> tuple[Names, Ints]:
