@@ -2,14 +2,15 @@
 
 Simulated Yule trees with branch lengths, from the file to trees in memory: one large tree, and many
 of 50 tips. "Read right" is the share of trees with the tips and the total length that were written.
-The peers make an object of each node, and oddleaf makes arrays.
+The peers make an object of each node, and oddleaf makes arrays. [Benchmarks](benchmarks.md) has
+larger files, and NEXUS.
 """
 
 from functools import partial
 from math import isclose
 
 import numpy as np
-from audit import phylogeny
+from newick import tree_of
 
 from peers import ours, theirs
 from peers.harness import Measure, Program
@@ -20,6 +21,11 @@ PROGRAMS = (
     Program("TreeSwift", "treeswift", theirs.treeswift),
     Program("DendroPy", "dendropy", theirs.dendropy),
 )
+
+
+def simulated(n_trees, n_tips):
+    names, rng = [f"t{tip}" for tip in range(n_tips)], np.random.default_rng(0)
+    return [tree_of(names, "yule", True, rng) for _ in range(n_trees)]
 
 
 def write(folder, trees):
@@ -36,11 +42,11 @@ def judge(written, read, _):
 
 
 def run(bench):
-    warm_up, scale = write(bench.folder(), [phylogeny(50)] * 2), 1 if bench.quick else 100
+    warm_up, scale = write(bench.folder(), simulated(2, 50)), 1 if bench.quick else 100
     for sizes in (((1, 100 * scale), (1, 1000 * scale)), ((3 * scale, 50), (30 * scale, 50))):
         case = None
         for n_trees, n_tips in sizes:
-            trees = [phylogeny(n_tips)] * n_trees
+            trees = simulated(n_trees, n_tips)
             title = f"{n_trees:,} trees" if n_trees > 1 else f"{n_tips:,} tips"
             inputs, check = [write(bench.folder(), trees)], partial(judge, trees)
             case = bench.case(title, PROGRAMS, inputs, warm_up, check, tenth=case)
