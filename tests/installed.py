@@ -32,7 +32,7 @@ OTHERS = (
     "predict model.oddleaf questions.csv -o predicted.csv",
     "score model.oddleaf test.csv",
     "evaluate train.csv --folds 2",
-    "report model.oddleaf test.csv --tree-only -o report.html",
+    "report model.oddleaf test.csv -o report.html",
     "add tree.nwk more.csv -o larger.nwk",
     "export tree.nwk --clusters 3 -o clusters.csv",
     "compare tree.nwk taxonomy.nwk",
@@ -46,12 +46,13 @@ OTHERS = (
 )
 COLLECT = "collect items.txt --port 0"
 ON_CLUSTER = "evaluate train.csv --scheduler missing.json"
+_failed = []
 
 
 def require(met, claim):
     print(f"{'ok' if met else 'FAILED':<7}{claim}", flush=True)
     if not met:
-        sys.exit(1)
+        _failed.append(claim)
 
 
 def output_of(*words):
@@ -93,7 +94,7 @@ def pip(venv, *words):
 def build(venv, clone):
     """The wheel, built from the source distribution."""
     pip(venv, "install", "build")
-    output_of(venv / "bin/python", "-m", "build", "--quiet", "--outdir", clone.parent, clone)
+    output_of(venv / "bin/python", "-m", "build", "-qq", "--outdir", clone.parent, clone)
     pip(venv, "uninstall", "--yes", "build")
     tracked = set(output_of("git", "-C", clone, "ls-files").splitlines())
     [sdist], [wheel] = clone.parent.glob("*.tar.gz"), clone.parent.glob("*.whl")
@@ -196,3 +197,5 @@ def main(scratch):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         main(Path(folder))
+    print("\n" + ("\n".join(f"FAILED {claim}" for claim in _failed) or "All passed."))
+    sys.exit(bool(_failed))
