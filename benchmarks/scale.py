@@ -1,0 +1,86 @@
+"""The default fit and prediction on large simulated inputs. `--largest` adds a million items."""
+
+import sys
+
+import numpy as np
+from common import finish, in_fresh_process, peak_gigabytes, row, table, target, timed
+
+import oddleaf
+from oddleaf.core.reshape import assemble
+from oddleaf.simulate import answers_from_tree, random_tree
+
+ROWS_AN_ITEM, NOISE, QUESTIONS = 20, 0.1, 10**7
+
+
+def lopsided(n_items):
+    """Each clade parts with a tenth of its items."""
+    parent, pending = [-1] * n_items, [(0, n_items, -1)]
+    while pending:
+        low, high, above = pending.pop()
+        if high - low == 1:
+            parent[low] = above
+            continue
+        middle = low + max(1, (high - low) // 10)
+        pending += [(low, middle, len(parent)), (middle, high, len(parent))]
+        parent.append(above)
+    leaves = np.random.default_rng(0).permutation(n_items).astype(np.int32)
+    return assemble(np.array(parent, np.int32), map(str, range(n_items)), leaves)
+
+
+def truth_of(n_items, shape, seed=0):
+    return lopsided(n_items) if shape == "lopsided" else random_tree(n_items, shape, seed=seed)
+
+
+def fitted(n_items, shape, threads=2, seed=0):
+    """Seconds, error, the process's peak gigabytes, and the tree."""
+    oddleaf.fit(answers_from_tree(random_tree(400), 2000, noise=NOISE))
+    truth = truth_of(n_items, shape, seed)
+    answers = answers_from_tree(truth, ROWS_AN_ITEM * n_items, noise=NOISE, seed=1)
+    fresh = answers_from_tree(truth, 10**6, seed=2)
+    truth.score(fresh)
+    tree, seconds = timed(lambda: oddleaf.fit(answers, threads=threads))
+    return seconds, 1 - tree.score(fresh), peak_gigabytes(), tree.parent.tobytes()
+
+
+def measured(n_items, shape, threads=2, seed=0):
+    run = in_fresh_process(fitted, n_items, shape, threads, seed)
+    cells = f"{run[0]:.1f}", f"{run[1]:.3f}", f"{run[2]:.2f} GB"
+    row(f"{n_items:,}", shape + (f", seed {seed}" if seed else ""), threads, *cells)
+    return run
+
+
+def fits():
+    table("Items", "Shape", "Threads", "Seconds", "Error", "Peak memory")
+    runs = {
+        (n, threads): measured(n, "yule", threads) for n in (10**4, 10**5) for threads in (1, 2)
+    }
+    for n_items in (10**4, 10**5):
+        one, two = runs[n_items, 1], runs[n_items, 2]
+        target(f"two threads give 1.6 times the speed, n = {n_items}", one[0] >= 1.6 * two[0])
+        target(f"threads change no result, n = {n_items}", one[3] == two[3])
+    large = [runs[10**5, 2], *(measured(10**5, "yule", seed=seed) for seed in (1, 2))]
+    target("the error is at most 0.05", max(run[1] for run in large) <= 0.05)
+    target("ten times the size, at most 15 times the time", large[0][0] <= 15 * runs[10**4, 2][0])
+    target("under 2 GB", large[0][2] < 2)
+    for shape in ("uniform", "lopsided", "ladder"):
+        target(f"{shape}: within 5 times", measured(10**5, shape)[0] <= 5 * large[0][0])
+    if "--largest" in sys.argv:
+        target("a million items take under 8 GB", measured(10**6, "yule")[2] < 8)
+
+
+def predicted(n_items, shape):
+    tree, values = truth_of(n_items, shape), np.arange(n_items, dtype=np.int32)
+    questions = answers_from_tree(tree, QUESTIONS, noise=2 / 3).rows.astype(np.int64)
+    ours, gather = (
+        timed(run, 5)[1] for run in (lambda: tree.predict(questions), lambda: values[questions])
+    )
+    row(f"{n_items:,}", shape, f"{ours:.3f}", f"{gather:.3f}", f"{ours / gather:.1f}")
+    target(f"prediction within 5 gathers, {shape}, n = {n_items}", ours <= 5 * gather)
+
+
+if __name__ == "__main__":
+    table("Items", "Shape", "`predict`", "Gather", "Ratio")
+    for case in ((10**3, "yule"), (10**5, "yule"), (10**5, "ladder"), (10**6, "yule")):
+        predicted(*case)
+    fits()
+    finish()

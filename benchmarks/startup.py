@@ -1,0 +1,89 @@
+"""Whole commands: how soon they start, cold and warm, and how soon Ctrl-C ends them."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from common import finish, row, table, target, timed
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+ODDLEAF = [sys.executable, "-m", "oddleaf"]
+FIT = f"fit {EXAMPLES}/train.csv -o out.nwk"
+FIRST_RUNS = {
+    "`fit`": FIT,
+    "`fit --method forest`": f"fit {EXAMPLES}/train.csv --method forest -o out.oddleaf",
+    "`fit` of source trees": f"fit {EXAMPLES}/sources.nwk -o out.nwk",
+    "`audit`": f"audit {EXAMPLES}/phylogeny.nwk {EXAMPLES}/isolates.csv",
+}
+LONG = (
+    "fit large.csv -o out.nwk",
+    "fit large.csv --method forest -o out.oddleaf",
+    "check large.csv",
+    "evaluate large.csv",
+    "compare large.nwk large.nwk",
+    "split large.nwk --goal new-lineage -o out.csv",
+    "simulate --tree large.nwk --rows 10000000 -o out.csv",
+    "reproduce -o figures",
+)
+
+
+def run(command, repeats=1, **variables):
+    """What the command says on standard error, and its seconds."""
+    options = {"capture_output": True, "text": True, "check": True, "env": os.environ | variables}
+    return timed(lambda: subprocess.run(command, **options).stderr, repeats)
+
+
+def starts():
+    table("Command", "Seconds", "Times `import numba`")
+    baseline = run([sys.executable, "-c", "import numba"], 10)[1]
+    row('`python -c "import numba"`', f"{baseline:.2f}", 1)
+    for title, line in (("`--help`", "--help"), ("`fit` of the example", FIT)):
+        seconds = run([*ODDLEAF, *line.split()], 10)[1]
+        row(title, f"{seconds:.2f}", f"{seconds / baseline:.1f}")
+        target(f"{title} takes at most 5 times the import", seconds <= 5 * baseline)
+    for number, (title, line) in enumerate(FIRST_RUNS.items()):
+        said, seconds = run([*ODDLEAF, *line.split()], NUMBA_CACHE_DIR=f"empty-{number}")
+        row(f"{title}, first run", f"{seconds:.1f}", "")
+        target(f"{title} says that it compiles, in under 30 s", "compil" in said and seconds < 30)
+
+
+def interrupted(line, after, **variables):
+    """The seconds from Ctrl-C to the end; None if the command was done before."""
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(
+        [*ODDLEAF, *line.split()], env=os.environ | variables, **streams
+    ) as child:
+        time.sleep(after)
+        child.send_signal(signal.SIGINT)
+        (_, said), seconds = timed(child.communicate)
+    clean = child.returncode in (0, 130) and b"Traceback" not in said
+    target(f"{line} ends cleanly", clean and not list(Path().rglob(".oddleaf-*")))
+    return seconds if child.returncode == 130 else None
+
+
+def interruptions():
+    making = (
+        "simulate --items 1000000 --rows 5000000 --noise 0.1 -o large.csv --save-tree large.nwk"
+    )
+    run([*ODDLEAF, *making.split()])
+    cases = [(line, line, {}) for line in LONG]
+    cases.append(("fit, while compiling", FIT, {"NUMBA_CACHE_DIR": "empty"}))
+    table("Command", "Interruptions", "Longest wait")
+    for title, line, variables in cases:
+        waits = [interrupted(line, after, **variables) for after in (0.6, 1.3, 2.1, 3.2, 5.5)]
+        waits = [wait for wait in waits if wait is not None]
+        row(f"`{title}`", len(waits), f"{max(waits):.2f} s")
+        target(f"Ctrl-C ends {title} within a second", max(waits) < 1)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        starts()
+        interruptions()
+    finish()
