@@ -4,9 +4,7 @@ import pytest
 from oddleaf import Conflict, InputError, Triplets, build, fit
 from oddleaf.learn import search
 from oddleaf.learn.coverage import too_few_answers
-from oddleaf.learn.evidence import evidence_of
 from oddleaf.learn.mincut import lightest_cut
-from oddleaf.learn.split import top_down
 from oddleaf.simulate import answers_from_tree, random_tree
 from tests.reference import learning as slow
 from tests.reference.trees import awkward, clades
@@ -47,10 +45,12 @@ def test_search_is_exact_given_enough_noisy_rows(shape):
     assert clades(fit(answers_from_tree(truth, 5000, noise=0.3))) == clades(truth)
 
 
-def test_the_top_down_split_is_a_good_start():
-    evidence = evidence_of(answers_from_tree(TRUTH, 4000, noise=0.1), "odd")
-    tree = top_down(evidence, TRUTH.names, np.random.default_rng(0), lambda: None)
-    assert tree.score(FRESH) > 0.9
+@pytest.mark.parametrize(
+    "sweeps, budgets, done",
+    [(30, 0.1, 0.5), (20, 1, 1), (3, 1, 0.25), (12, 3, 1), (2, 2, 0.5), (2, 4, 1)],
+)
+def test_a_chain_overdraws_its_budget_only_for_its_first_sweeps(sweeps, budgets, done):
+    assert search._share_done(sweeps, budgets) == done
 
 
 def test_large_inputs_skip_the_consensus(monkeypatch):

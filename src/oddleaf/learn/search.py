@@ -19,10 +19,11 @@ from oddleaf.learn.regraft import chain_from, step_budget, sweep, tree_from
 from oddleaf.learn.split import first_tree
 from oddleaf.learn.workers import Meter, Workers
 
-_SWEEPS = 60
+_SWEEPS, _FEWEST_SWEEPS, _OVERDRAFT = 60, 12, 4
 _SAMPLES = 16  # a chain, from its second half
 _COOLING = 0.4  # the share of a chain spent cooling
 _HOT, _COOL = 0.5, 0.85  # times the estimated beta; real answers fit the noise model only roughly
+_COLD = 2.0
 _CONSENSUS_UP_TO = 20_000  # items; beyond, it gains too little for its time
 
 
@@ -62,7 +63,7 @@ def annealed(
 ) -> Tree:
     """The last tree of one of the search's chains."""
     problem = _Problem(triplets, evidence, None, Required(None, triplets.names))
-    return _run_chain(problem, rng, meter)[-1][0]
+    return _run_chain(problem, False, rng, meter)[-1][0]
 
 
 def refine(
@@ -81,11 +82,16 @@ def _solve(problem: _Problem, rng: np.random.Generator, workers: Workers) -> tup
     n_items = problem.evidence.n_items
     n_rows = sum(len(part.rows) for part in (problem.evidence, problem.binding) if part)
     n_chains = 4 if n_rows + 5 * n_items <= 10_000 else 2
-    chains = [partial(_run_chain, problem, own) for own in rng.spawn(n_chains)]
-    samples = [sample for chain in workers.spread(chains, (0.0, 0.85)) for sample in chain]
+    alone = n_items > _CONSENSUS_UP_TO
+    chains = [partial(_run_chain, problem, alone, own) for own in rng.spawn(n_chains)]
+    samples = [
+        sample
+        for chain in workers.spread(chains, (0.0, 1.0 if alone else 0.85))
+        for sample in chain
+    ]
     trees, noises = zip(*samples, strict=True)
     best = trees[int(np.argmin(noises))]
-    if n_items <= _CONSENSUS_UP_TO:
+    if not alone:
         fans, budget = problem.evidence.fans, problem.budget // 2
         task = partial(consensus, trees, best, problem.binding, fans, budget, rng)
         [best] = workers.run([task], (0.85, 1.0))
@@ -93,9 +99,12 @@ def _solve(problem: _Problem, rng: np.random.Generator, workers: Workers) -> tup
 
 
 def _run_chain(
-    problem: _Problem, rng: np.random.Generator, meter: Meter
+    problem: _Problem, alone: bool, rng: np.random.Generator, meter: Meter
 ) -> list[tuple[Tree, float]]:
-    """Sampled trees, each with its estimate of the noise."""
+    """Sampled trees, each with its estimate of the noise.
+
+    A tree that is to stand `alone` gets one cold sweep, which does most of what a consensus would.
+    """
     triplets, names = problem.triplets, problem.triplets.names
     chain = chain_from(problem.first_tree(rng, meter), rng, fans=problem.evidence.fans)
     # Many answers an item make barriers between good trees high, so the start must be hotter.
@@ -108,13 +117,24 @@ def _run_chain(
         beta = max(log_odds(noise, len(triplets), wrong_answers), 0.8 * highest)
         highest = max(highest, beta)
         beta *= _COOL * (hot / _COOL) ** max(0, 1 - meter.done / _COOLING)
-        spent += sweep(chain, problem.incidence, beta, rng, problem.budget - spent, meter.check)[0]
+        allowed = problem.budget * (_OVERDRAFT if sweeps < _FEWEST_SWEEPS else 1) - spent
+        spent += sweep(chain, problem.incidence, beta, rng, allowed, meter.check)[0]
         sweeps += 1
-        meter.done = min(1, max(sweeps / _SWEEPS, spent / problem.budget))
+        meter.done = _share_done(sweeps, spent / problem.budget)
         noise = _noise(tree_from(chain, names), problem)
         if meter.done >= 0.5 + 0.5 * (len(samples) + 1) / _SAMPLES:
             samples.append((tree_from(chain, names), noise))
+    if alone:
+        sweep(chain, problem.incidence, _COLD * highest, rng, problem.budget // 2, meter.check)
+        return [(tree_from(chain, names), noise)]
     return samples
+
+
+def _share_done(sweeps: int, budgets: float) -> float:
+    """A chain ends with its sweeps or its budget. In a deep tree a sweep costs more, and the chain
+    may overdraw the budget for the first few."""
+    by_budget = max(min(budgets, sweeps / _FEWEST_SWEEPS), budgets / _OVERDRAFT)
+    return min(1, max(sweeps / _SWEEPS, by_budget))
 
 
 def _noise(tree: Tree, problem: _Problem) -> float:

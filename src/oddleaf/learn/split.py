@@ -2,6 +2,9 @@
 
 Give each item a side, +1 or -1. What a split earns over a guess, on the rows inside the group, is
 a quadratic form in the sides: an odd-one-out row puts +2 on its close pair and -1 on the other two.
+
+Few rows lie wholly inside a small share of the items. There the eigenvector gathers on the
+best-connected items, and belief propagation finds splits that it misses.
 """
 
 from collections.abc import Callable
@@ -19,6 +22,12 @@ from oddleaf.learn.evidence import Evidence
 
 _POWER_STEPS = 30
 _FIELD_STEPS = 8
+# Beliefs are propagated up to so many rows an item, in groups too large for regrafting to split.
+_SPARSE, _LARGE = 10, 300
+_BELIEF_STEPS, _EVEN_STEPS = 60, 10  # the first ones take the sides as equally large
+_SLIVER = 0.02  # of the items
+_SLIP = 0.2  # the likelihood of a wrong answer over that of a guess, as at 10 to 13% noise
+_LEAST_SLIP, _MOST_ROWS = 0.01, 110  # of a heavy row, and for an item; so its odds stay finite
 _ROWS_PER_CALL, _ROWS_LOOKED_AT = 20_000, 100_000
 _CHOSEN, _TOGETHER = 1.3, 1 / 3
 
@@ -34,6 +43,10 @@ class _Work(NamedTuple):
     side: Floats
     field: Floats
     scale: Floats
+    couplings: Floats
+    """What `pulls` are to the eigenvector, for belief propagation."""
+    messages: Floats
+    """The odds for side +1 that each row gives each of its items."""
     together: bool
 
 
@@ -84,6 +97,8 @@ def top_down(
         np.empty(n_items),
         np.empty(n_items),
         np.empty(n_items),
+        np.empty((min(len(pulls), _SPARSE * n_items), 3)),
+        np.empty((min(len(pulls), _SPARSE * n_items), 3)),
         together > 0,
     )
     work.stack[0] = n_items, 0, n_items, 0, len(evidence.rows)
@@ -106,7 +121,9 @@ def _split_some(work: _Work, depth: int, fresh: int, rng: np.random.Generator) -
         if len(rows):
             for item in items:
                 work.side[item] = rng.random() - 0.5
-            _choose_sides(work, items, rows, pulls)
+            sparse = not work.together and _is_sparse(items, rows, work.scale)
+            if not (sparse and _propagate(work, items, rows, pulls)):
+                _choose_sides(work, items, rows, pulls)
             middle = low + _gather_items(work.side, items)
         if middle == low or middle == high:
             for item in items:
@@ -150,6 +167,96 @@ def _choose_sides(work: _Work, items: Ints, rows: Ints, pulls: Singles) -> None:
                 side[item] = np.tanh(2 * side[item])
     for item in items:
         side[item] = 1.0 if side[item] > 0 else -1.0
+
+
+@lean_kernel
+def _is_sparse(items: Ints, rows: Ints, degree: Floats) -> bool:
+    if len(items) < _LARGE or len(rows) > _SPARSE * len(items):
+        return False
+    for item in items:
+        degree[item] = 0
+    for row in range(len(rows)):
+        for column in range(3):
+            degree[rows[row, column]] += 1
+            if degree[rows[row, column]] > _MOST_ROWS:
+                return False
+    return True
+
+
+@lean_kernel
+def _propagate(work: _Work, items: Ints, rows: Ints, pulls: Singles) -> bool:
+    """Give each item its likelier side, unless that leaves one side all but empty.
+
+    A row's likelihood is 1 plus, for each pair, its coupling times the product of its two sides.
+    The odds of side +1 over all items, and how far to trust the couplings, are learned on the way.
+    """
+    odds, prior, trust = work.field, 1.0, 1.0
+    for item in items:
+        odds[item] = 1.0
+    for row in range(len(rows)):
+        _couple(pulls[row], work.couplings[row])
+        for column in range(3):
+            work.messages[row, column] = 1 + 0.2 * work.side[rows[row, column]]
+            odds[rows[row, column]] *= work.messages[row, column]
+    for step in range(_BELIEF_STEPS):
+        change = _pass_messages(rows, work.couplings, work.messages, odds, prior, trust)
+        if step >= _EVEN_STEPS:
+            others = 1.0
+            for item in items:
+                others += 1 / (1 + odds[item] * prior)
+            prior = (len(items) + 2 - others) / others
+            trust = min(1.0, max(0.2, trust + min(0.05, max(-0.05, change))))
+    chosen = 0
+    for item in items:
+        odds[item] = odds[item] * prior + 1e-9 * work.side[item]
+        chosen += odds[item] > 1
+    if min(chosen, len(items) - chosen) < _SLIVER * len(items):
+        return False
+    for item in items:
+        work.side[item] = 1.0 if odds[item] > 1 else -1.0
+    return True
+
+
+@lean_kernel
+def _couple(pulls: Singles, couplings: Floats) -> None:
+    """Three items on one side are as likely as the three ways to part them, on average."""
+    least, most = min(pulls[0], pulls[1], pulls[2]), max(pulls[0], pulls[1], pulls[2])
+    against = max(_SLIP ** (most - least), _LEAST_SLIP)
+    for column in range(3):
+        couplings[column] = pulls[column] * (1 - against) / (-2 * least) if least < 0 else 0.0
+
+
+@lean_kernel
+def _pass_messages(
+    rows: Ints, couplings: Floats, messages: Floats, odds: Floats, prior: float, trust: float
+) -> float:
+    """A row tells each item what follows from the other two, as they would stand without it.
+
+    Returns Newton's step towards the likeliest trust.
+    """
+    slope, curvature = 0.0, 1.0
+    for row in range(len(rows)):
+        a, b, c = rows[row, 0], rows[row, 1], rows[row, 2]
+        for column in range(3):
+            odds[rows[row, column]] /= messages[row, column]
+        mean = (
+            1 - 2 / (1 + odds[a] * prior),
+            1 - 2 / (1 + odds[b] * prior),
+            1 - 2 / (1 + odds[c] * prior),
+        )
+        fit = 0.0
+        for own in range(3):
+            first, second = (own + 1) % 3, (own + 2) % 3
+            across = couplings[row, own] * mean[first] * mean[second]
+            lean = couplings[row, second] * mean[first] + couplings[row, first] * mean[second]
+            messages[row, own] = (1 + trust * (across + lean)) / (1 + trust * (across - lean))
+            odds[rows[row, own]] *= messages[row, own]
+            fit += across
+        slope, curvature = (
+            slope + fit / (1 + trust * fit),
+            curvature + (fit / (1 + trust * fit)) ** 2,
+        )
+    return slope / curvature
 
 
 @lean_kernel
