@@ -1,14 +1,14 @@
 """Reading answers.
 
-A CSV file of simulated answers with text ids. A bare `polars.read_csv` is a floor rather than a
-rival: `read_triplets` reads with Polars, and then checks the rows and numbers the items. "Read
-right" is over the count of rows and every thousandth row.
+A CSV file of simulated answers about 10,000 items, with text ids. A bare `polars.read_csv` is a
+floor rather than a rival: `read_triplets` reads with Polars, and then checks the rows and numbers
+the items. "Read right" is over the count of rows and every thousandth row.
+[Benchmarks](benchmarks.md#reading) covers larger files.
 """
 
 import numpy as np
+import tables
 
-from oddleaf import write_triplets
-from oddleaf.simulate import answers_from_tree, random_tree
 from peers import ours, theirs
 from peers.harness import Measure, Program
 
@@ -18,8 +18,8 @@ PROGRAMS = READER, Program("bare Polars", "polars", theirs.polars)
 
 
 def write(folder, n_rows):
-    tree = random_tree([f"item{i}" for i in range(1000)])
-    write_triplets(answers_from_tree(tree, n_rows), folder / "answers.csv")
+    path, _ = tables.write(folder, n_rows, n_items=10**4)
+    path.rename(folder / "answers.csv")
     return folder
 
 

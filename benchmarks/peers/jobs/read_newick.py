@@ -2,8 +2,8 @@
 
 Simulated Yule trees with branch lengths, from the file to trees in memory: one large tree, and many
 of 50 tips. "Read right" is the share of trees with the tips and the total length that were written.
-The peers make an object of each node, and oddleaf makes arrays. [Benchmarks](benchmarks.md) has
-larger files, and NEXUS.
+The peers make an object of each node, and oddleaf makes arrays.
+[Benchmarks](benchmarks.md#reading) covers larger files, and NEXUS.
 """
 
 from functools import partial
