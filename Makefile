@@ -8,7 +8,7 @@ ON_DATA := human sources audit
 .PHONY: demo test lint installed bench targets
 
 demo: .venv/.product
-	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for about 30 s."
+	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for a while."
 	$(BIN)/oddleaf fit examples/train.csv --method posterior -o example.oddleaf
 	@echo; echo "On simulated answers that the fit has not seen, where about 90% is the ceiling:"
 	$(BIN)/oddleaf score example.oddleaf examples/test.csv
@@ -36,6 +36,7 @@ targets: .venv/.bench
 	for name in $(or $(ONLY),$(SIMULATED) $(if $(DATA),$(ON_DATA))); do \
 		echo; echo "## $$name"; \
 		case " $(ON_DATA) " in *" $$name "*) set -- "$(DATA)";; *) set --;; esac; \
+		[ $$name != scale ] || set -- $(if $(LARGEST),--largest); \
 		$(BIN)/python benchmarks/$$name.py "$$@" || missed="$$missed $$name"; \
 	done; \
 	test -z "$$missed" || { echo; echo "Missed a target, or failed:$$missed"; exit 1; }

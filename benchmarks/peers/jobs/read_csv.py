@@ -1,7 +1,7 @@
 """Reading answers.
 
 A CSV file of simulated answers about 10,000 items, with text ids. A bare `polars.read_csv` is a
-floor rather than a rival: `read_triplets` reads with Polars, and then checks the rows and numbers
+floor rather than a rival: `read_triplets` also checks the rows and numbers
 the items. "Read right" is over the count of rows and every thousandth row.
 [Benchmarks](benchmarks.md#reading) covers larger files.
 """
