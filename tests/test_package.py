@@ -1,12 +1,14 @@
 import ast
 import subprocess
 import sys
+from collections import defaultdict
 from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 import oddleaf
+from tests import interface
 
 SOURCE = Path(oddleaf.__file__).parent
 MODULES = sorted(path for path in SOURCE.rglob("*.py") if path != SOURCE / "__init__.py")
@@ -61,4 +63,18 @@ def test_help_loads_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "oddleaf", "fit", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--method" in done.stdout
-    assert not [name for name in ("numba", "polars", "numpy") if name in done.stderr]
+    assert not [name for name in ("numba", "polars", "numpy", "sklearn") if name in done.stderr]
+
+
+def test_the_public_interface_is_the_recorded_one():
+    """Programs rely on each line: add to the record on purpose, and take nothing from it."""
+    recorded = Path(__file__).with_name("interface.txt").read_text(encoding="utf-8").splitlines()
+    assert [*interface.library(), *interface.commands()] == recorded
+
+
+def test_commands_that_share_an_option_share_its_companions():
+    options = defaultdict(set)
+    for _, command, option, *_ in ([*line.split(), ""] for line in interface.commands()):
+        options[option].add(command)
+    assert options["--threads"] == options["--scheduler"] <= options["--seed"]
+    assert options["MODEL"] <= options["--names"]

@@ -34,3 +34,8 @@ def test_collect_says_what_is_in_the_way(run):
         done = run(f"collect examples/items.txt --port {taken.getsockname()[1]}")
     assert done.status == 2 and "--port" in done.err and not Path("answers.sqlite").exists()
     assert ".sqlite" in run("collect examples/items.txt -o answers.csv").err
+
+
+def test_propose_sums_up_in_json(run):
+    done = run("propose --items examples/items.txt --count 10 --random-share 0.2 -o q.csv --json")
+    assert done.json == {"items": 19, "questions": 10, "random": 2}

@@ -47,6 +47,21 @@ def test_names_apply_in_every_command(run, saved):
     assert run("predict out.nwk input.csv --names names.csv").out.endswith("0,1,2,2,1.0\n")
 
 
+def test_names_also_name_a_model_that_was_fitted_on_ids(run, saved):
+    saved("a,b,odd\n0,1,2\n")
+    saved("a,b,odd\n2,3,0\n", "more.csv")
+    saved("id,name\n0,cat\n1,dog\n2,oak\n3,elm\n", "names.csv")
+    saved("((cat,dog),oak);", "named.nwk")
+    run("fit input.csv -o ids.oddleaf")
+    assert run("export ids.oddleaf --names names.csv").out == "((cat,dog),oak);\n"
+    assert run("compare ids.oddleaf named.nwk --names names.csv --json").json["rf"] == 0
+    assert run("add ids.oddleaf more.csv --names names.csv --json").json["added"] == ["elm"]
+    scored = run("score ids.oddleaf input.csv input.csv --names names.csv --json").json
+    assert (scored["accuracy"], scored["rows"]) == (1, 2)
+    saved("id,name\n0,cat\n", "few.csv")
+    assert "no name for '1', '2'" in run("export ids.oddleaf --names few.csv").err
+
+
 @pytest.mark.parametrize(
     "questions, options, expected",
     [

@@ -23,13 +23,14 @@ def add(
 ) -> None:
     """Place new items in a tree, and leave the rest as it is."""
     import oddleaf
-    from oddleaf.cli.inputs import read_answers
+    from oddleaf.cli.inputs import read_answers, read_named
+    from oddleaf.cli.models import named_model
     from oddleaf.cli.outputs import write_result
     from oddleaf.learn.coverage import too_few_answers
 
     target = console.destination(output, [model, *inputs, names], "model")
     with console.progress_bar("Placing", target) as progress:
-        tree, answers = oddleaf.read_model(model), read_answers(inputs, names, columns)
+        tree, answers = named_model(model, read_named(names)), read_answers(inputs, names, columns)
         grown = oddleaf.add_items(tree, answers, seed, progress=progress)
     added, agreement = grown.names[tree.n_leaves :], grown.score(answers[answers.weights > 0])
     few = sorted(set(added).intersection(too_few_answers(answers, grown.noise or 0.0)[1]))

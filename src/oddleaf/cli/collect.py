@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from oddleaf.cli import console, extras
+from oddleaf.cli import console, extras, options
 from oddleaf.errors import InputError, require_share, some
 
 
@@ -23,9 +23,7 @@ def collect(
     per_person: Annotated[
         int, Option(min=1, metavar="N", help="How many answers each participant is asked for.")
     ] = 100,
-    random_share: Annotated[
-        float, Option(metavar="SHARE", help="The share of random questions, for honest scoring.")
-    ] = 0.1,
+    random_share: options.RandomShare = 0.1,
     prompt: Annotated[
         str, Option(metavar="TEXT", help="The question on the page.")
     ] = "Which is the odd one out?",

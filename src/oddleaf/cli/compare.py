@@ -8,23 +8,25 @@ from typing import Annotated
 from typer import Argument
 
 from oddleaf.cli import console
-from oddleaf.cli.options import Json, Outgroup
+from oddleaf.cli.options import Json, NamesFile, Outgroup
 
 
 def compare(
     first: Annotated[Path, Argument(metavar="A", help="A tree or a model file.")],
     second: Annotated[Path, Argument(metavar="B", help="Another.")],
     outgroup: Outgroup = None,
+    names: NamesFile = None,
     as_json: Json = False,
 ) -> None:
     """Measure the triplet and RF distances of two rooted trees."""
     import oddleaf
-    from oddleaf.cli.inputs import rooted
+    from oddleaf.cli.inputs import read_named, rooted
+    from oddleaf.cli.models import named_model
     from oddleaf.core.edit import note_unrooted
-    from oddleaf.formats.model import read_model
 
     with console.progress_bar("Comparing"):
-        trees = [read_model(first), read_model(second)]
+        named = read_named(names)
+        trees = [named_model(first, named), named_model(second, named)]
         trees = trees if outgroup is None else rooted(trees, outgroup)
         note_unrooted(trees)
         result = oddleaf.compare(*trees)

@@ -12,8 +12,8 @@ from oddleaf.cli import console, extras, options
 
 def evaluate(
     inputs: Annotated[list[Path], Argument(metavar="ANSWERS...", help="Tables of answers.")],
-    method: Annotated[str, Option(metavar="M", help="As in fit.")] = "auto",
-    folds: Annotated[int, Option(metavar="K", help="The number of folds.")] = 5,
+    method: options.Method = "auto",
+    folds: options.Folds = 5,
     by: Annotated[
         str, Option(metavar="G", help="What stays on one side: question, or participant.")
     ] = "question",

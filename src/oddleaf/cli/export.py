@@ -21,6 +21,7 @@ def export(
         bool, Option("--similarity", help="Write a forest's matrix of similarities instead.")
     ] = False,
     output: options.Output = None,
+    names: options.NamesFile = None,
 ) -> None:
     """Write a model's tree as Newick, its flat clusters, or its similarities.
 
@@ -29,6 +30,8 @@ def export(
     import polars as pl
 
     import oddleaf
+    from oddleaf.cli.inputs import read_named
+    from oddleaf.cli.models import named_model
     from oddleaf.cli.outputs import without_weak_clades
     from oddleaf.formats.store import export_store, is_store
     from oddleaf.formats.table import write_table
@@ -37,12 +40,12 @@ def export(
     if (collapse is not None) + (clusters is not None) + similarity > 1:
         raise InputError("give just one of --collapse, --clusters and --similarity")
     if is_store(model):
-        if similarity or (collapse, clusters) != (None, None):
-            raise InputError("a store holds answers, and no tree; fit it first")
+        if similarity or (collapse, clusters, names) != (None, None, None):
+            raise InputError("a store holds named answers, and no tree; fit it first")
         return export_store(model, console.destination(output, [model], "table"))
     as_table = similarity or clusters is not None
-    target = console.destination(output, [model], "table" if as_table else "tree")
-    tree = oddleaf.read_model(model)
+    target = console.destination(output, [model, names], "table" if as_table else "tree")
+    tree = named_model(model, read_named(names))
     ids = pl.Series(list(tree.names))
     if clusters is not None:
         numbers = pl.Series(tree.cut(clusters, min_size) + 1).cast(pl.String).replace("0", "")

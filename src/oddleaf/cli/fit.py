@@ -14,9 +14,7 @@ _DRAWN_UP_TO = 60
 def fit(
     inputs: options.Inputs,
     output: options.Output = None,
-    method: Annotated[
-        str, Option(metavar="M", help="auto, posterior, forest, search, build, exact or mincut.")
-    ] = "auto",
+    method: options.Method = "auto",
     samples: Annotated[
         int | None, Option(metavar="N", help="With posterior: how many trees to keep.")
     ] = None,

@@ -11,6 +11,13 @@ Model = Annotated[
 Inputs = Annotated[
     list[Path], Argument(metavar="INPUT...", help="Tables of answers, and files of source trees.")
 ]
+Method = Annotated[
+    str, Option(metavar="M", help="auto, posterior, forest, search, build, exact or mincut.")
+]
+Folds = Annotated[int, Option(metavar="K", help="The number of folds.")]
+RandomShare = Annotated[
+    float, Option(metavar="SHARE", help="The share of random questions, for honest scoring.")
+]
 Fans = Annotated[
     bool, Option("--fans", help="Read a source tree's polytomy as a true fan, not as unresolved.")
 ]

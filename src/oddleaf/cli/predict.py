@@ -37,15 +37,16 @@ def predict(
     It gains the columns prediction and probability.
     """
     from oddleaf.cli.inputs import read_named
+    from oddleaf.cli.models import named_model
     from oddleaf.formats.files import Loaded
-    from oddleaf.formats.model import read_model
     from oddleaf.formats.questions import read_questions
     from oddleaf.formats.tuples import answer_tuples, asks_tuples
 
     target = console.destination(output, [model, questions, names], "table")
     console.require_file_for_json(target, as_json)
     with console.progress_bar("Predicting", target):
-        tree, file, named = read_model(model), Loaded(questions), read_named(names)
+        named = read_named(names)
+        tree, file = named_model(model, named), Loaded(questions)
         if columns is None and asks_tuples(file):
             rows, ties = answer_tuples(tree, file, named, target), None
         else:

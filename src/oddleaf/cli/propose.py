@@ -1,5 +1,6 @@
 """`oddleaf propose`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -17,15 +18,14 @@ def propose(
     items: Annotated[
         Path | None, Option(metavar="FILE", help="All the items, if the answers lack some.")
     ] = None,
-    random_share: Annotated[
-        float, Option(metavar="SHARE", help="The share of random questions, for honest scoring.")
-    ] = 0.0,
+    random_share: options.RandomShare = 0.0,
     output: options.Output = None,
     names: options.NamesFile = None,
     columns: options.Columns = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
 ) -> None:
     """Write the most informative questions to ask next, for any survey platform."""
     import numpy as np
@@ -41,6 +41,7 @@ def propose(
     if not inputs and items is None:
         raise InputError("give the answers so far, or for a first batch --items FILE")
     target = console.destination(output, [*(inputs or ()), items, names], "table")
+    console.require_file_for_json(target, as_json)
     with extras.cluster(scheduler), console.progress_bar("Choosing", target) as progress:
         answers = read_answers(inputs, names, columns) if inputs else None
         listed = read_items(items).names if items else answers.names if answers else None
@@ -58,3 +59,6 @@ def propose(
     write_table(
         target, ["a", "b", "c", "drawn"], [pl.Series(column[order].tolist()) for column in cells]
     )
+    if as_json:
+        drawn = {"questions": count, "random": int(is_random.sum())}
+        print(json.dumps({"items": len(listed or ())} | drawn))

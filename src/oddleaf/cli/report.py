@@ -37,8 +37,7 @@ def report(
 ) -> None:
     """Show the tree, its support, and how well answers are predicted."""
     from oddleaf.cli.inputs import read_answers, read_named
-    from oddleaf.core.fitted import with_names
-    from oddleaf.formats.model import read_model
+    from oddleaf.cli.models import named_model
     from oddleaf.formats.output import writing
     from oddleaf.learn.workers import Workers
     from oddleaf.report.assess import assess, record
@@ -50,9 +49,7 @@ def report(
     if tree_only and (answers or repeats):
         raise InputError("--tree-only uses no answers; leave out one or the other")
     with extras.cluster(scheduler), console.progress_bar("Comparing") as progress:
-        tree, named = read_model(model), read_named(names)
-        if named and all(name in named for name in tree.names):
-            tree = with_names(tree, named)
+        tree = named_model(model, read_named(names))
         if tree.n_leaves > _MOST_ITEMS:
             cause = f"a report takes up to {_MOST_ITEMS:,} items, not {tree.n_leaves:,}"
             raise InputError(f"{cause}; view the Newick in a tree viewer", Location(str(model)))

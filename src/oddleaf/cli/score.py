@@ -13,7 +13,8 @@ from oddleaf.cli import console, options
 def score(
     model: options.Model,
     answers: Annotated[
-        Path, Argument(metavar="ANSWERS", help="Answers or source trees that the fit has not seen.")
+        list[Path],
+        Argument(metavar="ANSWERS...", help="Answers or source trees that the fit has not seen."),
     ],
     skip_unknown: Annotated[
         bool, Option("--skip-unknown", help="Leave out whatever concerns items that MODEL lacks.")
@@ -27,15 +28,15 @@ def score(
     as_json: options.Json = False,
 ) -> None:
     """Measure how well a model predicts held-out answers."""
-    from oddleaf.cli.inputs import read_inputs
+    from oddleaf.cli.inputs import read_inputs, read_named
+    from oddleaf.cli.models import named_model
     from oddleaf.core.edit import note_unrooted
     from oddleaf.core.sources import gather
     from oddleaf.core.support import evaluate
-    from oddleaf.formats.model import read_model
 
     with console.progress_bar("Scoring"):
-        tree = read_model(model)
-        data = read_inputs([answers], names, columns, fans, outgroup, min_support, weights)
+        tree = named_model(model, read_named(names))
+        data = read_inputs(answers, names, columns, fans, outgroup, min_support, weights)
         given = gather(data, fans)
         note_unrooted(given.trees, fans)
         known = given.only(tree.names.find(given.names) >= 0, None)[0] if skip_unknown else given

@@ -6,7 +6,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 from oddleaf.cli import console
-from oddleaf.cli.options import Json, MinLength, MinSupport, Output, Phylogeny, Seed, TipColumns
+from oddleaf.cli.options import (
+    Folds,
+    Json,
+    MinLength,
+    MinSupport,
+    Output,
+    Phylogeny,
+    Seed,
+    TipColumns,
+)
 from oddleaf.errors import InputError
 
 
@@ -21,7 +30,7 @@ def split(
     table: Annotated[
         Path | None, Argument(metavar="[TABLE]", help="The tips to use; by default all.")
     ] = None,
-    folds: Annotated[int, Option(metavar="K", help="The number of folds.")] = 5,
+    folds: Folds = 5,
     stratify: Annotated[
         bool, Option("--stratify", help="Spread the labels of TABLE evenly.")
     ] = False,

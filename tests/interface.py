@@ -1,0 +1,62 @@
+"""The public interface as text. `python -m tests.interface` prints it."""
+
+import dataclasses
+import inspect
+from functools import cached_property
+from importlib import import_module
+
+from typer.main import get_command
+
+from oddleaf.cli import app
+
+MODULES = ("oddleaf", "oddleaf.audit", "oddleaf.estimators", "oddleaf.simulate", "oddleaf.theory")
+
+
+def parameters(function):
+    """The signature without its types."""
+    signature = inspect.signature(function)
+    bare = [
+        p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"
+    ]
+    return str(inspect.Signature(bare))
+
+
+def members(name, kind):
+    """What a class of ours, or a base class of ours with no public name, defines."""
+    fields = [*getattr(kind, "_fields", ()), *getattr(kind, "__dataclass_fields__", ())]
+    own = {
+        key for base in kind.__mro__ if base.__module__.startswith("oddleaf") for key in vars(base)
+    }
+    for key in sorted(key for key in {*fields, *own} if not key.startswith("_")):
+        member = inspect.getattr_static(kind, key, None)
+        if key in fields or isinstance(member, property | cached_property):
+            yield f"{name}.{key}"
+        elif callable(getattr(kind, key)) and not key.endswith("_request"):  # scikit-learn's own
+            yield f"{name}.{key}{parameters(getattr(kind, key))}"
+
+
+def library():
+    for module in map(import_module, MODULES):
+        for key in sorted(module.__all__):
+            name, value = f"{module.__name__}.{key}", getattr(module, key)
+            is_record = dataclasses.is_dataclass(value) or hasattr(value, "_fields")
+            if not callable(value) or is_record or value.__name__ in ("Conflict", "InputWarning"):
+                yield name
+            else:
+                yield name + parameters(value)
+            if inspect.isclass(value):
+                yield from members(name, value)
+
+
+def commands():
+    for name, command in sorted(get_command(app).commands.items()):
+        arguments = [p.metavar for p in command.params if p.param_type_name == "argument"]
+        yield " ".join(["oddleaf", name, *arguments])
+        for option in command.params:
+            if option.param_type_name == "option":
+                default = "" if option.is_flag or option.default is None else f" = {option.default}"
+                yield f"oddleaf {name} {'/'.join(option.opts)}{default}"
+
+
+if __name__ == "__main__":
+    print(*library(), *commands(), sep="\n")
