@@ -104,16 +104,10 @@ def require_choice(option: str, value: object, choices: Iterable[str]) -> None:
         raise InputError(f"unknown {option} {value!r}; choose from {', '.join(choices)}")
 
 
-def require_share(option: str, value: float) -> None:
-    """Refuse a value outside [0, 1]."""
-    if not 0 <= value <= 1:
-        raise InputError(f"{option} is a share from 0 to 1, not {value}; write 10% as 0.1")
-
-
-def require_range(what: str, value: float, low: float, high: float) -> None:
+def require_share(what: str, value: float, low: float = 0, high: float = 1) -> None:
     """Refuse a share outside a range."""
     if not low <= value <= high:
-        allowed = f"the {what} is a share from {low:g} to {high:g}"
+        allowed = f"{what} is a share from {low:g} to {high:g}"
         raise InputError(f"{allowed}, not {value:g}; write 5% as 0.05")
 
 

@@ -13,7 +13,7 @@ from oddleaf.core.fitted import FittedTree
 from oddleaf.core.names import Names
 from oddleaf.core.reshape import assemble
 from oddleaf.core.seeds import Seed, generator
-from oddleaf.errors import InputError, require_range, some
+from oddleaf.errors import InputError, require_share, some
 from oddleaf.kernels.arrays import Ints
 
 Oracle = Callable[[str, str, str], str]
@@ -43,8 +43,8 @@ def ask(
     """
     given, rng = names if isinstance(names, Mapping | Set) else list(names), generator(seed)
     items, as_given = Names.checked(given), list(given)
-    require_range("noise", noise, 0, MOST_NOISE)
-    require_range("confidence", confidence, 0.5, 0.999999)
+    require_share("the noise", noise, 0, MOST_NOISE)
+    require_share("the confidence", confidence, 0.5, 0.999999)
     if not items or not callable(oracle):
         raise InputError(
             "ask needs some names, and a function oracle(a, b, c) that gives the odd one"

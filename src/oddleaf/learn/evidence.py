@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddleaf.core.triplets import Triplets
-from oddleaf.kernels.arrays import Floats, Ints, Longs, Singles
-from oddleaf.kernels.jit import kernel
+from oddleaf.kernels.arrays import Floats, Ints, Singles
+from oddleaf.kernels.incidence import Incidence, enter_rows
 
 # An anchored row earns 1 if right, 0 if wrong, and a half if the anchor is the odd one.
 # "contradicted" counts the anchored rows that are wrong.
@@ -32,18 +32,6 @@ class Evidence(NamedTuple):
             rows=np.concatenate([self.rows, binding.rows]),
             payoffs=np.concatenate([self.payoffs, heavy * np.sign(binding.payoffs)]),
         )
-
-
-class Incidence(NamedTuple):
-    """Each item's rows: entries `start[item]` up to `start[item + 1]`."""
-
-    start: Longs
-    others: Ints
-    """The row's other two items."""
-    gains: Singles
-    """What joining each of them earns, over being the odd one."""
-    own: Singles
-    """What being the odd one earns, over a fan; empty unless the tree may have polytomies."""
 
 
 def evidence_of(triplets: Triplets, kind: str) -> Evidence:
@@ -85,24 +73,8 @@ def incidence_of(evidence: Evidence) -> Incidence:
     """List the rows by item, in O(m)."""
     start = np.zeros(evidence.n_items + 1, np.int64)
     np.cumsum(np.bincount(evidence.rows.ravel(), minlength=evidence.n_items), out=start[1:])
-    own = np.empty(evidence.rows.size * evidence.fans, np.float32)
-    return Incidence(start, *_list_by_item(evidence.rows, evidence.payoffs, start.copy(), own), own)
-
-
-@kernel
-def _list_by_item(
-    rows: Ints, payoffs: Singles, cursor: Longs, own_payoff: Singles
-) -> tuple[Ints, Singles]:
-    others = np.empty((rows.size, 2), np.int32)
-    gains = np.empty((rows.size, 2), np.float32)
-    for row in range(len(rows)):
-        for own in range(3):
-            first, second = (own + 1) % 3, (own + 2) % 3
-            entry = cursor[rows[row, own]]
-            cursor[rows[row, own]] += 1
-            others[entry, 0], others[entry, 1] = rows[row, first], rows[row, second]
-            gains[entry, 0] = payoffs[row, second] - payoffs[row, own]
-            gains[entry, 1] = payoffs[row, first] - payoffs[row, own]
-            if len(own_payoff):
-                own_payoff[entry] = payoffs[row, own]
-    return others, gains
+    size = evidence.rows.size
+    others, gains = np.empty((size, 2), np.int32), np.empty((size, 2), np.float32)
+    incidence = Incidence(start, others, gains, np.empty(size * evidence.fans, np.float32))
+    enter_rows(incidence, np.zeros(evidence.n_items, np.int64), evidence.rows, evidence.payoffs)
+    return incidence

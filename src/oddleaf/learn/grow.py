@@ -11,7 +11,8 @@ from oddleaf.core.names import Names
 from oddleaf.core.reshape import assemble
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Flags
-from oddleaf.learn.evidence import Evidence, Incidence, incidence_of
+from oddleaf.kernels.incidence import Incidence
+from oddleaf.learn.evidence import Evidence, incidence_of
 from oddleaf.learn.regraft import CLIMBING_BETA, chain_from, move, sweep, tree_from
 
 _GROWTH = 0.4

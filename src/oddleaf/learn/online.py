@@ -13,7 +13,7 @@ from oddleaf.core.seeds import Seed, generator
 from oddleaf.core.sources import gather
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, odd_last
-from oddleaf.errors import InputError, Location, require_range, require_whole
+from oddleaf.errors import InputError, Location, require_share, require_whole
 from oddleaf.formats.files import FilePath
 from oddleaf.formats.learner import Saved, read_learner, write_learner
 from oddleaf.kernels.arrays import Flags, Ints
@@ -49,7 +49,7 @@ class OnlineLearner:
     ) -> None:
         self._names, self._rng = Names.checked(names), generator(seed)
         require_whole("the number of items", len(self._names), 3, 10**6)
-        require_range("noise", noise, 0, MOST_NOISE)
+        require_share("the noise", noise, 0, MOST_NOISE)
         self._noise, self._fans, self._rounds = float(noise), bool(fans), 0
         self._proved = True
         self._rows: list[list[int]] = []

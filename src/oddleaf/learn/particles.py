@@ -12,10 +12,10 @@ from oddleaf.core.names import Names
 from oddleaf.core.reshape import star
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Floats, Ints, Singles
+from oddleaf.kernels.incidence import Incidence, enter_rows
 from oddleaf.kernels.jit import lean_kernel
 from oddleaf.kernels.lca import FAN
 from oddleaf.kernels.movable import Movable
-from oddleaf.learn.evidence import Incidence
 from oddleaf.learn.regraft import Chain, chain_from, move, sweep, tree_from
 
 _TREES = 9
@@ -132,19 +132,7 @@ class _Lists:
             )
             for before, after in zip(old[1 : 3 + self._fans], new[1:], strict=False):
                 after[places] = before
-        _enter(self.incidence, self._used, row, payoffs)
-
-
-@lean_kernel
-def _enter(incidence: Incidence, used: np.ndarray, row: Ints, payoffs: Singles) -> None:
-    for own in range(3):
-        entry = incidence.start[row[own]] + used[row[own]]
-        used[row[own]] += 1
-        for end in range(2):
-            incidence.others[entry, end] = row[(own + 1 + end) % 3]
-            incidence.gains[entry, end] = payoffs[(own + 2 - end) % 3] - payoffs[own]
-        if len(incidence.own):
-            incidence.own[entry] = payoffs[own]
+        enter_rows(self.incidence, self._used, row[None], payoffs[None])
 
 
 @lean_kernel

@@ -17,9 +17,10 @@ from oddleaf.core.posterior import Posterior
 from oddleaf.core.reshape import resolve
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, replace
+from oddleaf.kernels.incidence import Incidence
 from oddleaf.kernels.lca import FAN, add_votes
 from oddleaf.learn.consensus import consensus
-from oddleaf.learn.evidence import Evidence, Incidence, as_counts, evidence_of, incidence_of
+from oddleaf.learn.evidence import Evidence, as_counts, evidence_of, incidence_of
 from oddleaf.learn.regraft import chain_from, move, step_budget, tree_from
 from oddleaf.learn.search import annealed
 from oddleaf.learn.workers import Meter, Workers

@@ -18,10 +18,11 @@ from oddleaf.core.names import Names
 from oddleaf.core.reshape import assemble, resolve
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Flags, Floats, Ints
+from oddleaf.kernels.incidence import Incidence
 from oddleaf.kernels.jit import lean_kernel
 from oddleaf.kernels.lca import meet_pairs
 from oddleaf.kernels.movable import Movable, graft, list_members, movable, prune
-from oddleaf.learn.evidence import Evidence, Incidence
+from oddleaf.learn.evidence import Evidence
 
 CLIMBING_BETA = 1e4
 """So cold that the prior only chooses among the best places."""

@@ -12,8 +12,9 @@ from oddleaf.core.reshape import resolve
 from oddleaf.core.sources import Sources
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
+from oddleaf.kernels.incidence import Incidence
 from oddleaf.learn.consensus import consensus
-from oddleaf.learn.evidence import Evidence, Incidence, evidence_of, incidence_of
+from oddleaf.learn.evidence import Evidence, evidence_of, incidence_of
 from oddleaf.learn.project import Required, binding
 from oddleaf.learn.regraft import chain_from, step_budget, sweep, tree_from
 from oddleaf.learn.split import first_tree

@@ -12,9 +12,10 @@ from oddleaf.core.reshape import assemble, star
 from oddleaf.core.sources import Sources
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
+from oddleaf.kernels.incidence import Incidence
 from oddleaf.learn.aho import construct, take_back
 from oddleaf.learn.constraints import of_forest
-from oddleaf.learn.evidence import Evidence, Incidence, evidence_of, incidence_of
+from oddleaf.learn.evidence import Evidence, evidence_of, incidence_of
 from oddleaf.learn.grow import grow
 from oddleaf.learn.project import Required
 from oddleaf.learn.prune import majority_part

@@ -117,7 +117,7 @@ def assess(
 
 
 def _as_given(train: Triplets, test: Triplets) -> tuple[Triplets, Triplets, str]:
-    asked, tested = _questions_of(train, test)
+    asked, tested = np.split(question_numbers(_stacked(train, test)), [len(train)])
     how = f"Held out: the {count(len(test), 'answer')} given, taken as new to the model."
     if (seen := np.isin(tested, asked).mean()) >= 0.05:
         how += f" {seen:.0%} of them are about three items that training also asked about."
@@ -158,11 +158,6 @@ def _over(model: Tree, answers: Triplets) -> Triplets:
     return answers[answers._weights > 0]
 
 
-def _questions_of(one: Triplets, other: Triplets) -> list[Longs]:
-    both = replace(one, rows=np.concatenate([one._rows, other._rows]))
-    return np.split(question_numbers(both), [len(one)])
-
-
 def _of_kind(given: Triplets, kind: str) -> Triplets:
     if given.kind != kind:
         cause = f"the other answers are of kind {kind!r}, and these are not"
@@ -170,12 +165,15 @@ def _of_kind(given: Triplets, kind: str) -> Triplets:
     return given
 
 
+def _stacked(one: Triplets, other: Triplets) -> Triplets:
+    """The rows of two tables over the same items, with nothing else that belongs to a row."""
+    rows, fans = np.concatenate([one._rows, other._rows]), np.append(one._fans, other._fans)
+    return replace(one, rows=rows, fans=fans)
+
+
 def _asked_and_chosen(one: Triplets, other: Triplets) -> list[tuple[Longs, Longs]]:
     """Each table's questions and answers, numbered alike."""
-    rows, fans = (
-        np.concatenate(both) for both in ((one._rows, other._rows), (one._fans, other._fans))
-    )
-    question, choice = questions_and_choices(replace(one, rows=rows, fans=fans))
+    question, choice = questions_and_choices(_stacked(one, other))
     return [(question[part], choice[part]) for part in (slice(len(one)), slice(len(one), None))]
 
 

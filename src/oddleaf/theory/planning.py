@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from oddleaf.core.seeds import Seed, generator
 from oddleaf.core.triplets import Triplets, require_triplets
-from oddleaf.errors import InputError, require_range, require_whole
+from oddleaf.errors import InputError, require_share, require_whole
 from oddleaf.learn.workers import Progress, Workers
 from oddleaf.theory import calibration, guarantees
 from oddleaf.theory.pilot import Pilot, extrapolate
@@ -124,6 +124,6 @@ def _check(
     if answers is not None:
         require_whole("the number of answers", answers, 1, 10**18)
     if error is not None:
-        require_range("error", error, _LEAST_ERROR, _MOST_ERROR)
-    require_range("noise", noise, 0, _MOST_NOISE)
-    require_range("confidence", confidence, 0.5, 0.999999)
+        require_share("the error", error, _LEAST_ERROR, _MOST_ERROR)
+    require_share("the noise", noise, 0, _MOST_NOISE)
+    require_share("the confidence", confidence, 0.5, 0.999999)
