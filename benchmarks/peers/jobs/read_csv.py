@@ -1,8 +1,8 @@
 """Reading answers.
 
 A CSV file of simulated answers about 10,000 items, with text ids. A bare `polars.read_csv` is a
-floor rather than a rival: `read_triplets` also checks the rows and numbers
-the items. "Read right" is over the count of rows and every thousandth row.
+floor rather than a rival: `read_triplets` also checks the rows and numbers the items.
+"Read right" is over the count of rows and every thousandth row.
 [Benchmarks](benchmarks.md#reading) covers larger files.
 """
 

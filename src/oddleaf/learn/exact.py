@@ -73,9 +73,7 @@ def _worth(sources: Sources) -> Floats:
     payoffs = np.where(table._fans[:, None], -1.0, PAYOFF[table.kind]) * table._weights[:, None]
     worth = _worth_of(n_items, table._rows, payoffs)
     if sources.trees:
-        votes = tally(sources.forest, sources.forest.weights, n_items)
-        rows = np.argwhere(votes.any(axis=3))
-        votes = votes[tuple(rows.T)]
+        rows, votes = tally(sources.forest, sources.forest.weights, n_items)
         worth += _worth_of(n_items, rows, votes[:, :FAN] - sources.hard * votes[:, FAN:])
     return worth
 

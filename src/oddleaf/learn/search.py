@@ -144,7 +144,7 @@ def _noise(tree: Tree, problem: _Problem) -> float:
 
 def noise_of(tree: Tree, triplets: Triplets) -> float:
     """The share of wrong answers among the questions that the tree decides."""
-    score = tree.evaluate(triplets)
+    score = tree._score(triplets)
     if score.ties == 1:
         return 1 - score.chance
     return max(0.0, 1 - (score.accuracy - score.ties * score.chance) / (1 - score.ties))

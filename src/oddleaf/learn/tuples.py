@@ -38,13 +38,17 @@ def as_rows(sources: Sources, rng: np.random.Generator) -> Triplets:
 
 def _every_question(sources: Sources, each_matters: Floats) -> tuple[Ints, Floats, Floats]:
     """Questions, the votes for their four answers, and how much each matters."""
-    forest, (asked, from_table) = sources.forest, _table_votes(sources.rows)
-    votes, matters = (tally(forest, w, len(sources.names)) for w in (forest.weights, each_matters))
-    for counts in (votes, matters):
-        counts[..., FAN] *= sources.hard
-        counts[tuple(asked.T)] += from_table
-    asked = np.argwhere(matters.any(axis=3)).astype(np.int32)
-    return asked, votes[tuple(asked.T)], matters[tuple(asked.T)].sum(axis=1)
+    forest, (in_table, from_table) = sources.forest, _table_votes(sources.rows)
+    asked, first = _all_questions(len(sources.names))
+
+    def tallied(weights: Floats) -> Floats:
+        counts = tally(forest, weights, len(sources.names))[1]
+        counts[:, FAN] *= sources.hard
+        counts[first[in_table[:, 0], in_table[:, 1]] + in_table[:, 2]] += from_table
+        return counts
+
+    matters = tallied(each_matters).sum(axis=1)
+    return asked[matters > 0], tallied(forest.weights)[matters > 0], matters[matters > 0]
 
 
 def _some_questions(sources: Sources, rng: np.random.Generator) -> tuple[Ints, Floats, Floats]:
@@ -98,28 +102,44 @@ def _add_votes(index: LcaIndex, voters: _Voters, asked: Ints, hard: bool, votes:
             i, j, k = i + (source[i] == low), j + (source[j] == low), k + (source[k] == low)
 
 
-def tally(forest: Grove, weights: Floats, n_items: int) -> Floats:
-    """For items a < b < c, the weight of the sources in which each is odd, or which show a fan."""
-    votes = np.zeros((n_items, n_items, n_items, 4))
+def _all_questions(n_items: int) -> tuple[Ints, Longs]:
+    """All items a < b < c in order, and a table by which they stand at `first[a, b] + c`."""
+    a, b = np.triu_indices(n_items, 1)
+    first, thirds = np.zeros((n_items, n_items), np.int64), n_items - 1 - b
+    first[a, b] = np.cumsum(thirds) - n_items
+    asked = np.column_stack([a, b, -first[a, b]]).astype(np.int32).repeat(thirds, axis=0)
+    asked[:, 2] += np.arange(len(asked), dtype=np.int32)
+    return asked, first
+
+
+def tally(forest: Grove, weights: Floats, n_items: int) -> tuple[Ints, Floats]:
+    """All items a < b < c, and the weight of the sources in which each is odd, or none is."""
+    asked, first = _all_questions(n_items)
+    votes = np.zeros((len(asked), 4))
     by_item = np.lexsort((forest.item, forest.source)).astype(np.int32)
-    _tally(forest.tree._index, forest.item, by_item, forest.sizes, weights, votes)
-    return votes
+    _tally(forest.tree._index, forest.item, by_item, forest.sizes, weights, first, votes)
+    return asked, votes
 
 
 @lean_kernel
 def _tally(
-    index: LcaIndex, item: Ints, leaves: Ints, sizes: Longs, weights: Floats, votes: Floats
+    index: LcaIndex,
+    item: Ints,
+    leaves: Ints,
+    sizes: Longs,
+    weights: Floats,
+    first: Longs,
+    votes: Floats,
 ) -> None:
     end = 0
     for source in range(len(sizes)):
         start, end = end, end + sizes[source]
-        for first in range(start, end):
-            for second in range(first + 1, end):
-                for third in range(second + 1, end):
-                    a, b, c = leaves[first], leaves[second], leaves[third]
-                    votes[item[a], item[b], item[c], odd_position(index, a, b, c)] += weights[
-                        source
-                    ]
+        for i in range(start, end):
+            for j in range(i + 1, end):
+                for k in range(j + 1, end):
+                    a, b, c = leaves[i], leaves[j], leaves[k]
+                    question = first[item[a], item[b]] + item[c]
+                    votes[question, odd_position(index, a, b, c)] += weights[source]
 
 
 def _sample(forest: Grove, n_items: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
