@@ -5,8 +5,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import oddleaf
 from oddleaf import InputError, InputWarning
-from oddleaf.audit import audit_split, make_folds
+from oddleaf.audit import TreeKFold, audit_split, make_folds
 from oddleaf.simulate import random_tree
 from tests.reference.trees import any_tree, awkward, clades, cut_down, parse
 
@@ -162,3 +163,31 @@ def test_dates_limit_the_pairs():
 def test_bad_tables(ids, split, options, cause):
     with pytest.raises(InputError, match=cause):
         audit_split(FOUR, ids.split(), split.split(), **options)
+
+
+def test_a_column_indexed_by_the_ids_in_another_order_is_refused():
+    tree, ids = oddleaf.Tree([4, 4, 5, 5, 6, 6, -1], "abcd"), list("abcd")
+    split, y = ["train", "test"] * 2, pd.Series([1, 1, 0, 0], list("dcba"))
+    X = pd.DataFrame({"x": range(4)}, ids)
+    for misuse in (
+        lambda: audit_split(tree, ids, split, labels=y, predictions=[0, 0, 1, 1]),
+        lambda: make_folds(tree, "same-population", 2, stratify=y),
+        lambda: next(TreeKFold(tree, "same-population", 2).split(X, y)),
+    ):
+        with pytest.raises(oddleaf.InputError, match="another order"):
+            misuse()
+    aligned = audit_split(tree, ids, split, labels=y.loc[ids], predictions=[0, 0, 1, 1])
+    assert aligned.errors.test == 0
+    numbered = oddleaf.Tree(tree.parent)
+    assert audit_split(numbered, list("3210"), pd.Series(split)).matched == 2
+    with pytest.raises(oddleaf.InputError, match="True or False"):
+        TreeKFold(tree, "same-population", stratify=y)
+
+
+def test_cross_validated_predictions_are_not_passed_off_as_certified():
+    tree = random_tree(600)
+    fold = make_folds(tree, "same-population", 3)
+    given = {"labels": [0] * 600, "predictions": [1] + [0] * 599, "hypotheses": 2}
+    assert "None for the predictions given" in str(audit_split(tree, tree.names, fold, **given))
+    with pytest.warns(oddleaf.InputWarning, match="this fold's classifier"):
+        audit_split(tree, tree.names, fold, test=0, **given)

@@ -9,10 +9,10 @@ import numpy as np
 from oddleaf.audit.clades import Tally, clade_at, highest
 from oddleaf.audit.findings import claim_of, examine, why_not
 from oddleaf.audit.hypotheses import Rules
-from oddleaf.audit.ids import Join, as_texts, coded, require_aligned, years_of
+from oddleaf.audit.ids import Join, as_texts, coded, require_aligned, require_order, years_of
 from oddleaf.audit.phylogeny import is_symmetric, prepare, require_tree
 from oddleaf.audit.result import Audit, Detail, Uncovered
-from oddleaf.audit.sides import UNUSED, Values, outcomes, sides_of
+from oddleaf.audit.sides import UNUSED, Values, names_folds, outcomes, sides_of
 from oddleaf.audit.terms import Terms
 from oddleaf.core.edit import looks_unrooted
 from oddleaf.core.tree import Tree
@@ -65,8 +65,9 @@ def audit_split(
     require_tree(tree)
     require_aligned(ids, split, labels, predictions, dates)
     ids = as_texts("ids", ids)
-    join = Join(tree.names, ids)
-    fold, names = sides_of(join, as_texts("split", split, len(ids)), test, train)
+    require_order(ids, split, labels, predictions, dates)
+    join, cells = Join(tree.names, ids), as_texts("split", split, len(ids))
+    fold, names = sides_of(join, cells, test, train)
     used = np.flatnonzero(fold != UNUSED).astype(np.int32)
     label, prediction, values = _outcomes(join, labels, predictions, len(ids))
     years = None if dates is None else years_of(join, as_texts("dates", dates, len(ids)))[used]
@@ -96,6 +97,11 @@ def audit_split(
         )
     tally = Tally(fold >= 0, label, prediction, values)
     wrong, if_perfect_fit = _train_errors(tally, fold, len(names), hypotheses)
+    if wrong is not None and len(names) == 1 and hypotheses != 1 and names_folds(cells):
+        note(
+            "every prediction, on train tips too, must come from this fold's classifier; "
+            "cross-validated predictions do not, and make the certificate void"
+        )
     shared = replace(terms, delta=delta / len(names))
     parts = [examine(working, fold == k, name, wrong, shared) for k, name in enumerate(names)]
     folds, partner = [part.fold for part in parts], np.full(len(used), -1, np.int32)

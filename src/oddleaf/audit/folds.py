@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oddleaf.audit.ids import Join, as_texts, coded
+from oddleaf.audit.ids import Join, as_texts, coded, require_order
 from oddleaf.audit.lineages import lineage_folds
 from oddleaf.audit.matching import partners
 from oddleaf.audit.mixing import mixed_folds
@@ -46,6 +46,7 @@ def make_folds(
     require_tree(tree)
     require_choice("goal", goal, GOALS)
     names = tree.names if ids is None else as_texts("ids", ids)
+    require_order(names, stratify)
     join = Join(tree.names, names)
     join.require_all()
     leaves = join.listed

@@ -50,6 +50,18 @@ def as_texts(what: str, column: Iterable[Any], rows: int | None = None) -> list[
     return texts
 
 
+def require_order(ids: Sequence[str], *columns: object) -> None:
+    """Refuse a pandas column that is indexed by the ids in another order."""
+    for column in columns:
+        index: Any = getattr(column, "index", None)
+        # Row numbers could pass for the names of numbered tips.
+        if getattr(getattr(index, "dtype", None), "kind", "i") not in "iu":
+            named = list(map(str, index))
+            if named != list(ids) and sorted(named) == sorted(ids):
+                cause = "a column is indexed by the ids, but in another order"
+                raise InputError(f"{cause}; align it first, as in y.loc[X.index]")
+
+
 def require_aligned(*columns: object) -> None:
     """Refuse pandas columns whose rows stand in different orders."""
     indexes = [getattr(column, "index", None) for column in columns]

@@ -13,6 +13,18 @@ from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Ints
 
 UNSTATED = "the hypothesis class is not stated"
+_CLAIMS = {
+    "same-population": "This split supports a claim about more tips from the same population, and "
+    "none about new lineages.",
+    "new-lineage": "This split holds out whole lineages: it tests the harder claim, about new "
+    "lineages, for which there is no guarantee.",
+    "in-between": "This split supports neither claim cleanly: some test tips stand among train "
+    "tips, and others in lineages of their own.",
+    "other-dates": "This split tests a claim about other dates: its test tips have relatives in "
+    "training, but few that were sampled at about the same time.",
+    "unresolved": "The tree is too unresolved to tell whether this split tests the same population "
+    "or new lineages.",
+}
 
 
 @dataclass(frozen=True)
@@ -83,6 +95,11 @@ class Audit:
     def matched_share(self) -> float:
         """`matched` over `test_tips`. It tells which claim is tested, not how accurate."""
         return self.matched / self.test_tips
+
+    @property
+    def summary(self) -> str:
+        """One sentence on which claim the split supports."""
+        return _CLAIMS[self.claim]
 
     @cached_property
     def partners(self) -> dict[str, str]:

@@ -58,6 +58,12 @@ def sides_of(join: Join, cells: list[str], test: Values, train: Values) -> Sides
     return Sides(fold.astype(np.int32), ["test"])
 
 
+def names_folds(cells: list[str]) -> bool:
+    """Whether a column numbers three folds or more."""
+    keys = {same_value(cell) for cell in blanked(list(set(cells)))} - {"", "-1"}
+    return len(keys) > 2 and all(re.fullmatch(_FOLD, key) for key in keys)
+
+
 def _folds(code: Ints, values: list[str]) -> Sides:
     """As in scikit-learn's `PredefinedSplit`, fold -1 is never tested."""
     untested = np.append([same_value(value) == "-1" for value in values], False)[code]

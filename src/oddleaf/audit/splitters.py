@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from oddleaf.audit.folds import GOALS, make_folds
-from oddleaf.audit.ids import as_texts
+from oddleaf.audit.ids import as_texts, require_order
 from oddleaf.audit.phylogeny import require_tree
 from oddleaf.core.seeds import Seed
 from oddleaf.core.tree import Tree
@@ -47,6 +47,8 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
     ) -> None:
         require_tree(tree)
         require_choice("goal", goal, GOALS)
+        if np.ndim(stratify):
+            raise InputError("stratify is True or False here; the labels go to split, as y")
         self.tree, self.goal, self.n_splits = tree, goal, n_splits
         self.ids = None if ids is None else as_texts("ids", ids)
         self.stratify, self.min_length, self.seed = stratify, min_length, seed
@@ -59,11 +61,13 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
         """The train rows and the test rows of each fold."""
         if self.stratify and y is None:
             raise InputError("stratified folds need the labels, y")
+        names = self._names(X, groups)
+        require_order(names, y)
         fold = make_folds(
             self.tree,
             self.goal,
             self.n_splits,
-            ids=self._names(X, groups),
+            ids=names,
             stratify=y if self.stratify else None,
             min_length=self.min_length,
             seed=self.seed,

@@ -7,24 +7,7 @@ from oddleaf.audit.clades import Errors
 from oddleaf.audit.result import UNSTATED, Audit
 from oddleaf.errors import count, printable, quoted, some
 
-_CLAIMS = {
-    "same-population": "This split supports a claim about more tips from the same population, and "
-    "none about new lineages.",
-    "new-lineage": "This split holds out whole lineages: it tests the harder claim, about new "
-    "lineages, for which there is no guarantee.",
-    "in-between": "This split supports neither claim cleanly: some test tips stand among train "
-    "tips, and others in lineages of their own.",
-    "other-dates": "This split tests a claim about other dates: its test tips have relatives in "
-    "training, but few that were sampled at about the same time.",
-    "unresolved": "The tree is too unresolved to tell whether this split tests the same population "
-    "or new lineages.",
-}
 _SHOWN, _KINDS, _WIDTH = 8, 4, 100
-
-
-def claim_in_words(audit: Audit) -> str:
-    """One sentence on which claim the split supports."""
-    return _CLAIMS[audit.claim]
 
 
 def summary(audit: Audit) -> str:
@@ -35,7 +18,7 @@ def summary(audit: Audit) -> str:
         "Errors": _errors(audit),
         "Certificate": _certificate(audit),
     }
-    parts = [claim_in_words(audit)]
+    parts = [audit.summary]
     for title, section in sections.items():
         if lines := [f"  {printable(line)}" for line in section]:
             parts.append("\n".join([title, *lines]))
@@ -134,6 +117,8 @@ def _certificate(audit: Audit) -> Iterator[str]:
     if audit.max_test_errors is None and audit.no_guarantee != UNSTATED:
         yield from _prose(f"No guarantee: {audit.no_guarantee}.")
         return
+    if audit.if_perfect_fit and audit.errors and audit.useful:
+        yield "None for the predictions given. What follows is for a perfect fit to training."
     if audit.max_test_errors is None:
         yield from _prose(
             f"No guarantee: {audit.no_guarantee}. Give --hypotheses N, --rule-size J with "

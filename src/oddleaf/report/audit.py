@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from oddleaf.audit import Audit
-from oddleaf.audit.summary import claim_in_words
 from oddleaf.errors import count, note
 from oddleaf.formats.files import FilePath
 from oddleaf.formats.output import writing
@@ -29,7 +28,7 @@ def record(audit: Audit) -> dict[str, Any]:
     """The audit's fields, in the order of the report."""
     fields = asdict(replace(audit, _detail=None))  # type: ignore[arg-type]
     del fields["_detail"]
-    return {"summary": claim_in_words(audit)} | fields | {"matched_share": audit.matched_share}
+    return {"summary": audit.summary} | fields | {"matched_share": audit.matched_share}
 
 
 def write(audit: Audit, targets: Mapping[str, str]) -> None:

@@ -14,7 +14,6 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from oddleaf.audit import Audit
-from oddleaf.audit.summary import claim_in_words
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Flags, Floats
 from oddleaf.report.audit import STATES, states
@@ -115,14 +114,13 @@ def _mark_clades(axes: Axes, audit: Audit, bands: int) -> None:
 
 def _describe(figure: Figure, audit: Audit, height: float) -> None:
     several = len(audit.folds) > 1
-    figure.text(
-        0.02, 1 - 0.15 / height, claim_in_words(audit), size=11, weight="bold", va="top", wrap=True
-    )
+    figure.text(0.02, 1 - 0.15 / height, audit.summary, size=11, weight="bold", va="top", wrap=True)
+    errors = " and the matching" if audit.errors is None else ", the matching and the errors"
     facts = (
         f"{audit.matched:,} of {audit.test_tips:,} test tips are matched "
         f"({audit.matched_share:.1%}). {audit._detail.tree.n_leaves:,} tips, from left to right; "
         "a node's height shows the size of its clade, not time."
-        + " The first band gives the folds, the second the matching."
+        + f" The bands give the folds{errors}."
         * several
     )
     figure.text(0.02, 1 - 0.55 / height, facts, color=FAINT, va="top")
