@@ -48,9 +48,14 @@ def library():
                 yield from members(name, value)
 
 
+def shown(argument):
+    name = argument.metavar + "..." * (argument.nargs != 1)
+    return name if argument.required else f"[{name}]"
+
+
 def commands():
     for name, command in sorted(get_command(app).commands.items()):
-        arguments = [p.metavar for p in command.params if p.param_type_name == "argument"]
+        arguments = [shown(p) for p in command.params if p.param_type_name == "argument"]
         yield " ".join(["oddleaf", name, *arguments])
         for option in command.params:
             if option.param_type_name == "option":

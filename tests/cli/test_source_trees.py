@@ -29,8 +29,8 @@ def test_fit_reports_on_sources_and_clades(run, saved):
     assert Path("out.nwk").read_text() == "(((a,b)0.667,c)1,d);\n"
     assert Path("s.csv").read_text().splitlines()[3] == "3,trees.txt,3,4,1.0,0.25"
     assert Path("c.csv").read_text().splitlines()[1:] == [
-        "a,c,3,a; b; c,1; 2; 3,",
-        "a,b,2,a; b,1; 2,3",
+        "a,c,3,a; b; c,1; 2; 3,,3,0,1.0",
+        "a,b,2,a; b,1; 2,3,2,1,0.667",
     ]
     assert run("fit trees.txt --json").json["clades"][1]["contradicting"] == [3]
 
@@ -104,3 +104,11 @@ def test_bad_input(run, saved, text, options, message):
     saved(text, "trees.nwk")
     done = run(f"fit trees.nwk -o out.nwk {options}")
     assert done.status == 2 and message in done.err and not Path("out.nwk").exists()
+
+
+def test_the_bootstrap_changes_the_supports_and_not_what_the_sources_favour(run, saved):
+    saved("((a,b),(c,d));" * 8 + "((a,c),(b,d));" * 6 + "((a,d),(b,c));" * 6, "in.nwk")
+    for option in ("", "--bootstrap 20"):
+        assert "2, of which 0 have more sources for" in run(f"fit in.nwk -o o.nwk {option}").out
+    [clade, _] = run("fit in.nwk --json").json["clades"]
+    assert (clade["for"], clade["against"], clade["support"]) == (8, 12, 0.4)

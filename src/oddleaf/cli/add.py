@@ -12,7 +12,7 @@ from oddleaf.errors import some
 def add(
     model: options.Model,
     inputs: Annotated[
-        list[Path], Argument(metavar="ANSWERS...", help="Answers about new items and old ones.")
+        list[Path], Argument(metavar="ANSWERS", help="Answers about new items and old ones.")
     ],
     output: options.Output = None,
     omit_answers: options.OmitAnswers = False,

@@ -43,6 +43,8 @@ def destination(output: Path | None, inputs: Sequence[Path | None], content: str
         written_as, ending, others = _ENDINGS[content]
         if output.suffix.lower() in f"{others} {_OTHER_FORMATS}".split():
             cause = f"the {content} is written as {written_as}; end the name in {ending}"
+            if content == "tree" and output.suffix.lower() in _ONLY["report"]:
+                cause += ", and draw it with `oddleaf report`"
             raise InputError(cause, Location(str(output)))
     if output.is_file() and any(p and p.is_file() and output.samefile(p) for p in inputs):
         raise InputError("this is also an input; write to another file", Location(str(output)))

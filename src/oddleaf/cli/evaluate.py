@@ -11,7 +11,7 @@ from oddleaf.cli import console, extras, options
 
 
 def evaluate(
-    inputs: Annotated[list[Path], Argument(metavar="ANSWERS...", help="Tables of answers.")],
+    inputs: Annotated[list[Path], Argument(metavar="ANSWERS", help="Tables of answers.")],
     method: options.Method = "auto",
     folds: options.Folds = 5,
     by: Annotated[

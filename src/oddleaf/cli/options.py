@@ -9,7 +9,7 @@ Model = Annotated[
     Path, Argument(metavar="MODEL", help="A model file, or a tree in Newick or NEXUS.")
 ]
 Inputs = Annotated[
-    list[Path], Argument(metavar="INPUT...", help="Tables of answers, and files of source trees.")
+    list[Path], Argument(metavar="INPUT", help="Tables of answers, and files of source trees.")
 ]
 Method = Annotated[
     str, Option(metavar="M", help="auto, posterior, forest, search, build, exact or mincut.")
@@ -19,7 +19,7 @@ RandomShare = Annotated[
     float, Option(metavar="SHARE", help="The share of random questions, for honest scoring.")
 ]
 Fans = Annotated[
-    bool, Option("--fans", help="Read a source tree's polytomy as a true fan, not as unresolved.")
+    bool, Option("--fans", help="Read a tree's polytomy as a true fan, not as unresolved.")
 ]
 Outgroup = Annotated[
     str | None, Option(metavar="TIPS", help="Root each input tree on these tips: a,b,...")

@@ -13,7 +13,7 @@ from oddleaf.errors import InputError, require_share
 def propose(
     count: Annotated[int, Option(min=1, metavar="N", help="How many questions to write.")],
     inputs: Annotated[
-        list[Path] | None, Argument(metavar="[ANSWERS...]", help="All the answers so far.")
+        list[Path] | None, Argument(metavar="ANSWERS", help="All the answers so far.")
     ] = None,
     items: Annotated[
         Path | None, Option(metavar="FILE", help="All the items, if the answers lack some.")

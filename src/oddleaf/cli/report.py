@@ -20,7 +20,7 @@ def report(
     ],
     answers: Annotated[
         Path | None,
-        Argument(metavar="[ANSWERS]", help="Held-out answers, or those that MODEL learned from."),
+        Argument(metavar="ANSWERS", help="Held-out answers, or those that MODEL learned from."),
     ] = None,
     repeats: Annotated[
         Path | None, Option(metavar="FILE", help="Repeated questions, for the noise ceiling.")
@@ -68,4 +68,6 @@ def report(
         last = found.curve[-1]
         accuracy = f"one tree {last.tree:.1%}, forest {last.forest:.1%}, chance {found.chance:.1%}"
         lines |= {"accuracy": accuracy, "scored on": found.how, "verdict": found.verdict}
+        if found.ceiling:
+            lines["noise ceiling"] = f"{found.ceiling.majority:.1%}; an estimate, on the high side"
     console.summarise({"items": tree.n_leaves} | record(found), lines, as_json, sys.stdout)

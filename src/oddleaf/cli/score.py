@@ -14,7 +14,7 @@ def score(
     model: options.Model,
     answers: Annotated[
         list[Path],
-        Argument(metavar="ANSWERS...", help="Answers or source trees that the fit has not seen."),
+        Argument(metavar="ANSWERS", help="Answers or source trees that the fit has not seen."),
     ],
     skip_unknown: Annotated[
         bool, Option("--skip-unknown", help="Leave out whatever concerns items that MODEL lacks.")

@@ -28,7 +28,7 @@ def split(
         ),
     ],
     table: Annotated[
-        Path | None, Argument(metavar="[TABLE]", help="The tips to use; by default all.")
+        Path | None, Argument(metavar="TABLE", help="The tips to use; by default all.")
     ] = None,
     folds: Folds = 5,
     stratify: Annotated[

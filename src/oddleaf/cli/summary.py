@@ -10,6 +10,7 @@ from oddleaf.core.sources import Data, gather
 from oddleaf.core.support import Support, evaluate, support_in
 from oddleaf.errors import count, some
 from oddleaf.learn.coverage import too_few_answers
+from oddleaf.learn.prune import labelled
 from oddleaf.report.sources import Record, by_clade, by_source
 
 _SPARSE = 10  # rows an item, below which a tree can absorb wrong answers
@@ -92,10 +93,13 @@ class Summary:
         tree, counted = self._tree, self._sources.forest.mass > 0
         disagreement = self._support.disagreement * counted
         n_clades, worst = len(tree.parent) - tree.n_leaves - 1, int(disagreement.argmax())
-        favoured = 0 if tree.supports is None else int((tree.supports > 0.5).sum())
+        shares = (
+            tree if tree.support_kind == "sources" else labelled(tree, self._sources)
+        ).supports
+        favoured = 0 if shares is None else int((shares > 0.5).sum())
         mean = disagreement.sum() / max(1, counted.sum())
         lines = {
-            "clades": f"{n_clades:,}; the sources that take a side favour {favoured:,}",
+            "clades": f"{n_clades:,}, of which {favoured:,} have more sources for than against",
             "disagreement": f"{mean:.2%} of a source's triplets, on average",
         }
         if disagreement[worst]:

@@ -18,7 +18,8 @@ from oddleaf.kernels.lca import LcaIndex
 SUPPORT_KINDS = {
     "sources": "the share of the source trees' weight that is for the clade",
     "posterior": "the posterior probability of the clade",
-    "bootstrap": "the share of bootstrap refits, on resampled answers, that show the clade",
+    "bootstrap": "the share of bootstrap refits, on resampled answers or source trees, that "
+    " show the clade",
     "participant bootstrap": "the share of bootstrap refits, on resampled participants, that "
     "show the clade",
 }

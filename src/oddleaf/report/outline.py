@@ -88,8 +88,9 @@ def label(tree: Tree, view: Overview, node: int) -> str:
     some = ", ".join(
         tree.names[leaves[int((k + 0.5) * len(leaves) / number)]] for k in range(number)
     )
+    more = ", …" * (len(leaves) > number)
     what = "on side branches" if node < 0 else "items"
-    return some if len(leaves) == 1 else f"{len(leaves):,} {what}: {some}"
+    return some if len(leaves) == 1 else f"{len(leaves):,} {what}: {some}{more}"
 
 
 def colour_of(support: float) -> str:

@@ -139,7 +139,7 @@ function draw() {
   element("about-transfer").hidden = element("measure")?.value !== "transfer";
   const { places, rows } = layOut();
   const deepest = places.reduce((most, place) => Math.max(most, place.depth), 1);
-  const step = Math.max(deepest > 200 ? 3 : 8, Math.min(44, (view.clientWidth * 0.55) / deepest));
+  const step = Math.max(deepest > 200 ? 3 : 8, Math.min(44, (view.clientWidth * 0.45) / deepest));
   const x = (depth) => MARGIN + depth * step;
   const y = (row) => MARGIN + row * ROW;
   const svg = add(document.createDocumentFragment(), "svg", { height: y(rows - 1) + MARGIN });

@@ -21,7 +21,7 @@ from oddleaf.report import charts, outline
 from oddleaf.report.assess import Assessment, Misfit
 from oddleaf.report.figures import rendered
 
-_ROWS = 36
+_ROWS, _WHOLE_UP_TO = 36, 60
 
 
 def page(model: Tree, title: str, found: Assessment | None, status: str = "") -> str:
@@ -185,7 +185,7 @@ def _data(model: Tree) -> str:
             else np.where(np.isnan(values), np.array(None), values.round(3)).tolist()
         )
 
-    view = outline.overview(model, _ROWS)
+    view = outline.overview(model, _WHOLE_UP_TO if model.n_leaves <= _WHOLE_UP_TO else _ROWS)
     data = {
         "names": list(map(printable, model.names)),
         "children": outline.children_of(model),

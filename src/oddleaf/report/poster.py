@@ -16,6 +16,7 @@ from oddleaf.report.figures import FAINT, clipped
 
 _ROWS, _MOST_ROWS = 70, 150
 _ROW, _HEAD = 0.155, 1.35  # inches
+_LETTERS = 115  # of a label, across the tree's box
 
 
 def draw_poster(tree: Tree, title: str, found: Assessment | None) -> Figure:
@@ -45,6 +46,8 @@ def draw_poster(tree: Tree, title: str, found: Assessment | None) -> Figure:
     )
     halves = " The right half of a dot forgives a few stray items (transfer support)."
     about = outline.about_support(tree) + halves * (getattr(tree, "_transfer", None) is not None)
+    runs = ' "On side branches" gathers small groups that branch off one after another.'
+    about += runs * any(row.node < 0 for row in ends)
     write(0.3, 0.52, about, 110, color=FAINT)
     _draw_tree(box(0.3, _HEAD, 7.4, min(height - _HEAD - 0.3, 0.4 * len(ends))), tree, view, ends)
     if found:
@@ -73,6 +76,10 @@ def _listed(title: str, misfits: list[Misfit]) -> str:
 def _draw_tree(axes: Axes, tree: Tree, view: outline.Overview, ends: list[outline.Row]) -> None:
     support, transfer = outline.support_shares(tree), getattr(tree, "_transfer", None)
     spans, lines = {row.node: [float(y)] for y, row in enumerate(ends)}, []
+    labels = [clipped(outline.label(tree, view, row.node), 62) for row in ends[:_MOST_ROWS]]
+    deepest, for_labels = max(row.depth for row in ends), (max(map(len, labels)) + 2) / _LETTERS
+    reach = max(deepest / (1 - for_labels), 8)
+    roomy = reach < 24
     for node, depth, above in reversed(list(outline.visible(tree, view))):
         low, high = min(spans[node]), max(spans[node])
         y = (low + high) / 2
@@ -87,20 +94,18 @@ def _draw_tree(axes: Axes, tree: Tree, view: outline.Overview, ends: list[outlin
             )
             [dot] = axes.plot(depth, y, "o", mfc=left, mfcalt=right, mew=0, ms=7, clip_on=False)
             dot.set(fillstyle="left", zorder=3)
+            if roomy:
+                number = f"{support[node]:.2f}"
+                axes.text(depth - reach / 150, y - 0.1, number, size=6, color=FAINT, ha="right")
     axes.add_collection(LineCollection(lines, colors=outline.NO_SUPPORT, lw=0.9), autolim=False)
-    reach = max(2.1 * max(row.depth for row in ends), 12)
     for y, (node, depth, _) in enumerate(ends[:_MOST_ROWS]):
-        text = axes.text(
-            depth + reach / 90, y, clipped(outline.label(tree, view, node), 62), size=8
-        )
+        text = axes.text(depth + reach / 90, y, labels[y], size=8)
         text.set(va="center", style="italic" if node < 0 else "normal")
     if len(ends) > _MOST_ROWS:
         axes.text(0, _MOST_ROWS + 0.5, f"and {len(ends) - _MOST_ROWS:,} more rows", color=FAINT)
     axes.set(xlim=(-0.1, reach), ylim=(min(len(ends), _MOST_ROWS) - 0.5, -0.5))
     axes.set_axis_off()
     if tree._supports is not None:
-        labels = ("0.9 or more", "0.5 to 0.9", "under 0.5")
+        bins = ("0.9 or more", "0.5 to 0.9", "under 0.5")
         keys = [Line2D([], [], ls="", marker="o", color=c) for _, c in outline.SUPPORT_COLOURS]
-        axes.legend(
-            keys, labels, ncols=3, frameon=False, loc="lower left", bbox_to_anchor=(-0.02, 1)
-        )
+        axes.legend(keys, bins, ncols=3, frameon=False, loc="lower left", bbox_to_anchor=(-0.02, 1))

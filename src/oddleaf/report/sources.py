@@ -31,6 +31,7 @@ def by_clade(tree: Tree, support: Support) -> list[Record]:
     size, start = tree._layout
     tips = tree.names.array[tree._leaf_at]
     supporting, contradicting = support.supporting, support.contradicting
+    shares = np.full(len(size), np.nan) if tree._supports is None else tree._supports
     records: list[Record] = []
     for node in np.lexsort((-size, start))[1:]:
         if size[node] > 1:
@@ -40,5 +41,7 @@ def by_clade(tree: Tree, support: Support) -> list[Record]:
                 | {"tips": own.tolist() if len(own) <= _TIPS_UP_TO else None}
                 | {"supporting": (supporting[node] + 1).tolist()}
                 | {"contradicting": (contradicting[node] + 1).tolist()}
+                | {"for": len(supporting[node]), "against": len(contradicting[node])}
+                | {"support": None if np.isnan(shares[node]) else float(shares[node])}
             )
     return records
