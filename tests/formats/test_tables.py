@@ -118,6 +118,7 @@ def test_bad_tables_are_refused_with_the_line(content, message, saved):
     "text, message",
     [
         ("a,b,c\nb,c,d\n", "odd item is taken to be last"),
+        ("0,1,2\n2,5,1\n", "line 1: .* if pandas wrote it as titles"),
         ("a,b,odd\nx,y,z\nx,x,y\ny,y,z\n", "line 3: left out 2 rows in which an item appears"),
         ("a,b,c,odd\nx,y,z,z\nx,y,z,\n", "line 3: left out 1 row with no answer"),
         ("a,b,odd\nx,y,z\nx,y,NA\n", "line 3: 'NA' is taken as an item"),
@@ -336,3 +337,39 @@ def test_an_interrupted_write_leaves_the_old_file_alone(saved):
 def test_a_row_of_mostly_empty_cells_is_too_short(saved):
     with pytest.raises(InputError, match="1 cell, and 3 are needed"):
         read_triplets(saved("1;;"))
+
+
+@quiet
+@pytest.mark.parametrize("columns", ["anchor,near,far", "-,anchor,near,far"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",0,1,2\n0,7,8,9\n1,9,7,5\n",
+        '"","V1","V2","V3"\n"1",7,8,9\n"2",9,7,5\n',
+        '"V1" "V2" "V3"\n"1" 7 8 9\n"2" 9 7 5\n',
+    ],
+)
+def test_roles_in_order_start_after_the_row_names(text, columns, saved):
+    assert named_rows(read_triplets(saved(text), columns=columns)) == [list("789"), list("975")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a;b;odd\n7;8;9,0\n7;9;\n",
+        "a,b,odd\n7,8,9.000\n7,9,\n",
+        "a;b;c;odd\n7;9;8;9,0\n7;8;9;\n",
+        '"a","b","odd"\n7,8,9\n7,9,NA\n',
+        '"anchor" "near" "far"\n"1" "7" "8" "9"\n"2" "7" NA NA\n',
+        "a,b,c,n_a,n_b,n_c\n7,8,9,NA,0,1\n7,8,9,NA,NA,NA\n",
+    ],
+)
+def test_gaps_as_pandas_and_r_write_them(text, saved):
+    with pytest.warns(InputWarning, match="line 3: left out 1 row with no"):
+        assert named_rows(read_triplets(saved(text))) == [list("789")]
+
+
+@quiet
+@pytest.mark.parametrize("rows", ['"x","y","NA"', '"x","y",NA\nNA,"x","y"'])
+def test_na_in_quotes_or_among_the_questions_is_an_item(rows, saved):
+    assert named_rows(read_triplets(saved(f'"a","b","odd"\n{rows}')))[0] == ["x", "y", "NA"]

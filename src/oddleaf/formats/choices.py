@@ -37,7 +37,7 @@ def picked_positions(table: Table, layout: Layout) -> Codes:
         return np.full(len(table.lines), 2, np.int8)
     answer, cell = table.spellings(layout.column[form.answer])
     # pandas writes a column of whole numbers with gaps as 3.0, and R marks a gap with NA.
-    whole = answer.str.replace(r"^(-?\d+)\.0+(e\+00)?$", "$1")
+    whole = answer.str.replace(r"^(-?\d+)[.,]0+(e\+00)?$", "$1")
     word = whole.str.to_lowercase().str.strip_chars("()")
     words = _MISSING | ({FAN_WORD: FAN} if form.kind == "odd" else {})
     by_name = _meanings(word, words)[cell]

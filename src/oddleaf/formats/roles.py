@@ -107,6 +107,7 @@ def read_rows(path: FilePath, columns: Columns, forms: Sequence[Form]) -> tuple[
     if table.header is None and table.header_unsure and _first_row_is_titles(table, bool(by_title)):
         table = table.with_first_row_as_header()
     table.require_rows()
+    _note_counted_titles(table)
     column = _roles_of(table, by_title, in_order, forms is ANSWERS)
     form = _form_of(column, forms)
     if form and form.counts == ("weight",) and not (in_order or "weight" in by_title):
@@ -122,13 +123,23 @@ def read_rows(path: FilePath, columns: Columns, forms: Sequence[Form]) -> tuple[
     return table, Layout(form, column, bool(in_order) or form.answer in by_title or says_item)
 
 
+def _note_counted_titles(table: Table) -> None:
+    """Over ids that are numbers, the titles that pandas gives an array look like a row."""
+    counted = [str(place) for place in range(table.width)]
+    if table.header is None and table.header_unsure and table.first_row == counted:
+        cause = f"the first row, {some(counted)}, is taken as data"
+        note(f"{cause}; remove it if pandas wrote it as titles", table.where(0))
+
+
 def _roles_of(
     table: Table, by_title: dict[str, str], in_order: list[str], answers: bool
 ) -> dict[str, int]:
     if in_order:
         if table.header is None and not all(cell[:1].isdigit() for cell in table.first_row):
             note(f"the first row, {some(table.first_row)}, is taken as data", table.where(0))
-        return {role: place for place, role in enumerate(in_order) if role != "-"}
+        spare = table.width > len(in_order) and in_order[0] != "-"
+        row_names = spare and table.first_row[0] == "" and table.numbers_its_rows()
+        return {role: place for place, role in enumerate(in_order, row_names) if role != "-"}
     return (
         _assume_odd_last(table, answers)
         if table.header is None

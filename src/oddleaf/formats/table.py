@@ -41,6 +41,8 @@ class Table:
     header_line: int = 0
     header_unsure: bool = True
     """Whether a first row that was not taken as the header could be one all the same."""
+    bare_na: bool = False
+    """Whether NA stands without quotes in a file that quotes its text, as R marks a gap."""
 
     @property
     def width(self) -> int:
@@ -127,10 +129,11 @@ class Table:
         return self.texts.gather(codes), place[self.codes[:, column]]
 
     def numbers(self, column: int, may_be_empty: bool = False) -> Floats:
-        """A column of finite numbers, with decimal points or decimal commas. Empty is 0."""
+        """A column of finite numbers, with decimal points or decimal commas. A gap is 0."""
         self.require_filled(column, not may_be_empty)
         text, place = self.spellings(column)
-        text = text.str.replace("\N{MINUS SIGN}", "-", literal=True).replace("", "0")
+        text = text.str.replace("\N{MINUS SIGN}", "-", literal=True)
+        text = text.replace(["", "NA", "NaN", "nan"] if may_be_empty else [""], "0")
         commas, grouped = text.str.contains(",", literal=True), text.str.contains(_GROUPED)
         # 1,250 is plain only beside a number such as 2,5, and 1.250 only beside none.
         unclear = (grouped & (commas != (commas & ~grouped).any())).to_numpy()
@@ -163,7 +166,15 @@ class Table:
     def with_first_row_as_header(self) -> "Table":
         """The same table, its first row taken as the names of the columns."""
         rest = self.keep(slice(1, None))
-        return replace(rest, header=self.first_row, header_line=int(self.lines[0]))
+        header = self.first_row
+        if self.widths[0] == self.width - 1 and rest.numbers_its_rows():  # as R writes it
+            header = ["", *header[:-1]]
+        return replace(rest, header=header, header_line=int(self.lines[0]))
+
+    def numbers_its_rows(self) -> bool:
+        """Whether the first column holds distinct numbers, as the row names of R and pandas do."""
+        first = self.column(0)
+        return first.str.contains(_ROW_NAME).all() and first.is_unique().all()
 
     def respelled(self, texts: pl.Series) -> "Table":
         """The table with other texts for its codes; those that are now equal share one code."""
@@ -218,6 +229,8 @@ def read_table(source: FilePath | Sheet, is_header: IsHeader, row_names: bool = 
         table.header = (dialect.commented + [""] * table.width)[: table.width]
         table.header_line, table.header_unsure = int(table.lines[0]) - 1, False
     ROWS.require(len(table.lines), Location(sheet.file))
+    quotes_text = sheet.rows is None and data.startswith(b'"', dialect.start)
+    table.bare_na = quotes_text and "NA" in table.texts and b'"NA"' not in data
     return table
 
 
@@ -283,9 +296,8 @@ def _too_wide(found: int, expected: int, where: Location) -> InputError:
 def _under_header(table: Table, filled: Ints, named: bool) -> Table:
     rest = table.with_first_row_as_header()
     if table.width > table.widths[0]:
-        row_names = rest.column(0)
         named = named and bool((rest.widths == table.width).all())
-        if not ((named or row_names.str.contains(_ROW_NAME).all()) and row_names.is_unique().all()):
+        if not (rest.column(0).is_unique().all() if named else rest.numbers_its_rows()):
             row = int((filled > filled[0]).argmax())
             raise _too_wide(int(filled[row]), int(filled[0]), table.where(row))
         rest.header = ["", *table.first_row[:-1]]
@@ -293,7 +305,9 @@ def _under_header(table: Table, filled: Ints, named: bool) -> Table:
     titles = table.codes[0]
     copies = rest.codes[:, titles.argmax()] == titles.max()
     copies[copies] = (rest.codes[copies] == titles).all(axis=1)
-    if not copies.any() or copies.all() or np.isin(rest.codes[~copies], titles[titles > 0]).any():
+    if not copies.any() or copies.all() or "".join(table.first_row).isdigit():
+        return rest
+    if np.isin(rest.codes[~copies], titles[titles > 0]).any():
         return rest
     return rest.leave_out(copies, "that only repeated the header")
 

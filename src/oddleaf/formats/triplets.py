@@ -57,7 +57,7 @@ def write_triplets(triplets: Triplets, path: FilePath) -> None:
     header = ["anchor", "near", "far"] if triplets.kind == "anchor" else ["a", "b", "odd"]
     if triplets._fans.any():
         word = word_for_fan(triplets.names)
-        like_positions = names.str.contains(r"(?i)^[()]*[123abc](\.0+(e\+00)?)?[()]*$").any()
+        like_positions = names.str.contains(r"(?i)^[()]*[123abc]([.,]0+(e\+00)?)?[()]*$").any()
         header[2:] = "c", "odd item" if like_positions else "odd"
         columns.append(columns[2].clone().scatter(np.flatnonzero(triplets._fans), word))
     if np.any(triplets._weights != 1):
@@ -72,6 +72,8 @@ def write_triplets(triplets: Triplets, path: FilePath) -> None:
 def _answered(table: Table, layout: Layout) -> Table:
     """The table without its skipped questions; any other empty cell is an error."""
     form = layout.form
+    if table.bare_na and len(form.roles) == 3:
+        table = _without_na(table, layout.shown[: 1 if form.kind == "anchor" else 2])
     if table.codes.min() > 0:
         return table
     answers = form.roles[3:] or form.items[1 if form.kind == "anchor" else 2 :]
@@ -84,11 +86,17 @@ def _answered(table: Table, layout: Layout) -> Table:
     return _without_decimals(table, layout) if skipped.any() and len(form.roles) == 3 else table
 
 
+def _without_na(table: Table, asked: list[int]) -> Table:
+    """R's NA is a gap, unless it is an item in the columns that even a skipped question fills."""
+    is_item = "NA" in table.texts.gather(table.distinct(asked))
+    return table if is_item else table.respelled(table.texts.replace("NA", ""))
+
+
 def _without_decimals(table: Table, layout: Layout) -> Table:
     """pandas writes whole numbers as 3.0 in the columns that have gaps, and as 3 in the others."""
     first, _, last = (table.texts.gather(table.distinct([column])) for column in layout.shown)
-    if first.str.contains(r"^\d+$").all() and last.str.contains(r"^\d+\.0$").all():
-        return table.respelled(table.texts.str.replace(r"^(\d+)\.0$", "$1"))
+    if first.str.contains(r"^\d+$").all() and last.str.contains(r"^\d+[.,]0+$").all():
+        return table.respelled(table.texts.str.replace(r"^(\d+)[.,]0+$", "$1"))
     return table
 
 
