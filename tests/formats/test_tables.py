@@ -284,7 +284,9 @@ def test_any_text_gives_rows_or_an_input_error(tmp_path_factory, header, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["Name;ID\ncat;0\nred oak;1\n", "0,cat\n1,red oak", ",name\n0,cat\n1,red oak"]
+    "text",
+    ["Name;ID\ncat;0\nred oak;1\n"]
+    + [f"{head}0,cat\n1,red oak" for head in ("", ",name\n", ",0\n")],
 )
 def test_names(text, saved):
     assert read_names(saved(text)) == {"0": "cat", "1": "red oak"}
@@ -306,6 +308,10 @@ def test_names_must_be_one_to_one(text, saved):
         ("x,name,y\n1,cat,2.5\n3,dog,4\n", ("cat", "dog")),
         ('"x" "y"\n"cat" 1 2.5\n"dog" 3 4\n', ("cat", "dog")),
         ("item_id,x,y\n7,1,2.5\n9,3,4\n", ("7", "9")),
+        ('"","w","x","y"\n"1","cat",1,2.5\n"2","dog",3,4\n', ("cat", "dog")),
+        ('"name" "x" "y"\n"1" "cat" 1 2.5\n"2" "001" 3 4\n', ("cat", "001")),
+        (",id,0,1\n0,7,1,2.5\n1,9,3,4\n", ("7", "9")),
+        ("id,name,x,y\n7,cat,1,2.5\n9,dog,3,4\n", ("cat", "dog")),
     ],
 )
 def test_vectors(text, names, saved):
@@ -373,3 +379,36 @@ def test_gaps_as_pandas_and_r_write_them(text, saved):
 @pytest.mark.parametrize("rows", ['"x","y","NA"', '"x","y",NA\nNA,"x","y"'])
 def test_na_in_quotes_or_among_the_questions_is_an_item(rows, saved):
     assert named_rows(read_triplets(saved(f'"a","b","odd"\n{rows}')))[0] == ["x", "y", "NA"]
+
+
+@quiet
+@pytest.mark.parametrize(
+    "head, line",
+    [
+        ('"x"', '"{n}" "{escaped}"'),
+        ('"animal"', '"{n}","{escaped}"'),
+        ("x", "{n}\t{bare}"),
+        ('"name" "legs"', '"{n}" "{escaped}" 4'),
+        ('"x"', '"{escaped}"'),
+        ('"V1"', '"{doubled}"'),
+        ("0", '"{doubled}"'),
+        (",0", '{n},"{doubled}"'),
+    ],
+)
+def test_lists_as_r_and_pandas_write_them(head, line, saved):
+    names = ("cat", '5" disk', "name", "001", "red oak")
+    lines = [
+        line.format(n=n, bare=own, escaped=own.replace('"', r"\""), doubled=own.replace('"', '""'))
+        for n, own in enumerate(names, 1)
+    ]
+    assert read_items(saved("\n".join([head, *lines]))).names == names
+
+
+@pytest.mark.parametrize("text", ["0\n5\n17", "0\n1\na\nb", '"x"\n"y"\n"z"', "tea\n1 egg\n2 eggs"])
+def test_first_items_that_look_like_titles(text, saved):
+    assert read_items(saved(text)).names == tuple(text.replace('"', "").split("\n"))
+
+
+def test_a_quoted_table_is_no_list(saved):
+    with pytest.raises(InputError, match="looks like a table"):
+        read_items(saved('"cat","pet"\n"dog","pet"\n"oak","tree"\n'))

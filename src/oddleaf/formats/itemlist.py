@@ -1,6 +1,7 @@
 """Lists of items: one a line, or a table with a column of names and perhaps one of pictures."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,9 +9,10 @@ import polars as pl
 
 from oddleaf.core.names import Names
 from oddleaf.errors import InputError, Location, count, note, quoted
+from oddleaf.formats.dialect import with_doubled_quotes
 from oddleaf.formats.files import FilePath, name_of
-from oddleaf.formats.roles import plain
-from oddleaf.formats.sheet import Sheet
+from oddleaf.formats.roles import UNTITLED_LIST, plain
+from oddleaf.formats.sheet import NUMBER, Sheet
 from oddleaf.formats.spelling import note_doubtful_names
 from oddleaf.formats.table import Table, has_header, list_table, read_sheet, read_table
 
@@ -24,6 +26,9 @@ PICTURE_TYPES = {
 }
 _NAME = "names?|items?|itemname|words?|label|concept|stimulus|stim|object"
 _PICTURE = "pictures?|images?|img|photo|file|filename|path"
+_TITLE = f"{_NAME}|{_PICTURE}|id"
+_NUMBERED = re.compile(r'(?:"\d+"|(\d+))[ ,;\t](.+)')
+_QUOTED_CELL = re.compile(r'"[^"]*"(?:[,;\t]| ")')
 _UNSHOWN = (".bmp", ".tif", ".tiff", ".heic")
 
 
@@ -68,9 +73,8 @@ def _column(header: list[str], titles: str) -> int | None:
 
 
 def _is_header(row: list[str]) -> bool:
-    """Several cells, one of them a title; R writes x over a plain list."""
-    titled = _column(row, f"{_NAME}|{_PICTURE}|id") is not None
-    return len(row) > 1 and (titled or row == ["", "x"])
+    """Several cells, one of them a title."""
+    return len(row) > 1 and (_column(row, _TITLE) is not None or row in UNTITLED_LIST)
 
 
 def _rows(sheet: Sheet) -> list[Row]:
@@ -80,7 +84,7 @@ def _rows(sheet: Sheet) -> list[Row]:
         raise InputError(cause, table.where(0))
     if table.width > 1 or (table.header and _is_header([*table.header, ""])):
         return _table_rows(table)
-    table = _below_title(table) if table.header is None else table
+    table = _below_title(table, sheet) if table.header is None else table
     table.names_in([0])
     rows = []
     for row, text in enumerate(table.column(0)):
@@ -89,15 +93,40 @@ def _rows(sheet: Sheet) -> list[Row]:
     return rows
 
 
-def _below_title(table: Table) -> Table:
+def _below_title(table: Table, sheet: Sheet) -> Table:
     """The list without its title, which is its first line or else follows a heading and a gap."""
     for row, text in enumerate(table.column(0)[:4]):
         after_gap = row == 0 or table.lines[row] > table.lines[row - 1] + 1
-        if after_gap and _column([text], f"{_NAME}|{_PICTURE}|id") is not None:
+        titled = _column([text], _TITLE) is not None or (
+            row == 0 and _has_stock_title(table, sheet)
+        )
+        if after_gap and titled:
             above = ", and the lines above it too" * (row > 0)
             note(f"{quoted(text)} is taken as a title, not an item{above}", table.where(row))
             return table.keep(slice(row + 1, None))
     return table
+
+
+def _has_stock_title(table: Table, sheet: Sheet) -> bool:
+    """Whether a list starts as R or pandas starts one with no title, and no such item follows."""
+    items = table.column(0)
+    if items[0] == "0":
+        return "1" not in items and 2 * items.str.contains(NUMBER).sum() <= len(items)
+    stock = sheet.data.startswith((b'"x"\n', b'"V1"\n'))
+    return stock and not items.is_in(["y", "V2"]).any()
+
+
+def _below_r_title(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """The items, if the lines are a title and numbered rows, as R's `write.table` writes a list."""
+    title, items = lines[0][1] if lines else "", []
+    if not (re.fullmatch(r'"[^"]*"', title) or re.fullmatch(f"(?i){_TITLE}|x|v1", title)):
+        return []
+    for place, (number, text) in enumerate(lines[1:], 1):
+        found = _NUMBERED.fullmatch(text)
+        if not found or found[1] not in (None, str(place)):
+            return []
+        items.append((number, found[2]))
+    return items
 
 
 def _table_or_list(sheet: Sheet) -> Table:
@@ -105,15 +134,16 @@ def _table_or_list(sheet: Sheet) -> Table:
     # A spreadsheet may leave empty cells after each item.
     lines = [
         (number, text)
-        for number, line in enumerate(sheet.data.decode().split("\n"), 1)
+        for number, line in enumerate(with_doubled_quotes(sheet.data).decode().split("\n"), 1)
         if (text := line.strip().rstrip(",;\t ")) and not text.startswith("# ")
     ]
-    divided = [re.search("[,;\t]", text) is not None for _, text in lines]
+    if items := _below_r_title(lines):
+        return replace(list_table(sheet.file, items), header=[""])
+    divided = [re.search('[,;\t]|" "', text) is not None for _, text in lines]
     if (any(divided[:1]) or 2 * sum(divided) > len(lines)) and has_header(sheet, _is_header):
         return read_table(sheet, _is_header)
-    if len(lines) > 1 and any(
-        all(mark in text and text[0] != '"' for _, text in lines) for mark in ",;\t"
-    ):
+    bare = any(all(mark in text and text[0] != '"' for _, text in lines) for mark in ",;\t")
+    if len(lines) > 1 and (bare or all(_QUOTED_CELL.match(text) for _, text in lines[1:])):
         remedy = "title the column of items name, or put each item in quotes"
         raise InputError(f"this looks like a table; {remedy}", Location(sheet.file, lines[0][0]))
     return list_table(sheet.file, lines)

@@ -2,7 +2,7 @@
 
 from oddleaf.errors import InputError, Location, quoted
 from oddleaf.formats.files import FilePath
-from oddleaf.formats.roles import plain
+from oddleaf.formats.roles import UNTITLED_LIST, plain
 from oddleaf.formats.table import read_table
 
 _ID, _NAME = "id|index|itemid|number", "name|label|itemname|item|word"
@@ -34,6 +34,8 @@ def read_names(path: FilePath) -> dict[str, str]:
 
 def _columns(header: list[str]) -> tuple[int, int] | None:
     titles = [plain(title) for title in header]
+    if titles in UNTITLED_LIST:
+        return 0, 1
     # The unnamed first column is the index that pandas writes.
     key, name = _first(titles, [*_ID.split("|"), ""]), _first(titles, _NAME.split("|"))
     return None if key is None or name is None else (key, name)

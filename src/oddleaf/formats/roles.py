@@ -13,6 +13,8 @@ from oddleaf.formats.table import Table, read_table
 
 Columns = str | Sequence[str] | Mapping[str, str] | None
 
+UNTITLED_LIST = ["", "x"], ["", "0"]
+"""The headers that R and pandas write over a plain list and its row names."""
 THING = "(?:item|object|image|img|stimulus|stim|option|word)"
 _MEMBER = f"(?:(?:triplet)?{THING}s?|triplet)"
 _VOTES = "(?:n|num|counts?|votes?)(?:for)?(?:{0})|(?:{0})(?:counts?|votes)"

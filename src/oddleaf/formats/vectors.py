@@ -16,7 +16,7 @@ from oddleaf.formats.spelling import note_doubtful_names
 from oddleaf.formats.table import Table, read_table
 from oddleaf.kernels.arrays import Floats
 
-_NAME_TITLES = "(?:item|object)?(?:id|name|index)|item|word|"
+_NAME_TITLES = "(?:item|object)?(?:id|name|index)|item|word|unnamed0"
 
 
 def read_vectors(path: FilePath) -> tuple[Names, Floats]:
@@ -25,12 +25,18 @@ def read_vectors(path: FilePath) -> tuple[Names, Floats]:
     table.require_rows()
     table.require_width(table.width)
     ITEMS.require(len(table.lines), Location(table.file))
-    named = _name_column(table)
-    columns = [column for column in range(table.width) if column != named]
+    ids = [place for place, title in enumerate(table.header or ()) if _titles_ids(title, place)]
+    named = _name_column(table, ids)
+    columns = [column for column in range(table.width) if column not in (named, *ids)]
     if not columns:
         raise InputError("there is no column of numbers", table.where(0))
     points = np.column_stack([table.numbers(column) for column in columns])
     return Names.numbered(len(points)) if named is None else _names(table, named), points
+
+
+def _titles_ids(title: str, place: int) -> bool:
+    """R and pandas give their row names, which come first, no title."""
+    return re.fullmatch(_NAME_TITLES, plain(title)) is not None or not (place or plain(title))
 
 
 def _is_header(row: list[str]) -> bool:
@@ -38,20 +44,24 @@ def _is_header(row: list[str]) -> bool:
     counted = [str(place) for place in range(len(row))]
     if len(row) > 2 and row == counted:
         return True
-    if len(row) > 1 and row[1:] == counted[:-1] and re.fullmatch(_NAME_TITLES, plain(row[0])):
+    rest = [title for place, title in enumerate(row) if not _titles_ids(title, place)]
+    if 0 < len(rest) < len(row) and rest == counted[: len(rest)]:
         return True
     return sum(map(bool, row)) > 1 - (row[0] == "") and not re.search(
         r"(?m)^[-+.\d]", "\n".join(row)
     )
 
 
-def _name_column(table: Table) -> int | None:
-    """The first column of text, or else a first column titled as ids are."""
+def _name_column(table: Table, ids: list[int]) -> int | None:
+    """The first column of text, or else of `ids`, where row names are the last resort."""
     is_number = table.texts.str.contains(NUMBER).to_numpy()
     for place in range(table.width):
-        if not is_number[table.codes[:, place]].any():
+        numbers = is_number[table.codes[:, place]]
+        if not (numbers.all() if place in ids else numbers.any()):
             return place
-    return 0 if table.header and re.fullmatch(_NAME_TITLES, plain(table.header[0])) else None
+    return min(
+        ids, key=lambda place: plain(table.first_row[place]) in ("", "unnamed0"), default=None
+    )
 
 
 def _names(table: Table, column: int) -> Names:
