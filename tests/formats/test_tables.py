@@ -118,7 +118,6 @@ def test_bad_tables_are_refused_with_the_line(content, message, saved):
     "text, message",
     [
         ("a,b,c\nb,c,d\n", "odd item is taken to be last"),
-        ("0,1,2\n2,5,1\n", "line 1: .* if pandas wrote it as titles"),
         ("a,b,odd\nx,y,z\nx,x,y\ny,y,z\n", "line 3: left out 2 rows in which an item appears"),
         ("a,b,c,odd\nx,y,z,z\nx,y,z,\n", "line 3: left out 1 row with no answer"),
         ("a,b,odd\nx,y,z\nx,y,NA\n", "line 3: 'NA' is taken as an item"),
@@ -412,3 +411,9 @@ def test_first_items_that_look_like_titles(text, saved):
 def test_a_quoted_table_is_no_list(saved):
     with pytest.raises(InputError, match="looks like a table"):
         read_items(saved('"cat","pet"\n"dog","pet"\n"oak","tree"\n'))
+
+
+@quiet
+def test_a_first_row_like_the_titles_of_pandas_is_pointed_out(saved):
+    with pytest.warns(InputWarning, match="line 1: .* if pandas wrote it as titles"):
+        assert len(read_triplets(saved("0,1,2\n2,5,1\n"))) == 2

@@ -230,6 +230,8 @@ def _is_header(row: list[str], by_title: dict[str, str], forms: Sequence[Form]) 
 def _first_row_is_titles(table: Table, expected: bool) -> bool:
     """Whether a first row that names no known form is a header all the same."""
     first, below = table.first_row, table.distinct(range(table.width), first=1)
+    if first == ["", *map(str, range(len(first) - 1))] and len(first) > 3:
+        return True  # pandas' titles for an array and its index
     if len(first) <= 3 and np.isin(table.codes[0], below).any():
         return False
     roles = [role for role in _roles_in(first, {}) if not role.startswith("votes")]  # NA, n1

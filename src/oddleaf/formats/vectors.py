@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ from oddleaf.formats.spelling import note_doubtful_names
 from oddleaf.formats.table import Table, read_table
 from oddleaf.kernels.arrays import Floats
 
-_NAME_TITLES = "(?:item|object)?(?:id|name|index)|item|word|unnamed0"
+_NAME_TITLES = re.compile("(?:item|object)?(?:id|name|index)|item|word|unnamed0|")
 
 
 def read_vectors(path: FilePath) -> tuple[Names, Floats]:
@@ -25,7 +26,7 @@ def read_vectors(path: FilePath) -> tuple[Names, Floats]:
     table.require_rows()
     table.require_width(table.width)
     ITEMS.require(len(table.lines), Location(table.file))
-    ids = [place for place, title in enumerate(table.header or ()) if _titles_ids(title, place)]
+    ids = range(_id_titles(table.header or []))
     named = _name_column(table, ids)
     columns = [column for column in range(table.width) if column not in (named, *ids)]
     if not columns:
@@ -34,9 +35,9 @@ def read_vectors(path: FilePath) -> tuple[Names, Floats]:
     return Names.numbered(len(points)) if named is None else _names(table, named), points
 
 
-def _titles_ids(title: str, place: int) -> bool:
-    """R and pandas give their row names, which come first, no title."""
-    return re.fullmatch(_NAME_TITLES, plain(title)) is not None or not (place or plain(title))
+def _id_titles(row: list[str]) -> int:
+    """How many first columns are titled as ids are; later, such a word may be a feature."""
+    return len(list(takewhile(_NAME_TITLES.fullmatch, map(plain, row))))
 
 
 def _is_header(row: list[str]) -> bool:
@@ -44,7 +45,7 @@ def _is_header(row: list[str]) -> bool:
     counted = [str(place) for place in range(len(row))]
     if len(row) > 2 and row == counted:
         return True
-    rest = [title for place, title in enumerate(row) if not _titles_ids(title, place)]
+    rest = row[_id_titles(row) :]
     if 0 < len(rest) < len(row) and rest == counted[: len(rest)]:
         return True
     return sum(map(bool, row)) > 1 - (row[0] == "") and not re.search(
@@ -52,7 +53,7 @@ def _is_header(row: list[str]) -> bool:
     )
 
 
-def _name_column(table: Table, ids: list[int]) -> int | None:
+def _name_column(table: Table, ids: range) -> int | None:
     """The first column of text, or else of `ids`, where row names are the last resort."""
     is_number = table.texts.str.contains(NUMBER).to_numpy()
     for place in range(table.width):
