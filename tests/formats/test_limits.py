@@ -111,12 +111,25 @@ def test_small_files_that_unpack_past_the_limit(bomb, saved, monkeypatch):
         read_triplets(path)
 
 
+def test_a_gzip_file_is_refused_by_its_stated_size_only_if_its_start_agrees(saved):
+    end = (3 * 10**9).to_bytes(4, "little")
+    start = gzip.compress(b"1,2,3\n" * 2 * 10**6)
+    with pytest.raises(InputError, match="more than 2,000,000,000 bytes"):
+        read_triplets(saved(start + b"x" * 200 * len(start) + end))
+    with pytest.raises(InputError, match="cut off"):
+        read_triplets(saved(start[:100] + end))
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/zero and Linux's cap on memory")
 class TestOnLinux:
     def test_an_endless_stream(self, monkeypatch):
         monkeypatch.setenv("ODDLEAF_MAX_BYTES", "5e6")
-        with pytest.raises(InputError, match="more than 5,000,000 bytes"):
+        with pytest.raises(InputError, match="not a text file"):
             read_triplets("/dev/zero")
+        with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
+            monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(endless.stdout))
+            with pytest.raises(InputError, match="more than 5,000,000 bytes"):
+                read_triplets("-")
 
     def test_a_gzip_bomb_at_the_default_limit(self, saved):
         path = saved(gzip.compress(b"1,2,3\n" * 10**6) * 1000)

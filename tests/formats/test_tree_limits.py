@@ -81,6 +81,7 @@ def test_huge_and_hostile_files_are_settled_under_caps(tmp_path):
         b"(" * 11 * many: "10,000,000 items",
         b"(" + b"a," * 11 * many: "10,000,000 items",
         b"(b," + b"a" * many + b");": "10,000 characters",
+        b"a;" * 6 * many: "5,000,000 trees",
         b";" * many: "no tree",
         b"\n" * many: "no tree",
         b"[" * many: "never closes",

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -21,6 +22,7 @@ from oddleaf.formats.limits import BYTES
 FilePath = str | os.PathLike[str]
 
 ZIP, PARQUET, NPY = b"PK\x03\x04", b"PAR1", b"\x93NUMPY"
+_GZIP = b"\x1f\x8b"
 _NOT_TEXT = {
     ZIP: "a workbook or a zip archive, where text is needed",
     PARQUET: "a Parquet file, where text is needed",
@@ -67,7 +69,7 @@ def read_bytes(path: FilePath) -> bytes:
             nullcontext(sys.stdin.buffer) if piped else Path(path).open("rb") as stream,
             SpooledTemporaryFile(_IN_MEMORY) as spool,
         ):
-            for chunk in chunks_of(stream, where):
+            for chunk in _of_known_kind(chunks_of(stream, where), where):
                 spool.write(chunk)
             spool.seek(0)
             return spool.read()
@@ -86,13 +88,29 @@ def chunks_of(stream: IO[bytes] | gzip.GzipFile, where: Location) -> Iterator[by
         yield chunk
 
 
+def _of_known_kind(chunks: Iterator[bytes], where: Location) -> Iterator[bytes]:
+    """The same chunks, unless the first shows that no reader will take them."""
+    first = next(chunks, b"")
+    if b"\0" in first and not first.startswith((_GZIP, ZIP, PARQUET, NPY, *_MARKS)):
+        _as_utf8(first, where)
+    return chain([first], chunks)
+
+
+def _stated_size(data: bytes) -> int:
+    """The size at a gzip file's end, as far as its start bears it out: the end may be cut off."""
+    start = data[: 2**14]
+    foreseen = len(zlib.decompressobj(31).decompress(start)) * len(data) // len(start)
+    return min(foreseen, int.from_bytes(data[-4:], "little"))
+
+
 def unpacked(data: bytes, where: Location) -> bytes:
     """The content of a gzip file; other bytes as they are."""
-    if not data.startswith(b"\x1f\x8b"):
+    if not data.startswith(_GZIP):
         return data
     try:
+        BYTES.require(_stated_size(data), where)
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream, io.BytesIO() as content:
-            for chunk in chunks_of(stream, where):
+            for chunk in _of_known_kind(chunks_of(stream, where), where):
                 if content.tell() < _IN_MEMORY:
                     content.write(chunk)
             # The rest of a large file is kept only once it is known to be within the limit.
