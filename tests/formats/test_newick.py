@@ -113,6 +113,7 @@ def test_dialects(written, expected):
         ("Best tree, run 2\n# (final)\n(a,b);", "(a,b);", "line 1: text .* 'Best tree, run 2"),
         ("\ngene7(a,b);", "(a,b);", "line 2: text before a tree is passed over: 'gene7'"),
         ("Iteration\tpsi\n0\t(a[&index=1],b);", "(a,b);", "Iteration"),
+        ("(a,b);\n\n// end of file\nIt's so, too", "(a,b);", "line 3: text after the last tree"),
         ("([Genus]_x,b);", "('_x',b);", "a comment is cut from the tip '_x'"),
         ("(chr1:100:0.5,b);", "(chr1:0.5,b);", "'chr1:100:0.5' is read as a tip, a support"),
     ],
@@ -127,7 +128,8 @@ def test_what_is_left_out_gets_a_note(written, expected, said):
     [
         ("(a:0,5,b:0,25,c:1,5);", "'0,5' has a decimal comma"),
         ("(a,b);\n#(a,c);", "line 2: a tree follows a #"),
-        ("(a,b);\nthe end\n", "line 2: there is no tree in this text"),
+        ("(a,b); the end\n", "line 1: there is no tree in this text"),
+        ("(a,b);\ngene2 (a,", "line 2: .* cut off"),
         ("(a,b);\n(a,c);\n(c,b,c);", "line 3: the same name is used twice: 'c'"),
         ("ash(2);", r"a \( follows a name"),
         ("as in (Doe, 2001) and", r"a \( follows a name"),

@@ -84,3 +84,9 @@ def test_a_number_without_a_name_gets_a_note(text, expected):
 def test_a_title_may_stand_above_the_file():
     with pytest.warns(InputWarning, match="passed over: 'Run 2, final'"):
         assert parse_trees("Run 2, final\n#NEXUS\n" + trees("tree t = (a,b);"))[0].n_leaves == 2
+
+
+def test_unquoted_taxa_do_no_harm_where_no_tip_is_numbered():
+    taxa = "#NEXUS begin taxa; dimensions ntax=2; taxlabels red oak 9606; end;"
+    [tree] = parse_trees(taxa + trees("tree t = ('red oak',9606);"))
+    assert tree.names == ("red oak", "9606")

@@ -8,6 +8,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -178,3 +179,17 @@ def test_bad_files_are_refused_with_the_cause(content, message, saved):
 def test_a_workbook_is_no_tree(saved):
     with pytest.raises(InputError, match="workbook"):
         read_trees(saved(as_xlsx(HEADER, ROWS)))
+
+
+@pytest.mark.parametrize("result", [0, ""])
+def test_a_name_that_was_written_as_a_formula_is_pointed_out(result, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "items.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["cat", "dog", "oak"])
+        sheet.write_formula("A4", "=R&D", value=result)
+    with pytest.warns(InputWarning, match="'=R&D' were never computed"):
+        read_items(tmp_path / "items.xlsx")
+
+
+def test_a_row_may_equal_titles_that_are_numbers(saved):
+    assert read_items(saved(parquet(pl.DataFrame({"0": [0, 5, 7]})))).names == ("0", "5", "7")

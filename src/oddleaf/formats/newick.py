@@ -21,6 +21,7 @@ from oddleaf.kernels.arrays import Floats, Ints, Longs
 _WEIGHT = re.compile(rb"\[&W(?:\s++|(?=[\d.]))([^\][]*+)\]", re.IGNORECASE)
 _ROOTING = re.compile(rb"\[&([RU])\]", re.IGNORECASE)
 _TITLES = re.compile(rb"""(?:[ \t]*+(?:#[^\n]*+|(?!['"])[^\n()\[;]*+)\n)*+""")
+_REMARK = re.compile(rb"[ \t]*+\n\s*+([^()\[\]]++)")  # with brackets it could be a cut-off tree
 _COUNTS = re.compile(rb"(?:\s|[-+]?+[\d.]++(?:[eE][-+]?+\d++)?+\s)*+")
 _DECIMAL_COMMA = re.compile(rb":\s*+-?\d++,\d++(?:[eE][-+]?\d++)?\s*+[,)]")
 
@@ -37,11 +38,17 @@ class Tips(NamedTuple):
 
 
 def parse_newick(text: Text) -> list[Tree]:
-    """Every tree in the text, after any lines of titles, counts or # comments."""
+    """Every tree in the text, between any lines of titles, counts or # comments."""
     titles = _TITLES.match(text.data)
     start = titles.end() if titles and text.data.find(b"(", titles.end()) >= 0 else 0
     note_passed(text, 0, start)
-    return parse_parts(text, np.array([[start, len(text.data)]]))[0]
+    end = text.data.rfind(b";") + 1
+    if end > start and (remark := _REMARK.fullmatch(text.data, end)):
+        passed = quoted(remark[1].decode().strip())
+        text.note("end", f"text after the last tree is passed over: {passed}", remark.start(1))
+    else:
+        end = len(text.data)
+    return parse_parts(text, np.array([[start, end]]))[0]
 
 
 def parse_parts(

@@ -69,12 +69,13 @@ class Taxa:
 
     def table_for(self, tips: list[str]) -> dict[str, str]:
         """The name of each tip that is a taxon's number, counted from 1."""
-        if self.listed and self._stated not in (None, len(self.names)):
+        most = max(len(self.names), self._stated or 0) if self.listed else len(self.names)
+        numbers = [tip for tip in tips if _is_count(tip) and int(tip) <= most]
+        if numbers and self.listed and self._stated not in (None, len(self.names)):
             command = self._commands[b"taxlabels"]
             cause = f"TAXLABELS gives {len(self.names):,} names, and NTAX is {self._stated:,}"
             remedy = "put names that hold blanks in single quotes, or correct NTAX"
             raise InputError(f"{cause}; {remedy}", command.text.where(command.start))
-        numbers = (tip for tip in tips if _is_count(tip) and int(tip) <= len(self.names))
         return {tip: self.names[int(tip) - 1] for tip in numbers}
 
 

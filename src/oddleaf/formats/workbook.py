@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import html
 import io
 import re
 import zipfile
@@ -9,7 +10,7 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from oddleaf.errors import InputError, Location, note, some
+from oddleaf.errors import InputError, Location, note, quoted, some
 from oddleaf.formats.files import chunks_of
 from oddleaf.formats.limits import BYTES
 from oddleaf.formats.sheet import Sheet, as_sheet
@@ -17,6 +18,9 @@ from oddleaf.formats.typed import as_text
 
 _FILLED_CELL = re.compile(rb"""[<:]c [^>]*?\br=["']([A-Z]+)(\d+)[^>]*+(?<!/)>""")
 _SHARED_TEXT = re.compile(rb"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
+# Libraries that write formulas leave their results empty or 0, and ask that they be computed.
+_UNCOMPUTED = re.compile(rb"<f>([^<]++)</f>(?:<v ?/>|<v>0?</v>)?</c>")
+_TO_COMPUTE = b'fullCalcOnLoad="1"'
 _CELL_BYTES = 32  # what fastexcel takes for each cell up to the last one used
 
 
@@ -27,6 +31,7 @@ def read_workbook(data: bytes, file: str) -> list[Sheet]:
             cause = "this zip archive is no xlsx workbook"
             raise InputError(f"{cause}; unpack it, or save it as CSV or xlsx", Location(file))
         _require_small(archive, Location(file))
+        _note_uncomputed(archive, Location(file))
     book, sheets, hidden = fastexcel.read_excel(data), [], []
     for name in book.sheet_names:
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
@@ -70,6 +75,22 @@ def _require_small(archive: zipfile.ZipFile, where: Location) -> None:
             size += sum(lengths[int(text)] for text in _SHARED_TEXT.findall(piece))
         width = max(map(_column_number, columns), default=0)
         BYTES.require(max(size, _CELL_BYTES * width * last_row), where)
+
+
+def _note_uncomputed(archive: zipfile.ZipFile, where: Location) -> None:
+    """pandas writes a name that starts with = as a formula."""
+
+    def pieces(name: str, end: bytes) -> Iterator[bytes]:
+        for part in archive.infolist():
+            if name in part.filename:
+                yield from _pieces(archive, part, end, where)
+
+    if any(_TO_COMPUTE in piece for piece in pieces("workbook.xml", b">")):
+        formulas = map(_UNCOMPUTED.search, pieces("worksheets/", b"</c>"))
+        if found := next(filter(None, formulas), None):
+            formula = quoted("=" + html.unescape(found[1].decode()))
+            cause = f"formulas such as {formula} were never computed, and are read as empty or 0"
+            note(f"{cause}; save the file in a spreadsheet, or if they are names, as CSV", where)
 
 
 def _pieces(
