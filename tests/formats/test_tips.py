@@ -89,3 +89,8 @@ def test_spellings_of_a_date(text):
 def test_dates_that_cannot_be_told(text, cause):
     with pytest.raises(InputError, match=f"row 2: .*{cause}"):
         as_years(["2020", text])
+
+
+@pytest.mark.parametrize("text, tips", [(",0\n0,5\n1,7\n", "0157"), ('"x"\n5\n7\n', "57")])
+def test_the_titles_that_pandas_and_r_give_a_list_are_no_ids(text, tips, saved):
+    assert read_tips(saved(text), Names(tips)).ids == ["5", "7"]

@@ -12,7 +12,7 @@ import numpy as np
 from oddleaf.core.names import Names
 from oddleaf.errors import InputError, Location, count, note, quoted, some
 from oddleaf.formats.files import FilePath
-from oddleaf.formats.roles import plain
+from oddleaf.formats.roles import UNTITLED_LIST, plain
 from oddleaf.formats.sheet import Sheet
 from oddleaf.formats.spelling import note_ids_made_numbers
 from oddleaf.formats.table import Table, has_header, list_table, read_sheet, read_table
@@ -158,13 +158,14 @@ def _is_header(by_title: dict[str, str], least: int, row: list[str]) -> bool:
     named = sum(any(_plays(title, role) for title in row) for role in _TITLES)
     told = any(plain(title) in titles for title in by_title.values())
     usual = least == 1 and not titles.isdisjoint(("id", "split", "fold"))
-    return len(row) > 1 and (told or named > 1 or usual)
+    return len(row) > 1 and (told or named > 1 or usual or row in UNTITLED_LIST)
 
 
 def _starts_with_titles(table: Table, tips: Names) -> bool:
     first = table.first_row
     if len(first) == 1:
-        return first[0] not in tips.position and _plays(first[0], "id")
+        titled = _plays(first[0], "id") or ["", *first] in UNTITLED_LIST
+        return titled and first[0] not in tips.position
     # A row of data has a tip's name, or at least shares a value with its column.
     column = _id_column(table, tips)
     repeats = any(
