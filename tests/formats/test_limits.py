@@ -95,6 +95,9 @@ BOMBS = {
     "Parquet, packed": lambda: as_parquet(["a"], [[["x" * 10**6]]]),
     "Parquet, one text in many cells": lambda: as_parquet(["a"], [["x" * 9000]] * 30),
     "Parquet, one text in many lists": lambda: as_parquet(["a"], [[["x" * 9000]]] * 30),
+    "Parquet, one category in many cells": lambda: parquet(
+        pl.Series(["x" * 9000] * 30, dtype=pl.Categorical).to_frame()
+    ),
     "Parquet, nothing but nulls": lambda: parquet(pl.select(pl.repeat(None, 10**5, dtype=pl.Int8))),
     "npy, a false shape": lambda: npy(np.ones((1, 3))).replace(b"3), }      ", b"9999999), }"),
     "CSV, a wide header": lambda: "a,b,odd" + ",x" * 300 + "\nx,y,z" * 300,

@@ -24,7 +24,7 @@ _TWO_NUMBERS = re.compile(rf"({_NUMBER})\s*+:\s*+({_NUMBER}|nan|)", re.IGNORECAS
 
 _BATCH = 2**15
 _CHECK_FIRST = 10**8  # a text of more bytes is scanned whole before any of it is kept
-TREES = ROWS._replace(unit="trees", default=5 * 10**6)  # the smallest tree takes some 700 bytes
+TREES = ROWS._replace(unit="trees", default=5 * 10**6)  # the smallest tree takes over 500 bytes
 
 
 class Text:

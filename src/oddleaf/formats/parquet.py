@@ -29,8 +29,8 @@ def read_parquet(data: bytes, file: str) -> Sheet:
     BYTES.require(totals[_UNPACKED], where)
     # A long text is stored once, however many rows hold it.
     scan = pl.scan_parquet(io.BytesIO(data))
-    texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-    sizes = scan.select(texts.str.len_bytes().cast(pl.Int64).sum()).collect(engine="streaming")
+    lengths = pl.col(pl.String).str.len_bytes(), pl.col(pl.Categorical, pl.Enum).cat.len_bytes()
+    sizes = scan.select(own.cast(pl.Int64).sum() for own in lengths).collect(engine="streaming")
     BYTES.require(sum(column[0] for column in sizes), where)
     columns = [part for column in scan.collect() for part in _flattened(column, where)]
     columns.sort(key=lambda column: not _PANDAS_INDEX.fullmatch(column.name))
