@@ -108,7 +108,7 @@ def require_share(what: str, value: float, low: float = 0, high: float = 1) -> N
     """Refuse a share outside a range."""
     if not low <= value <= high:
         allowed = f"{what} is a share from {low:g} to {high:g}"
-        raise InputError(f"{allowed}, not {value:g}; write 5% as 0.05")
+        raise InputError(f"{allowed}, not {value:g}; write 10% as 0.1")
 
 
 def require_whole(what: str, value: object, least: int, most: int) -> None:
