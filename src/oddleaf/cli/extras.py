@@ -38,7 +38,8 @@ def cluster(scheduler: str | None) -> Iterator[None]:
     from distributed.comm import CommClosedError
     from joblib import parallel_config
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for logger in ("distributed", "distributed.client"):  # they repeat errors, with tracebacks
+        logging.getLogger(logger).handlers = [logging.NullHandler()]
     is_file = Path(scheduler).is_file()
     if not is_file and not re.search(r":\d+$", scheduler):
         cause = f"--scheduler {quoted(scheduler)} is no file, and no address with a port"
