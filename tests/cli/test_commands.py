@@ -156,3 +156,13 @@ def test_progress_shows_only_on_a_terminal(monkeypatch):
         for _ in range(500):  # it is drawn by another thread
             time.sleep(0.01 * ("50%" not in terminal.getvalue()))
     assert "Fitting" in terminal.getvalue() and "50%" in terminal.getvalue()
+
+
+@pytest.mark.parametrize("command", ["score", "add"])
+def test_names_from_a_pipe_serve_both_the_model_and_the_answers(command, run, saved, monkeypatch):
+    saved("((0,1),2);", "ids.nwk")
+    saved("a,b,odd\n0,1,2\n" + "2,3,0\n" * (command == "add"))
+    names = io.BytesIO(b"id,name\n0,cat\n1,dog\n2,oak\n3,elm\n")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(names))
+    found = run(f"{command} ids.nwk input.csv --names - --json").json
+    assert found["accuracy" if command == "score" else "agreement"] == 1

@@ -30,7 +30,8 @@ def add(
 
     target = console.destination(output, [model, *inputs, names], "model")
     with console.progress_bar("Placing", target) as progress:
-        tree, answers = named_model(model, read_named(names)), read_answers(inputs, names, columns)
+        named = read_named(names)
+        tree, answers = named_model(model, named), read_answers(inputs, named, columns)
         grown = oddleaf.add_items(tree, answers, seed, progress=progress)
     added, agreement = grown.names[tree.n_leaves :], grown.score(answers[answers.weights > 0])
     few = sorted(set(added).intersection(too_few_answers(answers, grown.noise or 0.0)[1]))

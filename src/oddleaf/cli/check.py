@@ -26,10 +26,11 @@ def check(
     If none does, say why, and exit with status 1.
     """
     import oddleaf
-    from oddleaf.cli.inputs import read_inputs
+    from oddleaf.cli.inputs import read_inputs, read_named
 
     with console.progress_bar("Reading"):
-        data = read_inputs(inputs, names, columns, fans, outgroup, min_support, weights)
+        named = read_named(names)
+        data = read_inputs(inputs, named, columns, fans, outgroup, min_support, weights)
     with extras.cluster(scheduler), console.progress_bar("Checking") as progress:
         verdict = oddleaf.check(data, seed, fans=fans, threads=threads, progress=progress)
     print(json.dumps(asdict(verdict)) if as_json else verdict)

@@ -29,12 +29,12 @@ def evaluate(
 ) -> None:
     """Cross-validate a method, and estimate the noise ceiling."""
     import oddleaf
-    from oddleaf.cli.inputs import read_answers
+    from oddleaf.cli.inputs import read_answers, read_named
 
     values: dict[str, object] = {}
     lines = {}
     with extras.cluster(scheduler), console.progress_bar("Cross-validating") as progress:
-        answers = read_answers(inputs, names, columns)
+        answers = read_answers(inputs, read_named(names), columns)
         ceiling = oddleaf.noise_ceiling(answers)
         if not ceiling_only:
             found = oddleaf.cross_validate(

@@ -54,7 +54,7 @@ def fit(
     An output ending in .oddleaf is a model file; any other is Newick.
     """
     import oddleaf
-    from oddleaf.cli.inputs import read_inputs
+    from oddleaf.cli.inputs import read_inputs, read_named
     from oddleaf.cli.outputs import is_model_file, without_weak_clades, write_result
     from oddleaf.cli.summary import Summary
     from oddleaf.formats.trees import read_tree
@@ -71,7 +71,8 @@ def fit(
     if collapse is not None and is_model_file(target):
         raise InputError("a model file keeps every clade; `oddleaf export` takes --collapse")
     with console.progress_bar("Reading"):
-        data = read_inputs(inputs, names, columns, fans, outgroup, min_support, weights)
+        named = read_named(names)
+        data = read_inputs(inputs, named, columns, fans, outgroup, min_support, weights)
     if any(tables) and not isinstance(data[0], oddleaf.Tree):
         raise InputError("--source-table and --clade-table go with source trees; there are none")
     with extras.cluster(scheduler), console.progress_bar("Fitting") as progress:

@@ -17,7 +17,7 @@ Part = Triplets | Tree
 
 def read_inputs(
     paths: Sequence[Path],
-    names: Path | None,
+    named: dict[str, str] | None,
     columns: str | None,
     fans: bool,
     outgroup: str | None,
@@ -25,7 +25,6 @@ def read_inputs(
     weights: str | None,
 ) -> list[Part]:
     """Every table and tree in the files, prepared as the options say."""
-    named = read_named(names)
     files = [_read(path if is_store(path) else Loaded(path), named, columns) for path in paths]
     parts = [part for file in files for part in file]
     if weights is not None:
@@ -43,16 +42,18 @@ def read_inputs(
     return [*trees, *(part for part in parts if isinstance(part, Triplets))]
 
 
-def read_answers(paths: Sequence[Path], names: Path | None, columns: str | None) -> Triplets:
+def read_answers(
+    paths: Sequence[Path], named: dict[str, str] | None, columns: str | None
+) -> Triplets:
     """The rows of tables, where source trees will not do."""
-    parts = read_inputs(paths, names, columns, False, None, None, None)
+    parts = read_inputs(paths, named, columns, False, None, None, None)
     if isinstance(parts[0], Tree):
         raise InputError("this holds trees, where a table of answers is needed", parts[0]._where)
     return concatenate([part for part in parts if isinstance(part, Triplets)])
 
 
 def read_named(names: Path | None) -> dict[str, str] | None:
-    """The list given as --names, if any."""
+    """The list given as --names, if any. It may be a pipe, so read it once."""
     if names is None:
         return None
     from oddleaf.formats.names import read_names

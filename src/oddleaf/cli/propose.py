@@ -32,7 +32,7 @@ def propose(
     import polars as pl
 
     import oddleaf
-    from oddleaf.cli.inputs import read_answers
+    from oddleaf.cli.inputs import read_answers, read_named
     from oddleaf.formats.itemlist import read_items
     from oddleaf.formats.table import write_table
     from oddleaf.simulate.answers import three_different
@@ -43,7 +43,7 @@ def propose(
     target = console.destination(output, [*(inputs or ()), items, names], "table")
     console.require_file_for_json(target, as_json)
     with extras.cluster(scheduler), console.progress_bar("Choosing", target) as progress:
-        answers = read_answers(inputs, names, columns) if inputs else None
+        answers = read_answers(inputs, read_named(names), columns) if inputs else None
         listed = read_items(items).names if items else answers.names if answers else None
         # The same seed must not repeat its random questions in a later batch.
         rng = np.random.default_rng([seed, len(answers or ())])

@@ -49,12 +49,13 @@ def report(
     if tree_only and (answers or repeats):
         raise InputError("--tree-only uses no answers; leave out one or the other")
     with extras.cluster(scheduler), console.progress_bar("Comparing") as progress:
-        tree = named_model(model, read_named(names))
+        named = read_named(names)
+        tree = named_model(model, named)
         if tree.n_leaves > _MOST_ITEMS:
             cause = f"a report takes up to {_MOST_ITEMS:,} items, not {tree.n_leaves:,}"
             raise InputError(f"{cause}; view the Newick in a tree viewer", Location(str(model)))
         given, repeated = (
-            read_answers([p], names, columns) if p else None for p in (answers, repeats)
+            read_answers([p], named, columns) if p else None for p in (answers, repeats)
         )
         workers = Workers(threads, progress)
         found = None if tree_only else assess(tree, given, repeated, seed, workers)

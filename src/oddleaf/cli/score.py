@@ -35,8 +35,9 @@ def score(
     from oddleaf.core.support import evaluate
 
     with console.progress_bar("Scoring"):
-        tree = named_model(model, read_named(names))
-        data = read_inputs(answers, names, columns, fans, outgroup, min_support, weights)
+        named = read_named(names)
+        tree = named_model(model, named)
+        data = read_inputs(answers, named, columns, fans, outgroup, min_support, weights)
         given = gather(data, fans)
         note_unrooted(given.trees, fans)
         known = given.only(tree.names.find(given.names) >= 0, None)[0] if skip_unknown else given
