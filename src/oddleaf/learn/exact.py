@@ -18,7 +18,7 @@ from oddleaf.kernels.arrays import Floats, Ints
 from oddleaf.kernels.jit import lean_kernel
 from oddleaf.kernels.lca import FAN
 from oddleaf.learn.evidence import PAYOFF, Evidence
-from oddleaf.learn.tuples import tally
+from oddleaf.learn.tuples import all_questions, tally
 from oddleaf.learn.workers import Meter
 
 MOST_ITEMS, MOST_WITH_FANS = 20, 16
@@ -73,7 +73,8 @@ def _worth(sources: Sources) -> Floats:
     payoffs = np.where(table._fans[:, None], -1.0, PAYOFF[table.kind]) * table._weights[:, None]
     worth = _worth_of(n_items, table._rows, payoffs)
     if sources.trees:
-        rows, votes = tally(sources.forest, sources.forest.weights, n_items)
+        rows, first = all_questions(n_items)
+        votes = tally(sources.forest, sources.forest.weights, first)
         worth += _worth_of(n_items, rows, votes[:, :FAN] - sources.hard * votes[:, FAN:])
     return worth
 

@@ -24,7 +24,7 @@ _SWEEPS, _FEWEST_SWEEPS, _OVERDRAFT = 60, 12, 4
 _SAMPLES = 16  # a chain, from its second half
 _COOLING = 0.4  # the share of a chain spent cooling
 _HOT, _COOL = 0.5, 0.85  # times the estimated beta; real answers fit the noise model only roughly
-_COLD = 2.0
+_COLD = 2.0  # likewise, for a last sweep
 _CONSENSUS_UP_TO = 20_000  # items; beyond, it gains too little for its time
 
 
@@ -123,7 +123,7 @@ def _run_chain(
         sweeps += 1
         meter.done = _share_done(sweeps, spent / problem.budget)
         noise = _noise(tree_from(chain, names), problem)
-        if meter.done >= 0.5 + 0.5 * (len(samples) + 1) / _SAMPLES:
+        if not alone and meter.done >= 0.5 + 0.5 * (len(samples) + 1) / _SAMPLES:
             samples.append((tree_from(chain, names), noise))
     if alone:
         sweep(chain, problem.incidence, _COLD * highest, rng, problem.budget // 2, meter.check)

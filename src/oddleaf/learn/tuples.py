@@ -1,5 +1,6 @@
 """Source trees as weighted rows for the search, never expanding a large one into its triplets."""
 
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -39,10 +40,10 @@ def as_rows(sources: Sources, rng: np.random.Generator) -> Triplets:
 def _every_question(sources: Sources, each_matters: Floats) -> tuple[Ints, Floats, Floats]:
     """Questions, the votes for their four answers, and how much each matters."""
     forest, (in_table, from_table) = sources.forest, _table_votes(sources.rows)
-    asked, first = _all_questions(len(sources.names))
+    asked, first = all_questions(len(sources.names))
 
     def tallied(weights: Floats) -> Floats:
-        counts = tally(forest, weights, len(sources.names))[1]
+        counts = tally(forest, weights, first)
         counts[:, FAN] *= sources.hard
         counts[first[in_table[:, 0], in_table[:, 1]] + in_table[:, 2]] += from_table
         return counts
@@ -102,7 +103,7 @@ def _add_votes(index: LcaIndex, voters: _Voters, asked: Ints, hard: bool, votes:
             i, j, k = i + (source[i] == low), j + (source[j] == low), k + (source[k] == low)
 
 
-def _all_questions(n_items: int) -> tuple[Ints, Longs]:
+def all_questions(n_items: int) -> tuple[Ints, Longs]:
     """All items a < b < c in order, and a table by which they stand at `first[a, b] + c`."""
     a, b = np.triu_indices(n_items, 1)
     first, thirds = np.zeros((n_items, n_items), np.int64), n_items - 1 - b
@@ -112,13 +113,12 @@ def _all_questions(n_items: int) -> tuple[Ints, Longs]:
     return asked, first
 
 
-def tally(forest: Grove, weights: Floats, n_items: int) -> tuple[Ints, Floats]:
-    """All items a < b < c, and the weight of the sources in which each is odd, or none is."""
-    asked, first = _all_questions(n_items)
-    votes = np.zeros((len(asked), 4))
+def tally(forest: Grove, weights: Floats, first: Longs) -> Floats:
+    """For `all_questions`, the weight of the sources in which each item is odd, or none is."""
+    votes = np.zeros((comb(len(first), 3), 4))
     by_item = np.lexsort((forest.item, forest.source)).astype(np.int32)
     _tally(forest.tree._index, forest.item, by_item, forest.sizes, weights, first, votes)
-    return asked, votes
+    return votes
 
 
 @lean_kernel
