@@ -6,7 +6,7 @@ import numpy as np
 from common import finish, in_fresh_process, peak_gigabytes, row, table, target, timed
 
 import oddleaf
-from oddleaf.core.reshape import assemble
+from oddleaf.core.topology.assemble import assemble
 from oddleaf.simulate import answers_from_tree, random_tree
 
 ROWS_AN_ITEM, NOISE, QUESTIONS = 20, 0.1, 10**7

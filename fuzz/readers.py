@@ -30,9 +30,9 @@ PLAIN = [f"formats.{name}" for name in ["trees", "newick", "nodes", "nexus", "ta
 WATCHED = PLAIN + (KERNELS if os.environ.get("NUMBA_DISABLE_JIT") == "1" else [])
 
 import oddleaf  # noqa: E402
-import oddleaf.formats.model  # noqa: E402
-from oddleaf.formats.files import decoded  # noqa: E402
-from oddleaf.formats.trees import trees_in  # noqa: E402
+import oddleaf.formats.models.model_file  # noqa: E402
+from oddleaf.formats.files.reading import decoded  # noqa: E402
+from oddleaf.formats.trees.tree_files import trees_in  # noqa: E402
 
 WORDS = ["#NEXUS", "begin trees;", "begin taxa;", "begin data;", "end;", "translate ", "matrix\n"]
 WORDS += ["taxlabels ", "title ", "link taxa=", "dimensions ntax=", "tree t=", "[&W ", "[&R]"]

@@ -13,8 +13,8 @@ from tests import interface
 SOURCE = Path(oddleaf.__file__).parent
 MODULES = sorted(path for path in SOURCE.rglob("*.py") if path != SOURCE / "__init__.py")
 LAYERS = (
-    "__main__ cli estimators collect experiments report theory learn audit "
-    "formats simulate core kernels errors"
+    "__main__ cli estimators collect experiments report theory online learn audit "
+    "formats simulate core parallel kernels errors"
 )
 
 

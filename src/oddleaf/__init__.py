@@ -10,29 +10,29 @@ from oddleaf.errors import Conflict, InputError, InputWarning
 
 if TYPE_CHECKING:
     from oddleaf import audit, estimators, simulate, theory
-    from oddleaf.core.answers import Score
     from oddleaf.core.compare import Comparison, compare
     from oddleaf.core.edit import collapse, reroot
     from oddleaf.core.fitted import FittedTree
     from oddleaf.core.forest import Forest
+    from oddleaf.core.linkage import from_linkage
     from oddleaf.core.posterior import Posterior
-    from oddleaf.core.support import Support, support
+    from oddleaf.core.scoring import Score
+    from oddleaf.core.sources.support import Support, support
     from oddleaf.core.tree import Tree
     from oddleaf.core.triplets import Triplets
-    from oddleaf.formats.hierarchy import read_hierarchy
-    from oddleaf.formats.linkage import from_linkage
-    from oddleaf.formats.model import read_model, write_model
-    from oddleaf.formats.trees import parse_trees, read_trees
-    from oddleaf.formats.triplets import read_triplets, write_triplets
-    from oddleaf.learn.ask import ask
+    from oddleaf.formats.answers.answer_files import read_triplets, write_triplets
+    from oddleaf.formats.models.model_file import read_model, write_model
+    from oddleaf.formats.trees.edge_list import read_hierarchy
+    from oddleaf.formats.trees.tree_files import parse_trees, read_trees
+    from oddleaf.learn.active.ask import ask
+    from oddleaf.learn.active.propose import propose
     from oddleaf.learn.build import build
     from oddleaf.learn.check import Citation, Verdict, check
-    from oddleaf.learn.extend import add_items
+    from oddleaf.learn.cross_validation import CrossValidation, cross_validate
+    from oddleaf.learn.data.folds import Ceiling, answer_folds, noise_ceiling
     from oddleaf.learn.fit import fit
-    from oddleaf.learn.holdout import Ceiling, answer_folds, noise_ceiling
-    from oddleaf.learn.online import OnlineLearner
-    from oddleaf.learn.propose import propose
-    from oddleaf.learn.validate import CrossValidation, cross_validate
+    from oddleaf.learn.search.add_items import add_items
+    from oddleaf.online import OnlineLearner
 
 __version__ = "0.1.0"
 
@@ -81,40 +81,40 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Ceiling": "learn.holdout",
+    "Ceiling": "learn.data.folds",
     "Citation": "learn.check",
     "Comparison": "core.compare",
-    "CrossValidation": "learn.validate",
+    "CrossValidation": "learn.cross_validation",
     "FittedTree": "core.fitted",
     "Forest": "core.forest",
-    "OnlineLearner": "learn.online",
+    "OnlineLearner": "online",
     "Posterior": "core.posterior",
-    "Score": "core.answers",
-    "Support": "core.support",
+    "Score": "core.scoring",
+    "Support": "core.sources.support",
     "Tree": "core.tree",
     "Triplets": "core.triplets",
     "Verdict": "learn.check",
-    "add_items": "learn.extend",
-    "answer_folds": "learn.holdout",
-    "ask": "learn.ask",
+    "add_items": "learn.search.add_items",
+    "answer_folds": "learn.data.folds",
+    "ask": "learn.active.ask",
     "build": "learn.build",
     "check": "learn.check",
     "collapse": "core.edit",
     "compare": "core.compare",
-    "cross_validate": "learn.validate",
+    "cross_validate": "learn.cross_validation",
     "fit": "learn.fit",
-    "from_linkage": "formats.linkage",
-    "noise_ceiling": "learn.holdout",
-    "parse_trees": "formats.trees",
-    "propose": "learn.propose",
-    "read_hierarchy": "formats.hierarchy",
-    "read_model": "formats.model",
-    "read_trees": "formats.trees",
-    "read_triplets": "formats.triplets",
+    "from_linkage": "core.linkage",
+    "noise_ceiling": "learn.data.folds",
+    "parse_trees": "formats.trees.tree_files",
+    "propose": "learn.active.propose",
+    "read_hierarchy": "formats.trees.edge_list",
+    "read_model": "formats.models.model_file",
+    "read_trees": "formats.trees.tree_files",
+    "read_triplets": "formats.answers.answer_files",
     "reroot": "core.edit",
-    "support": "core.support",
-    "write_model": "formats.model",
-    "write_triplets": "formats.triplets",
+    "support": "core.sources.support",
+    "write_model": "formats.models.model_file",
+    "write_triplets": "formats.answers.answer_files",
 }
 
 if not TYPE_CHECKING:

@@ -1,8 +1,10 @@
 """What oddleaf raises and warns, and how a message says where the cause is."""
 
+import inspect
+import shlex
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cached_property
 from itertools import islice
@@ -10,6 +12,8 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 _quiet = ContextVar("quiet", default=False)
+_flags = ContextVar("flags", default=False)
+_BETWEEN = ("oddleaf", "contextlib", "functools")  # whose frames lie between a caller and a note
 
 
 class Location(NamedTuple):
@@ -60,20 +64,50 @@ class InputWarning(UserWarning):
 
 
 def note(message: str, where: Location | None = None) -> None:
-    """Issue an `InputWarning`."""
-    if not _quiet.get():
-        text = f"{where}: {message}" if where and str(where) else message
-        warnings.warn(text, InputWarning, stacklevel=3)
+    """Issue an `InputWarning` that points at the line from which oddleaf was called."""
+    if _quiet.get():
+        return
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _BETWEEN:
+        frame, level = frame.f_back, level + 1
+    text = f"{where}: {message}" if where and str(where) else message
+    warnings.warn(text, InputWarning, stacklevel=level)
 
 
 @contextmanager
-def without_notes() -> Iterator[None]:
-    """Silence `note` in this thread alone, as for a fit to a part of the answers."""
-    before = _quiet.set(True)
+def _switched_on(switch: ContextVar[bool]) -> Iterator[None]:
+    before = switch.set(True)
     try:
         yield
     finally:
-        _quiet.reset(before)
+        switch.reset(before)
+
+
+def without_notes() -> AbstractContextManager[None]:
+    """Silence `note` in this thread alone, as for a fit to a part of the answers."""
+    return _switched_on(_quiet)
+
+
+def naming_flags() -> AbstractContextManager[None]:
+    """Make `argument` give the command line's flags."""
+    return _switched_on(_flags)
+
+
+def argument(name: str, value: object = None, *, flag: str | None = None) -> str:
+    """An argument as the user would type it: in Python, or under `naming_flags` as a flag.
+
+    `flag` is the whole text for the command line, where that does not follow from the name.
+
+    >>> argument("min_length", 0.5), argument("fans", True), argument("names")
+    ('min_length=0.5', 'fans=True', 'names=')
+    >>> with naming_flags():
+    ...     argument("min_length", 0.5), argument("fans", True), argument("names")
+    ('--min-length 0.5', '--fans', '--names')
+    """
+    if not _flags.get():
+        return f"{name}={'' if value is None else repr(value)}"
+    shown = "" if value is None or value is True else f" {shlex.quote(str(value))}"
+    return flag or f"--{name.replace('_', '-')}{shown}"
 
 
 def quoted(text: str) -> str:

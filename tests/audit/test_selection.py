@@ -3,7 +3,7 @@ import pytest
 
 from oddleaf import InputError, InputWarning
 from oddleaf.audit import select
-from oddleaf.audit.matching import partners
+from oddleaf.audit.guarantee.matching import partners
 from oddleaf.simulate import random_tree
 from tests.reference.trees import any_tree, awkward, some_names
 

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 from joblib import parallel_config
 
 import oddleaf
-from oddleaf.cli import extras
+from oddleaf.cli.common import extras
 from oddleaf.experiments import learning
 from oddleaf.simulate import answers_from_tree, random_tree
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from oddleaf import read_trees, read_triplets
-from oddleaf.cli import console
+from oddleaf.cli.common import console
 from tests.reference.trees import clades, parse
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import oddleaf
-from oddleaf.learn import forest
+from oddleaf.learn.forest import training
 from oddleaf.simulate import answers_from_vectors
 
 TRAIN, TEST = "examples/train.csv", "examples/test.csv"
@@ -15,9 +15,9 @@ TRAIN, TEST = "examples/train.csv", "examples/test.csv"
 
 @pytest.fixture(autouse=True)
 def short_chains(monkeypatch):
-    monkeypatch.setattr(forest, "_SETTLING", 150)
-    monkeypatch.setattr(forest, "_SAMPLING", 48)
-    monkeypatch.setattr(forest, "_MOST_TREES", 32)
+    monkeypatch.setattr(training, "_SETTLING", 150)
+    monkeypatch.setattr(training, "_SAMPLING", 48)
+    monkeypatch.setattr(training, "_MOST_TREES", 32)
 
 
 def rows(text):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from oddleaf.cli import process
+from oddleaf.cli.common import process
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and /dev/full")
 
@@ -18,7 +18,7 @@ BOUNDS = [sys.executable, "-m", "oddleaf", "bounds", "0101"]
 STUCK = """
 import hashlib
 from oddleaf.cli import app, main
-from oddleaf.formats.output import writing
+from oddleaf.formats.files.writing import writing
 
 @app.command()
 def stuck():

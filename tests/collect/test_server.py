@@ -12,7 +12,7 @@ from oddleaf import InputError
 from oddleaf.collect.chooser import Chooser
 from oddleaf.collect.ledger import Ledger, Question
 from oddleaf.collect.owner import owner_page
-from oddleaf.formats.itemlist import read_items
+from oddleaf.formats.lists.items import read_items
 from oddleaf.simulate import random_tree
 from tests.reference.trees import named_rows
 

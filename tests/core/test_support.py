@@ -3,8 +3,8 @@ import pytest
 
 from oddleaf import InputError, parse_trees, support
 from oddleaf.core.edit import reweighted
-from oddleaf.core.sources import gather
-from oddleaf.learn.prune import essential_part
+from oddleaf.core.sources.gather import gather
+from oddleaf.learn.supertree.drop_clades import essential_part
 from tests.reference import trees as slow
 from tests.reference.learning import all_triplets
 from tests.reference.trees import any_tree, clades, cut_down, parse, some_names

@@ -7,7 +7,7 @@ import pytest
 from scipy.cluster import hierarchy
 
 from oddleaf import InputError, InputWarning, Tree, Triplets, from_linkage
-from oddleaf.core.reshape import assemble, resolve
+from oddleaf.core.topology.assemble import assemble, resolve
 from oddleaf.simulate import answers_from_vectors, random_tree
 from tests.reference import trees as slow
 from tests.reference.trees import awkward, clades, parse

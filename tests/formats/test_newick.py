@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oddleaf import InputError, InputWarning, Tree, parse_trees, read_trees
-from oddleaf.core.reshape import assemble
-from oddleaf.formats import nodes
-from oddleaf.formats.distinct import distinct_names
-from oddleaf.formats.files import Loaded
-from oddleaf.formats.trees import holds_trees
+from oddleaf.core.topology.assemble import assemble
+from oddleaf.formats.files.reading import Loaded
+from oddleaf.formats.trees import newick_nodes
+from oddleaf.formats.trees.distinct import distinct_names
+from oddleaf.formats.trees.tree_files import holds_trees
 from tests.reference.trees import awkward, parse
 
 
@@ -47,7 +47,7 @@ def literally(text):
 
 @pytest.mark.parametrize("batch", [1, 7, 1000])
 def test_many_trees_are_read_as_each_is_alone(batch, monkeypatch):
-    monkeypatch.setattr(nodes, "_BATCH", batch)
+    monkeypatch.setattr(newick_nodes, "_BATCH", batch)
     rng, texts = np.random.default_rng(0), ["(((a:1):2,((b,c)7:1)8):1):4;", "((a));"]
     for tree in awkward():
         lengths, supports = rng.choice([np.nan, 0.25, 1 / 3], (2, len(tree.parent)))
@@ -80,7 +80,7 @@ def test_other_lengths_are_refused(length):
 @given(st.lists(st.text("ab杉", min_size=1, max_size=4), min_size=1, max_size=60))
 def test_distinct_names(given_names):
     text = bytearray("".join(name + "\0" for name in given_names).encode())
-    with patch("oddleaf.formats.distinct._PIECE", 8):
+    with patch("oddleaf.formats.trees.distinct._PIECE", 8):
         names, ids = distinct_names(text, len(given_names))
     assert names == list(dict.fromkeys(given_names)) and [names[i] for i in ids] == given_names
 

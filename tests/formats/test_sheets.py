@@ -13,15 +13,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddleaf import InputError, InputWarning, read_hierarchy, read_trees, read_triplets
-from oddleaf.cli.inputs import read_answers
+from oddleaf.cli.common.inputs import read_answers
 from oddleaf.core.names import Names
-from oddleaf.formats.files import Loaded
-from oddleaf.formats.itemlist import read_items
-from oddleaf.formats.names import read_names
-from oddleaf.formats.questions import read_questions
-from oddleaf.formats.tips import read_tips
-from oddleaf.formats.tuples import asks_tuples
-from oddleaf.formats.vectors import read_vectors
+from oddleaf.formats.answers.questions import read_questions
+from oddleaf.formats.answers.tuples import asks_tuples
+from oddleaf.formats.files.reading import Loaded
+from oddleaf.formats.lists.id_names import read_names
+from oddleaf.formats.lists.items import read_items
+from oddleaf.formats.lists.tips import read_tips
+from oddleaf.formats.lists.vectors import read_vectors
 from tests.formats.writers import WRITERS, as_csv, as_xlsx, npy, parquet, workbook
 from tests.reference.trees import named_rows
 

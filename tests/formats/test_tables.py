@@ -15,14 +15,14 @@ from hypothesis import strategies as st
 
 from oddleaf import InputError, InputWarning, Triplets, read_triplets, write_triplets
 from oddleaf.core.names import Names
-from oddleaf.formats import cells
-from oddleaf.formats.cells import split_cells
-from oddleaf.formats.itemlist import read_items
-from oddleaf.formats.names import read_names
-from oddleaf.formats.output import writing
-from oddleaf.formats.sheet import NUMBER
-from oddleaf.formats.table import read_table, write_table
-from oddleaf.formats.vectors import read_vectors
+from oddleaf.formats.files.writing import writing
+from oddleaf.formats.lists.id_names import read_names
+from oddleaf.formats.lists.items import read_items
+from oddleaf.formats.lists.vectors import read_vectors
+from oddleaf.formats.tables import cells
+from oddleaf.formats.tables.cells import split_cells
+from oddleaf.formats.tables.sheet import NUMBER
+from oddleaf.formats.tables.table import read_table, write_table
 from tests.reference.trees import named_rows
 
 CASES = json.loads((Path(__file__).parents[1] / "cases/tables.json").read_bytes())
@@ -253,7 +253,7 @@ def test_a_large_file_with_many_items(tmp_path):
 def test_a_small_plain_file_needs_no_kernel_and_no_other_library(saved):
     script = (
         "import sys, oddleaf; oddleaf.read_triplets(sys.argv[1]); "
-        "from oddleaf.formats.cells import _split; "
+        "from oddleaf.formats.tables.cells import _split; "
         "print(_split.signatures, {'fastexcel', 'pandas'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, saved("a,b,odd\nx,y,z\n")]

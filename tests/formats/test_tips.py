@@ -1,9 +1,9 @@
 import pytest
 
 from oddleaf import InputError, InputWarning
+from oddleaf.audit.tips.dates import as_years
 from oddleaf.core.names import Names
-from oddleaf.formats.dates import as_years
-from oddleaf.formats.tips import read_tips
+from oddleaf.formats.lists.tips import read_tips
 
 IDS = ["562.22530", "001", "NA", "A/x|1, y"]
 TIPS = Names(IDS)

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from oddleaf import InputError, Tree, parse_trees, read_model, write_model
-from oddleaf.formats import nodes
+from oddleaf.formats.trees import newick_nodes
 
 NEXUS = "#NEXUS\nbegin trees;\n"
 
@@ -42,7 +42,7 @@ for path in sys.argv[1:]:
     ],
 )
 def test_limits_can_be_moved(variable, fits, too_much, said, check_first, monkeypatch):
-    monkeypatch.setattr(nodes, "_CHECK_FIRST", check_first)
+    monkeypatch.setattr(newick_nodes, "_CHECK_FIRST", check_first)
     assert parse_trees(too_much)
     monkeypatch.setenv(f"ODDLEAF_MAX_{variable}", "3")
     assert parse_trees(fits)

@@ -15,7 +15,7 @@ from oddleaf import (
     read_trees,
     write_model,
 )
-from oddleaf.formats.trees import write_tree
+from oddleaf.formats.trees.tree_files import write_tree
 from oddleaf.simulate import random_tree
 from tests.reference.trees import clades
 

@@ -6,7 +6,7 @@ import pytest
 import oddleaf
 from benchmarks.oracle import Oracle
 from oddleaf import InputError, Triplets
-from oddleaf.core.reshape import resolve
+from oddleaf.core.topology.assemble import resolve
 from oddleaf.simulate import answers_from_tree, random_tree
 from oddleaf.simulate.answers import three_nearby
 from tests.reference.trees import awkward, clades

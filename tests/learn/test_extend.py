@@ -3,7 +3,7 @@ import pytest
 
 import oddleaf
 from oddleaf import InputError, Triplets
-from oddleaf.core.reshape import assemble
+from oddleaf.core.topology.assemble import assemble
 from oddleaf.simulate import answers_from_tree, random_tree
 from tests.reference.trees import awkward, clades, cut_down, parse
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from oddleaf import Conflict, InputError, Triplets, build, fit
-from oddleaf.learn import search
-from oddleaf.learn.coverage import too_few_answers
-from oddleaf.learn.mincut import lightest_cut
+from oddleaf.learn.data.sparse_items import too_few_answers
+from oddleaf.learn.search import anneal
+from oddleaf.learn.search.mincut import lightest_cut
 from oddleaf.simulate import answers_from_tree, random_tree
 from tests.reference import learning as slow
 from tests.reference.trees import awkward, clades
@@ -50,11 +50,11 @@ def test_search_is_exact_given_enough_noisy_rows(shape):
     [(30, 0.1, 0.5), (20, 1, 1), (3, 1, 0.25), (12, 3, 1), (2, 2, 0.5), (2, 4, 1)],
 )
 def test_a_chain_overdraws_its_budget_only_for_its_first_sweeps(sweeps, budgets, done):
-    assert search._share_done(sweeps, budgets) == done
+    assert anneal._share_done(sweeps, budgets) == done
 
 
 def test_large_inputs_skip_the_consensus(monkeypatch):
-    monkeypatch.setattr(search, "_CONSENSUS_UP_TO", 10)
+    monkeypatch.setattr(anneal, "_CONSENSUS_UP_TO", 10)
     clean = answers_from_tree(TRUTH, 2000)
     assert fit(clean).is_binary and fit(clean).score(clean) == 1
     assert fit(answers_from_tree(TRUTH, 2000, noise=0.1)).score(FRESH) > 0.95

@@ -3,7 +3,7 @@ import pytest
 
 import oddleaf
 from oddleaf import InputError, InputWarning, Triplets
-from oddleaf.learn import boost, guide
+from oddleaf.learn.forest import boosting, embedding
 from oddleaf.simulate import answers_from_tree, answers_from_vectors, random_tree
 from tests.reference.trees import leaves_under
 
@@ -60,8 +60,8 @@ def test_it_keeps_up_with_a_tree_and_names_its_clades():
 
 
 def test_few_landmarks_serve_many_items(monkeypatch):
-    monkeypatch.setattr(boost, "_CELLS", 100)
-    monkeypatch.setattr(boost, "_FEWEST_LANDMARKS", 20)
+    monkeypatch.setattr(boosting, "_CELLS", 100)
+    monkeypatch.setattr(boosting, "_FEWEST_LANDMARKS", 20)
     forest = oddleaf.fit(answers_from_vectors(POINTS, 3000), method="forest")
     assert forest.score(answers_from_vectors(POINTS, 3000, seed=1)) > 0.88
 
@@ -95,21 +95,21 @@ def test_the_least_input():
 def test_the_gradient_is_that_of_the_likelihood(anchored):
     rng = np.random.default_rng(0)
     rows, counts = answers_from_tree(random_tree(6), 30)._rows, rng.random(30, np.float32)
-    points = rng.standard_normal((6, guide._AXES), np.float32)
+    points = rng.standard_normal((6, embedding._AXES), np.float32)
 
     def log_likelihood(at):
-        odds = np.exp(-guide.opposite_distances(at, rows))[:, anchored:]
+        odds = np.exp(-embedding.opposite_distances(at, rows))[:, anchored:]
         return counts @ np.log(0.8 * odds[:, -1] / odds.sum(axis=1) + 0.2 / odds.shape[1])
 
     pull, step = np.zeros_like(points), 1e-6 * rng.standard_normal(points.shape)
-    guide._gradient(points, rows, counts, anchored, 0.2, pull, np.zeros(6))
+    embedding._gradient(points, rows, counts, anchored, 0.2, pull, np.zeros(6))
     change = log_likelihood(points + step) - log_likelihood(points - step)
     assert 2 * (pull * step).sum() == pytest.approx(change, rel=1e-3)
 
 
 def test_the_residual_is_the_target_less_the_trees():
-    target = -guide.distances(POINTS[:25].astype(np.float32), POINTS.astype(np.float32))
-    booster = boost.Booster(target.copy(), np.random.default_rng(0))
+    target = -embedding.distances(POINTS[:25].astype(np.float32), POINTS.astype(np.float32))
+    booster = boosting.Booster(target.copy(), np.random.default_rng(0))
     for _ in range(20):
         booster.add_tree()
     booster.refit(lambda: None)

@@ -7,9 +7,9 @@ import pytest
 
 import oddleaf
 from oddleaf import Conflict, InputError, OnlineLearner, theory
-from oddleaf.core.induce import induce
 from oddleaf.core.names import Names
-from oddleaf.learn.evidence import evidence_of, incidence_of
+from oddleaf.core.topology.induce import induce
+from oddleaf.learn.data.payoffs import evidence_of, incidence_of
 from oddleaf.simulate import answers_from_tree, random_tree
 from tests.reference.trees import all_trees, clades, named_rows, odd_one
 

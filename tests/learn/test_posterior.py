@@ -6,10 +6,10 @@ import pytest
 
 import oddleaf
 from oddleaf import InputError, InputWarning, Triplets
-from oddleaf.core.frequency import clade_frequencies, transfer_supports
-from oddleaf.learn import posterior as sampler
+from oddleaf.core.topology.clade_frequency import clade_frequencies, transfer_supports
 from oddleaf.learn.bootstrap import resampled
-from oddleaf.learn.intake import take_in
+from oddleaf.learn.data.checked_input import take_in
+from oddleaf.learn.search import posterior as sampler
 from oddleaf.simulate import answers_from_tree, answers_from_vectors, random_tree
 from tests.reference.trees import (
     all_trees,

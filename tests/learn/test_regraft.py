@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from oddleaf import Triplets
-from oddleaf.core.reshape import resolve
+from oddleaf.core.topology.assemble import resolve
 from oddleaf.kernels.movable import spread_keys
-from oddleaf.learn import regraft
-from oddleaf.learn.evidence import as_counts, evidence_of, incidence_of
+from oddleaf.learn.data.payoffs import as_counts, evidence_of, incidence_of
+from oddleaf.learn.search import regraft
 from oddleaf.simulate import answers_from_tree, random_tree
 from tests.reference.learning import posterior
 from tests.reference.trees import accuracy, awkward, clades

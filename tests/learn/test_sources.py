@@ -16,13 +16,13 @@ from oddleaf import (
     support,
 )
 from oddleaf.core.edit import reweighted
-from oddleaf.core.reshape import assemble
-from oddleaf.core.sources import gather
-from oddleaf.learn import project
-from oddleaf.learn.aho import construct
-from oddleaf.learn.constraints import of_rows, of_sources, spell_out
-from oddleaf.learn.decremental import finish
-from oddleaf.learn.levels import Levels
+from oddleaf.core.sources.gather import gather
+from oddleaf.core.topology.assemble import assemble
+from oddleaf.learn.consistent import required_clades
+from oddleaf.learn.consistent.aho import construct
+from oddleaf.learn.consistent.aho_by_level import Levels
+from oddleaf.learn.consistent.aho_decremental import finish
+from oddleaf.learn.consistent.constraints import of_rows, of_sources, spell_out
 from oddleaf.simulate import answers_from_tree, random_tree
 from tests.reference import learning as slow
 from tests.reference.trees import (
@@ -176,7 +176,7 @@ def test_consistent_fans_are_all_kept():
 def test_the_constraint_is_shown(seed, method, monkeypatch):
     rng = np.random.default_rng(seed)
     if seed >= 8:
-        monkeypatch.setattr(project, "_MOST_SPELLED", 0)
+        monkeypatch.setattr(required_clades, "_MOST_SPELLED", 0)
     truth = any_tree(14, rng)
     data = [truth, any_tree(14, rng)] if seed % 2 else answers_from_tree(truth, 10 + 9 * seed)
     constraint = any_tree(some_names(truth.names, rng, least=4), rng)

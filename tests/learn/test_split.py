@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from oddleaf import Triplets
-from oddleaf.learn import split
-from oddleaf.learn.evidence import evidence_of
+from oddleaf.learn.data.payoffs import evidence_of
+from oddleaf.learn.search import spectral_start
 from oddleaf.simulate import answers_from_tree, random_tree
 
 
 def first_tree(answers):
     evidence = evidence_of(answers, answers.kind)
-    return split.top_down(evidence, answers.names, np.random.default_rng(0), lambda: None)
+    return spectral_start.top_down(evidence, answers.names, np.random.default_rng(0), lambda: None)
 
 
 def test_the_top_down_split_is_a_good_start():
@@ -34,9 +34,9 @@ def test_beliefs_are_exact_where_the_rows_form_no_cycle(pulls, likelihoods):
     rows, prior = np.array([[0, 1, 2], [2, 3, 4], [5, 6, 2], [7, 4, 8]], np.int32), 0.6
     couplings, messages, odds = np.empty((4, 3)), np.ones((4, 3)), np.ones(9)
     for row in couplings:
-        split._couple(np.array(pulls, np.float32), row)
+        spectral_start._couple(np.array(pulls, np.float32), row)
     for _ in range(5):
-        split._pass_messages(rows, couplings, messages, odds, prior, 1.0)
+        spectral_start._pass_messages(rows, couplings, messages, odds, prior, 1.0)
     weight = np.zeros((9, 2))
     for sides in map(np.array, product((0, 1), repeat=9)):
         alone = [[list(three).count(side) == 1 for side in three] for three in sides[rows]]

@@ -3,7 +3,7 @@
 from itertools import combinations
 
 import oddleaf
-from oddleaf.core.reshape import assemble
+from oddleaf.core.topology.assemble import assemble
 from oddleaf.simulate import random_tree
 
 

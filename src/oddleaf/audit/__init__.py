@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from oddleaf.audit.auditing import audit_split
-from oddleaf.audit.configuration import Configuration
-from oddleaf.audit.folds import make_folds
-from oddleaf.audit.hypotheses import Rules
+from oddleaf.audit.folds.make import make_folds
+from oddleaf.audit.folds.next_tips import Selection, select
+from oddleaf.audit.guarantee.hypotheses import Rules
+from oddleaf.audit.paper.configuration import Configuration
+from oddleaf.audit.paper.witness import Witness
 from oddleaf.audit.result import Audit
-from oddleaf.audit.selection import Selection, select
-from oddleaf.audit.witness import Witness
+from oddleaf.audit.split_audit import audit_split
 
 __all__ = [
     "Audit",
@@ -23,13 +23,13 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from oddleaf.audit.splitters import TreeKFold
+    from oddleaf.audit.folds.kfold import TreeKFold
 else:
 
     def __getattr__(name: str) -> object:
         """scikit-learn is slow to load, so the splitter waits until it is asked for."""
         if name != "TreeKFold":
             raise AttributeError(f"module 'oddleaf.audit' has no attribute {name!r}")
-        from oddleaf.audit.splitters import TreeKFold
+        from oddleaf.audit.folds.kfold import TreeKFold
 
         return TreeKFold

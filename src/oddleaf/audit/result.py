@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.audit.certificate import Certificate
-from oddleaf.audit.clades import Clade, Errors
-from oddleaf.audit.ids import IdMatch
+from oddleaf.audit.guarantee.certificate import Certificate
+from oddleaf.audit.tips.clades import Clade, Errors
+from oddleaf.audit.tips.join import IdMatch
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Ints
 

@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from oddleaf.audit.clades import Errors
 from oddleaf.audit.result import UNSTATED, Audit
+from oddleaf.audit.tips.clades import Errors
 from oddleaf.errors import count, printable, quoted, some
 
 _SHOWN, _KINDS, _WIDTH = 8, 4, 100

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from oddleaf import __version__
-from oddleaf.cli import (
+from oddleaf.cli.commands import (
     add,
     audit,
     bounds,
@@ -19,7 +19,6 @@ from oddleaf.cli import (
     fit,
     plan,
     predict,
-    process,
     propose,
     report,
     reproduce,
@@ -28,7 +27,8 @@ from oddleaf.cli import (
     simulate,
     split,
 )
-from oddleaf.errors import InputError, InputWarning
+from oddleaf.cli.common import process
+from oddleaf.errors import InputError, InputWarning, naming_flags
 
 _MOST_NOTES = 12
 
@@ -79,7 +79,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends it with one message and status 2; otherwise notes follow it."""
     if arguments is None:
         process.take_over()
-    with process.standard_streams(), warnings.catch_warnings(record=True) as notes:
+    with process.standard_streams(), naming_flags(), warnings.catch_warnings(record=True) as notes:
         warnings.simplefilter("always", InputWarning)
         try:
             app(arguments, prog_name="oddleaf")

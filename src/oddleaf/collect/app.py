@@ -21,7 +21,7 @@ from oddleaf.collect.chooser import Chooser
 from oddleaf.collect.guards import Rate, Tickets, is_loopback, same
 from oddleaf.collect.ledger import Ledger, Question
 from oddleaf.collect.owner import owner_page
-from oddleaf.formats.itemlist import PICTURE_TYPES
+from oddleaf.formats.lists.items import PICTURE_TYPES
 
 _MOST_BYTES = 2048
 _EACH, _EACH_ADDRESS = 20, 1000  # requests a second; a class room may share one address

@@ -11,17 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from oddleaf.collect.ledger import Question
-from oddleaf.core.answers import Score
 from oddleaf.core.fitted import with_supports
 from oddleaf.core.posterior import Posterior
-from oddleaf.core.sources import gather
+from oddleaf.core.scoring import Score
+from oddleaf.core.sources.gather import gather
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError
-from oddleaf.formats.store import read_store
+from oddleaf.formats.answers.study_store import read_store
+from oddleaf.learn.active.propose import SAMPLES, most_disputed, spread_evenly
 from oddleaf.learn.build import try_to_build
-from oddleaf.learn.posterior import posterior
-from oddleaf.learn.propose import SAMPLES, most_disputed, spread_evenly
-from oddleaf.learn.workers import Workers
+from oddleaf.learn.search.posterior import posterior
+from oddleaf.parallel.workers import Workers
 from oddleaf.simulate.answers import answers_from_tree, three_different
 from oddleaf.simulate.trees import random_tree
 

@@ -9,7 +9,13 @@ from typing import NamedTuple
 
 from oddleaf.core.names import Names
 from oddleaf.errors import InputError, Location, some
-from oddleaf.formats.store import APPLICATION, SCHEMA, VERSION, require_store, translating
+from oddleaf.formats.answers.study_store import (
+    APPLICATION,
+    SCHEMA,
+    VERSION,
+    require_store,
+    translating,
+)
 
 
 class Question(NamedTuple):

@@ -5,9 +5,9 @@ from math import comb
 
 import numpy as np
 
-from oddleaf.core.induce import induce
 from oddleaf.core.names import Names
-from oddleaf.core.overlap import overlap
+from oddleaf.core.topology.induce import induce
+from oddleaf.core.topology.shared_triplets import overlap
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, count, some
 from oddleaf.kernels.arrays import Codes, Ints

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddleaf.core.names import Names
-from oddleaf.core.reshape import assemble
+from oddleaf.core.topology.assemble import assemble
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, count, note, some
 from oddleaf.kernels.arrays import Flags, Floats, Ints

@@ -5,11 +5,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from oddleaf.core import answers, votes
-from oddleaf.core.answers import Score
+from oddleaf.core import scoring, votes
 from oddleaf.core.edit import renamed
-from oddleaf.core.frequency import clade_frequencies, transfer_supports
 from oddleaf.core.names import Names
+from oddleaf.core.scoring import Score
+from oddleaf.core.topology.clade_frequency import clade_frequencies, transfer_supports
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, replace
 from oddleaf.kernels.arrays import Floats, Ints
@@ -94,12 +94,12 @@ class Ensemble(FittedTree):
         return votes.choose(self._votes(rows, kind), rows, self._layout[1], kind, fans)
 
     def _chances(self, rows: Ints, kind: str, noise: float) -> Floats:
-        return np.einsum("ij,jk->ik", self._votes(rows, kind), answers.by_position(kind, noise))
+        return np.einsum("ij,jk->ik", self._votes(rows, kind), scoring.by_position(kind, noise))
 
     def _score(self, triplets: Triplets) -> Score:
-        answers.require_weight(triplets)
+        scoring.require_weight(triplets)
         earned, tied = (np.average(v, weights=triplets._weights) for v in self._earned(triplets))
-        chance = 1 / 4 if triplets._fans.any() else answers.CHANCE[triplets.kind]
+        chance = 1 / 4 if triplets._fans.any() else scoring.CHANCE[triplets.kind]
         return Score(float(earned), float(tied), len(triplets), chance)
 
     def __repr__(self) -> str:

@@ -14,11 +14,6 @@ from oddleaf.errors import InputError, Location, note, quoted, some
 from oddleaf.kernels.arrays import Ints, Longs
 
 _STRETCH = 16_000
-_TITLED = {
-    ("a", "b", "odd"): "odd",
-    ("anchor", "near", "far"): "anchor",
-    ("anchor", "left", "right"): "anchor",
-}
 
 
 class Names(tuple[str, ...]):
@@ -155,17 +150,6 @@ def widest(rows: Any) -> int:
     if not isinstance(rows, list | tuple):
         return 0
     return max((len(row) for row in rows if isinstance(row, list | tuple | np.ndarray)), default=0)
-
-
-def by_title(rows: Any, kind: str | None) -> tuple[Any, str | None]:
-    """A data frame's columns in their proper order, and the kind that their titles tell."""
-    titles = {str(title).lower(): title for title in getattr(rows, "columns", ())}
-    for wanted, told in _TITLED.items():
-        if all(title in titles for title in wanted) and len(titles) == 3:
-            if kind not in (None, told):
-                raise InputError(f'the columns {", ".join(wanted)} need kind="{told}"')
-            return rows[[titles[title] for title in wanted]], told
-    return rows, kind
 
 
 def as_cells(rows: object, width: int) -> NDArray[Any]:

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from oddleaf.core import answers, coarse, export, votes
-from oddleaf.core.answers import Score
+from oddleaf.core import coarse, scoring, votes
 from oddleaf.core.names import (
     Names,
     as_cells,
     as_list,
-    by_title,
     read_only,
     require_distinct,
     widest,
 )
+from oddleaf.core.scoring import Score
+from oddleaf.core.titles import by_title
+from oddleaf.core.topology import export
 from oddleaf.core.triplets import KINDS, Triplets
 from oddleaf.errors import InputError, Location, note, require_choice, require_share, require_whole
 from oddleaf.kernels.arrays import Codes, Flags, Floats, Ints, Longs
@@ -25,7 +26,7 @@ from oddleaf.kernels.layout import lay_out
 from oddleaf.kernels.lca import LcaIndex, index_tree, meet_pairs, odd_positions
 
 if TYPE_CHECKING:
-    from oddleaf.core.sources import Data
+    from oddleaf.core.sources.gather import Data
 
 Rows: TypeAlias = ArrayLike | Iterable[Sequence[str]]
 
@@ -206,8 +207,8 @@ class Tree:
         A source tree of k leaves counts as k - 2 rows, shared among its resolved triplets; with
         `fans`, among all its triplets.
         """
-        from oddleaf.core.sources import gather
-        from oddleaf.core.support import evaluate
+        from oddleaf.core.sources.gather import gather
+        from oddleaf.core.sources.support import evaluate
 
         return evaluate(self, gather(data, fans))
 
@@ -216,22 +217,22 @@ class Tree:
         return np.eye(4)[self._odd_positions(rows)]
 
     def _choose(self, rows: Ints, kind: str, fans: bool) -> Ints:
-        return answers.choose(self._odd_positions(rows), rows, self._layout[1], kind, fans)
+        return scoring.choose(self._odd_positions(rows), rows, self._layout[1], kind, fans)
 
     def _chances(self, rows: Ints, kind: str, noise: float) -> Floats:
-        return answers.by_position(kind, noise)[self._odd_positions(rows)]
+        return scoring.by_position(kind, noise)[self._odd_positions(rows)]
 
     def _score(self, triplets: Triplets) -> Score:
-        rows = answers.rows_in(self._names, triplets)
-        return answers.evaluate(self._odd_positions(rows), triplets)
+        rows = scoring.rows_in(self._names, triplets)
+        return scoring.evaluate(self._odd_positions(rows), triplets)
 
     def _earned(self, triplets: Triplets) -> tuple[Floats, Flags]:
         """What each answer earns, and whether the model leaves its question open."""
-        rows = answers.rows_in(self._names, triplets)
+        rows = scoring.rows_in(self._names, triplets)
         return votes.earned(self._votes(rows, triplets.kind), triplets)
 
     def _induced(self, tuples: Iterable[Any]) -> NDArray[Any]:
-        from oddleaf.core.induce import induce
+        from oddleaf.core.topology.induce import induce
 
         trees = []
         for number, items in enumerate(tuples, 1):
@@ -251,7 +252,7 @@ class Tree:
         if kind is not None:
             require_choice("kind", kind, KINDS)
         if isinstance(questions, Triplets):
-            return answers.rows_in(self._names, questions), kind or questions.kind, False
+            return scoring.rows_in(self._names, questions), kind or questions.kind, False
         questions, kind = by_title(questions, kind)
         cells = as_cells(questions, 3)
         rows = self._locate(cells)

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from oddleaf.core.names import Names, as_cells, by_title, read_only, require_distinct
+from oddleaf.core.names import Names, as_cells, read_only, require_distinct
+from oddleaf.core.titles import by_title
 from oddleaf.errors import InputError, Location, require_choice
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.induce import induce
 from oddleaf.core.names import Names
-from oddleaf.core.sources import gather
+from oddleaf.core.sources.gather import gather
+from oddleaf.core.topology.induce import induce
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, Location, note
 from oddleaf.experiments.store import Trial
-from oddleaf.formats.files import read_bytes
-from oddleaf.formats.hierarchy import read_hierarchy
-from oddleaf.formats.vectors import read_vectors
+from oddleaf.formats.files.reading import read_bytes
+from oddleaf.formats.lists.vectors import read_vectors
+from oddleaf.formats.trees.edge_list import read_hierarchy
 from oddleaf.kernels.arrays import Floats
 from oddleaf.learn.build import build, try_to_build
 from oddleaf.learn.fit import fit

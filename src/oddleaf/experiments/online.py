@@ -10,7 +10,7 @@ from oddleaf.core.names import Names
 from oddleaf.core.triplets import Triplets
 from oddleaf.experiments.learning import OURS, Scale
 from oddleaf.experiments.store import Trial
-from oddleaf.learn.online import OnlineLearner
+from oddleaf.online import OnlineLearner
 from oddleaf.simulate import answers_from_tree, random_tree
 from oddleaf.theory import Adversary
 

@@ -11,8 +11,8 @@ import polars as pl
 from oddleaf.errors import InputError, Location
 from oddleaf.experiments import bounds, learning, online, plots
 from oddleaf.experiments.store import Point, Store, summarised
-from oddleaf.formats.table import write_table
-from oddleaf.learn.workers import Progress, Workers
+from oddleaf.formats.tables.table import write_table
+from oddleaf.parallel.workers import Progress, Workers
 from oddleaf.report.figures import save
 
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddleaf import __version__
-from oddleaf.formats.output import writing
-from oddleaf.learn.workers import Meter, Workers
+from oddleaf.formats.files.writing import writing
+from oddleaf.parallel.workers import Meter, Workers
 
 _VERSION = 1
 

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from oddleaf.core.edit import reweighted
-from oddleaf.core.sources import Sources
+from oddleaf.core.sources.gather import Sources
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import replace
 from oddleaf.errors import InputError, note
 from oddleaf.kernels.arrays import Floats
-from oddleaf.learn.evidence import as_counts
-from oddleaf.learn.workers import Meter, Workers
+from oddleaf.learn.data.payoffs import as_counts
+from oddleaf.parallel.workers import Meter, Workers
 
 Learner = Callable[[Sources, np.random.Generator, Workers], Tree]
 

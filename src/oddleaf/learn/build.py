@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from functools import partial
 
-from oddleaf.core.reshape import assemble, resolve
-from oddleaf.core.seeds import Seed, generator
-from oddleaf.core.sources import Data, Sources
+from oddleaf.core.sampling import Seed, generator
+from oddleaf.core.sources.gather import Data, Sources
+from oddleaf.core.topology.assemble import assemble, resolve
 from oddleaf.core.tree import Tree
 from oddleaf.errors import Conflict, InputError
-from oddleaf.learn.aho import construct
 from oddleaf.learn.check import explain
-from oddleaf.learn.constraints import of_sources, with_constraint
-from oddleaf.learn.intake import take_in
-from oddleaf.learn.workers import Workers
+from oddleaf.learn.consistent.aho import construct
+from oddleaf.learn.consistent.constraints import of_sources, with_constraint
+from oddleaf.learn.data.checked_input import take_in
+from oddleaf.parallel.workers import Workers
 
 
 def build(

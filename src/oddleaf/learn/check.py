@@ -6,22 +6,22 @@ from itertools import islice
 
 import numpy as np
 
-from oddleaf.core.seeds import Seed, generator
-from oddleaf.core.sources import Data, Sources
-from oddleaf.core.support import support_in
+from oddleaf.core.sampling import Seed, generator
+from oddleaf.core.sources.gather import Data, Sources
+from oddleaf.core.sources.support import support_in
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import replace
 from oddleaf.errors import Location, count, quoted
 from oddleaf.kernels.arrays import Flags
 from oddleaf.kernels.lca import FAN
-from oddleaf.learn.aho import construct, take_back
-from oddleaf.learn.constraints import of_sources
-from oddleaf.learn.intake import take_in
-from oddleaf.learn.project import Required
-from oddleaf.learn.proof import Proof, prove
-from oddleaf.learn.search import search
-from oddleaf.learn.supertree import supertree
-from oddleaf.learn.workers import Progress, Workers
+from oddleaf.learn.consistent.aho import construct, take_back
+from oddleaf.learn.consistent.constraints import of_sources
+from oddleaf.learn.consistent.minimal_conflict import Proof, prove
+from oddleaf.learn.consistent.required_clades import Required
+from oddleaf.learn.data.checked_input import take_in
+from oddleaf.learn.search.anneal import search
+from oddleaf.learn.supertree.rooted import supertree
+from oddleaf.parallel.workers import Progress, Workers
 
 _STEPS_TO_TAKE_BACK = 10**8
 _LISTED = 10

@@ -8,23 +8,23 @@ import numpy as np
 from oddleaf.core.edit import reweighted
 from oddleaf.core.fitted import FittedTree, with_supports
 from oddleaf.core.posterior import AGREEING, Posterior
-from oddleaf.core.reshape import resolve
-from oddleaf.core.seeds import Seed, generator
-from oddleaf.core.sources import Data, Sources
+from oddleaf.core.sampling import Seed, generator
+from oddleaf.core.sources.gather import Data, Sources
+from oddleaf.core.topology.assemble import resolve
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, count, note, require_choice, require_whole, some
 from oddleaf.learn.bootstrap import kind_of, refits
 from oddleaf.learn.build import conflict_in, try_to_build
-from oddleaf.learn.exact import exact
-from oddleaf.learn.heights import has_lengths, resolve_by_height
-from oddleaf.learn.intake import take_in
-from oddleaf.learn.mincut import mincut
-from oddleaf.learn.project import Required
-from oddleaf.learn.prune import essential_part, labelled, supported_part
-from oddleaf.learn.search import refine, search
-from oddleaf.learn.supertree import supertree
-from oddleaf.learn.tuples import as_rows
-from oddleaf.learn.workers import Progress, Workers
+from oddleaf.learn.consistent.required_clades import Required
+from oddleaf.learn.data.checked_input import take_in
+from oddleaf.learn.data.trees_to_rows import as_rows
+from oddleaf.learn.search.anneal import refine, search
+from oddleaf.learn.search.exact import exact
+from oddleaf.learn.search.mincut import mincut
+from oddleaf.learn.supertree.drop_clades import essential_part, labelled, supported_part
+from oddleaf.learn.supertree.resolve_by_length import has_lengths, resolve_by_height
+from oddleaf.learn.supertree.rooted import supertree
+from oddleaf.parallel.workers import Progress, Workers
 
 METHODS = ("auto", "build", "exact", "forest", "mincut", "posterior", "search")
 
@@ -138,13 +138,13 @@ def _learn(
     workers: Workers,
 ) -> FittedTree:
     if method == "forest":
-        from oddleaf.learn.forest import forest
+        from oddleaf.learn.forest.training import forest
 
         if sources.has_fans:
             note("a forest never answers with a fan; each fan counts as a third for every pair")
         return forest(sources.rows, rng, workers)
     if method == "posterior":
-        from oddleaf.learn.posterior import posterior
+        from oddleaf.learn.search.posterior import posterior
 
         return posterior(sources.rows, try_to_build(sources), samples, rng, workers)
     built = try_to_build(sources, constraint) if method in ("auto", "build") else None

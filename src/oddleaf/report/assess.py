@@ -5,22 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.answers import rows_in
 from oddleaf.core.fitted import FittedTree
 from oddleaf.core.forest import Forest
+from oddleaf.core.scoring import rows_in
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, concatenate, file_of, replace
 from oddleaf.errors import InputError, count, note, without_notes
 from oddleaf.kernels.arrays import Floats, Ints, Longs
-from oddleaf.learn.fit import fit
-from oddleaf.learn.holdout import (
+from oddleaf.learn.data.folds import (
     Ceiling,
     answer_folds,
     noise_ceiling,
     question_numbers,
     questions_and_choices,
 )
-from oddleaf.learn.workers import Workers
+from oddleaf.learn.fit import fit
+from oddleaf.parallel.workers import Workers
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 1.0)
 _FEWEST_QUESTIONS, _FEWEST_REPEATED = 10, 100

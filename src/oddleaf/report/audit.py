@@ -9,9 +9,9 @@ import polars as pl
 
 from oddleaf.audit import Audit
 from oddleaf.errors import count, note
-from oddleaf.formats.files import FilePath
-from oddleaf.formats.output import writing
-from oddleaf.formats.table import write_table
+from oddleaf.formats.files.reading import FilePath
+from oddleaf.formats.files.writing import writing
+from oddleaf.formats.tables.table import write_table
 from oddleaf.kernels.arrays import Ints
 
 STATES = {"train": "#b8bec6", "test, matched": "#0072b2", "test, unmatched": "#e69f00"}

@@ -6,8 +6,8 @@ from fractions import Fraction
 from typing import Any
 
 from oddleaf.audit import Configuration, Rules
+from oddleaf.audit.paper.error_bounds import MOST_EXACT
 from oddleaf.audit.summary import aligned
-from oddleaf.audit.tails import MOST_EXACT
 
 _ROWS, _LONGEST = 32, 22
 

@@ -9,8 +9,8 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from oddleaf.errors import note, printable
-from oddleaf.formats.files import FilePath
-from oddleaf.formats.output import writing
+from oddleaf.formats.files.reading import FilePath
+from oddleaf.formats.files.writing import writing
 
 INK, FAINT = "#22262b", "#6b7280"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddleaf.core.support import Support
+from oddleaf.core.sources.support import Support
 from oddleaf.core.tree import Tree
 
 _TIPS_UP_TO = 50

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddleaf.core.names import Names
-from oddleaf.core.seeds import Seed, generator
+from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import KINDS, Triplets, odd_last
 from oddleaf.errors import InputError, require_choice, require_share

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from oddleaf.core.seeds import Seed, generator
+from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, require_share
 from oddleaf.kernels.arrays import Codes, Floats, Ints

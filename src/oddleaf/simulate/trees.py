@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from oddleaf.core.names import Names
-from oddleaf.core.reshape import assemble, ladder_of, resolve, star
-from oddleaf.core.seeds import Seed, generator
+from oddleaf.core.sampling import Seed, generator
+from oddleaf.core.topology.assemble import assemble, ladder_of, resolve, star
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, require_choice, require_share
 from oddleaf.kernels.arrays import Floats, Ints

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oddleaf.core.seeds import Seed, generator
+from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, require_whole
 from oddleaf.theory.tuples import Items, as_names, ladder

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import least_squares
 
-from oddleaf.core.answers import CHANCE
+from oddleaf.core.scoring import CHANCE
 from oddleaf.core.triplets import Triplets, file_of
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Floats
-from oddleaf.learn.evidence import as_counts
+from oddleaf.learn.data.folds import answer_folds, question_numbers
+from oddleaf.learn.data.payoffs import as_counts
 from oddleaf.learn.fit import fit
-from oddleaf.learn.holdout import answer_folds, question_numbers
-from oddleaf.learn.workers import Workers
+from oddleaf.parallel.workers import Workers
 from oddleaf.theory.calibration import GUESSING, answers_for, error_after
 
 _FOLDS, _TRIED = 10, (1, 2, 4, 8)  # parts of the answers, and how many of them each fit gets

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from oddleaf.core.seeds import Seed, generator
+from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.triplets import Triplets, require_triplets
 from oddleaf.errors import InputError, require_share, require_whole
-from oddleaf.learn.workers import Progress, Workers
+from oddleaf.parallel.workers import Progress, Workers
 from oddleaf.theory import calibration, guarantees
 from oddleaf.theory.pilot import Pilot, extrapolate
 

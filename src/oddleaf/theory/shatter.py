@@ -7,8 +7,8 @@ import numpy as np
 
 from oddleaf.core.compare import compare
 from oddleaf.core.names import Names
-from oddleaf.core.reshape import assemble
-from oddleaf.core.sources import gather
+from oddleaf.core.sources.gather import gather
+from oddleaf.core.topology.assemble import assemble
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, Location, require_whole

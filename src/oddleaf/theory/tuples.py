@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from oddleaf.core.names import Names
-from oddleaf.core.reshape import assemble, ladder_of
+from oddleaf.core.topology.assemble import assemble, ladder_of
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, require_whole
 from oddleaf.theory.orient import contradictory_orientation

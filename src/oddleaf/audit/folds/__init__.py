@@ -1,0 +1,1 @@
+"""Making folds on a phylogeny, and choosing the tips to label next."""

@@ -1,0 +1,1 @@
+"""The published bounds, which hold for complete binary trees."""

@@ -1,0 +1,100 @@
+"""What the matchings say of one test set, and of several together."""
+
+from functools import cache, partial
+from math import ceil, log
+from typing import NamedTuple
+
+import numpy as np
+
+from oddleaf.audit.guarantee.assumptions import Terms
+from oddleaf.audit.guarantee.certificate import Pairing, certify
+from oddleaf.audit.guarantee.dated_matching import DatedMatchings
+from oddleaf.audit.guarantee.matching import CHERRIES, EDGES, NODES, partners
+from oddleaf.audit.result import UNSTATED, Fold
+from oddleaf.core.tree import Tree
+from oddleaf.errors import count
+from oddleaf.kernels.arrays import Codes, Flags, Ints
+
+_MIXED, _APART = 0.5, 0.1  # shares of the test tips
+_FOR_SCALE = (1, 10**3, 10**6, 10**12)
+
+
+class Finding(NamedTuple):
+    fold: Fold
+    partner: Ints
+    """For each of its test tips."""
+    turns: int
+    """The fewest matchings that have a train tip for every test tip."""
+    reach: tuple[int, int, int]
+    """The test tips that so many cover; the same ignoring dates; and if polytomies are true."""
+    counted: int
+    """The size of the first matching that the certificate may use."""
+    if_fitted: int
+    """The certificate without train errors."""
+    for_scale: dict[int, int]
+
+
+def examine(tree: Tree, is_test: Flags, name: str, wrong: Flags | None, terms: Terms) -> Finding:
+    """Match one test set against all other leaves, and certify it."""
+    side, tests = is_test.astype(np.int8), int(is_test.sum())
+    plain = _pairing(tree, side, terms, cherries=False)
+    pairing = _pairing(tree, side, terms, cherries=True) if terms.cherries else plain
+    bound = partial(
+        certify, pairing, tests, delta=terms.delta, spoilt=int(terms.cherries and terms.unrooted)
+    )
+    size = terms.log_size(len(side) - tests, tests)
+    matched, turns = _size(plain(1)), ceil(tests / (len(side) - tests))
+    reached = _size(plain(turns))
+    undated = reached if terms.dates is None else _size(partners(tree, side, turns))
+    return Finding(
+        Fold(name, len(side) - tests, tests, matched, None if size is None else bound(wrong, size)),
+        plain(1)[is_test],
+        turns,
+        (reached, undated, _size(partners(tree, side, turns, EDGES))),
+        _size(pairing(1)),
+        bound(None, size or 0.0).max_test_errors,
+        {n: bound(wrong, log(n)).max_test_errors for n in _FOR_SCALE if size is None},
+    )
+
+
+def _pairing(tree: Tree, side: Codes, terms: Terms, cherries: bool) -> Pairing:
+    if terms.dates is not None:
+        return DatedMatchings(tree, side, terms.dates, terms.date_window, cherries)
+    apart = CHERRIES if cherries else EDGES if terms.fans else NODES
+    return cache(partial(partners, tree, side, apart=apart))
+
+
+def _size(partner: Ints) -> int:
+    return int(np.count_nonzero(partner >= 0))
+
+
+def claim_of(parts: list[Finding]) -> str:
+    """What the test sets test."""
+    tests = sum(part.fold.test_tips for part in parts)
+    reached, undated, resolved = np.sum([part.reach for part in parts], axis=0)
+    # One pair always crosses the branch above a clade, however well it is held out.
+    if all(part.reach[2] == part.turns < part.fold.test_tips for part in parts):
+        return "new-lineage"
+    if reached >= _MIXED * tests:
+        return "same-population"
+    if undated > max(2 * reached, _APART * tests):
+        return "other-dates"
+    if resolved > max(2 * undated, _APART * tests):
+        return "unresolved"
+    return "new-lineage" if undated <= _APART * tests else "in-between"
+
+
+def why_not(parts: list[Finding]) -> str:
+    """Why the certificate is missing, or of no use."""
+    tests, matched = (sum(getattr(p.fold, key) for p in parts) for key in ("test_tips", "matched"))
+    if parts[0].fold.certificate is None and 2 * sum(p.for_scale[1] for p in parts) < tests:
+        return UNSTATED
+    if 2 * sum(part.if_fitted for part in parts) < tests:
+        return "the classifier errs on too many train tips"
+    if 2 * matched < tests:
+        return f"only {matched:,} of the {count(tests, 'test tip')} can be matched"
+    if 2 * sum(part.counted for part in parts) < tests:
+        return "too few pairs are cherries, which alone count for a VC dimension"
+    if parts[0].fold.certificate is None:
+        return "there are too few test tips, whatever the hypothesis class"
+    return "there are too few test tips for this hypothesis class"

@@ -1,0 +1,180 @@
+"""Auditing a train/test split, or folds, on a phylogeny of any shape."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from oddleaf.audit.guarantee.assumptions import Terms
+from oddleaf.audit.guarantee.hypotheses import Rules
+from oddleaf.audit.per_fold import claim_of, examine, why_not
+from oddleaf.audit.result import Audit, Detail, Uncovered
+from oddleaf.audit.tips.clades import Tally, clade_at, highest
+from oddleaf.audit.tips.join import Join, as_texts, coded, require_aligned, require_order, years_of
+from oddleaf.audit.tips.split_column import UNUSED, Values, names_folds, outcomes, sides_of
+from oddleaf.audit.tips.working_tree import is_symmetric, prepare, require_tree
+from oddleaf.core.edit import looks_unrooted
+from oddleaf.core.tree import Tree
+from oddleaf.errors import InputError, count, note
+from oddleaf.kernels.arrays import Flags, Ints
+
+Column = Iterable[Any]
+
+_MOST_UNCOVERED = 100
+
+
+def audit_split(
+    tree: Tree,
+    ids: Column,
+    split: Column,
+    *,
+    labels: Column | None = None,
+    predictions: Column | None = None,
+    test: Values = None,
+    train: Values = None,
+    hypotheses: float | Rules | None = None,
+    vc_dimension: int | None = None,
+    delta: float = 0.05,
+    dates: Column | None = None,
+    date_window: float = 1.0,
+    fans: bool = False,
+    min_length: float = 0.0,
+) -> Audit:
+    """Say what a split tests, and bound the test errors of a classifier. O(n log n) for each fold.
+
+    Args:
+        ids: the tips' names; `split`, `labels`, `predictions` and `dates` have a value for each.
+            Tips that are not listed are ignored.
+        split: "train" and "test"; True for test; fold numbers; or any values, with `test`.
+        labels, predictions: the certificate needs them on train tips only. Without them it is for
+            a classifier that fits every train tip.
+        test, train: the value, or values, that mark each side. By default all else is train.
+        hypotheses: the size of the class that the classifier was chosen from, or its `Rules`.
+            Without this or `vc_dimension` there is no certificate.
+        delta: the chance that the certificate may fail; folds share it.
+        dates, date_window: pair only tips whose dates differ by at most this many years.
+        fans: take a polytomy as a true simultaneous split, which several pairs may cross.
+        min_length: inner branches up to this length count as unresolved.
+
+    >>> tree = Tree([4, 4, 5, 5, 6, 6, -1], "abcd")
+    >>> found = audit_split(tree, ["a", "b", "c", "d"], ["train", "test", "train", "test"])
+    >>> found.claim, found.partners
+    ('same-population', {'b': 'a', 'd': 'c'})
+    """
+    require_tree(tree)
+    require_aligned(ids, split, labels, predictions, dates)
+    ids = as_texts("ids", ids)
+    require_order(ids, split, labels, predictions, dates)
+    join, cells = Join(tree.names, ids), as_texts("split", split, len(ids))
+    fold, names = sides_of(join, cells, test, train)
+    used = np.flatnonzero(fold != UNUSED).astype(np.int32)
+    label, prediction, values = _outcomes(join, labels, predictions, len(ids))
+    years = None if dates is None else years_of(join, as_texts("dates", dates, len(ids)))[used]
+    fold, label, prediction = fold[used], label[used], prediction[used]
+    working, collapsed, floor = prepare(
+        tree, used, min_length, fold < 0 if len(names) == 1 else None
+    )
+    symmetric = vc_dimension is not None and not collapsed and is_symmetric(tree)
+    terms = Terms(
+        hypotheses,
+        vc_dimension,
+        delta,
+        fans,
+        years,
+        date_window,
+        symmetric,
+        looks_unrooted(tree),
+        tree.n_leaves,
+    )
+    if vc_dimension is not None and len(values) > 2:
+        raise InputError(
+            f"a VC dimension is for two classes, not {len(values)}; count the hypotheses"
+        )
+    if isinstance(hypotheses, Rules) and len(np.unique(prediction[prediction >= 0])) > 2:
+        raise InputError(
+            "these rules predict two classes, and there are more; count the hypotheses"
+        )
+    tally = Tally(fold >= 0, label, prediction, values)
+    wrong, if_perfect_fit = _train_errors(tally, fold, len(names), hypotheses)
+    if wrong is not None and len(names) == 1 and hypotheses != 1 and names_folds(cells):
+        note(
+            "every prediction, on train tips too, must come from this fold's classifier; "
+            "cross-validated predictions do not, and make the certificate void"
+        )
+    shared = replace(terms, delta=delta / len(names))
+    parts = [examine(working, fold == k, name, wrong, shared) for k, name in enumerate(names)]
+    folds, partner = [part.fold for part in parts], np.full(len(used), -1, np.int32)
+    for number, part in enumerate(parts):
+        partner[fold == number] = part.partner
+    uncovered, holder = _uncovered(working, fold, names, partner)
+    bounds = [fold.certificate.max_test_errors for fold in folds if fold.certificate]
+    test_tips, matched = int((fold >= 0).sum()), int((partner >= 0).sum())
+    useful = bool(bounds) and 2 * sum(bounds) < test_tips
+    return Audit(
+        claim=claim_of(parts),
+        ids=join.match(),
+        test_tips=test_tips,
+        matched=matched,
+        uncovered=uncovered,
+        errors=tally.over(np.arange(len(used))) if tally.judged.any() else None,
+        errors_by_clade=tally.by_clade(working) if tally.wrong.any() else [],
+        max_test_errors=sum(bounds) if bounds else None,
+        useful=useful,
+        no_guarantee=None if useful else why_not(parts),
+        if_perfect_fit=if_perfect_fit,
+        hypotheses=terms.described,
+        delta=delta,
+        for_scale={
+            size: sum(part.for_scale[size] for part in parts) for size in parts[0].for_scale
+        },
+        assumptions=terms.assumptions(wrong is not None),
+        departures=terms.departures(collapsed, floor),
+        folds=folds,
+        _detail=Detail(working, fold, partner, holder, label, prediction, values),
+    )
+
+
+def _outcomes(
+    join: Join, labels: Column | None, predictions: Column | None, rows: int
+) -> tuple[Ints, Ints, list[str]]:
+    if labels is not None and predictions is not None:
+        return outcomes(
+            join, as_texts("labels", labels, rows), as_texts("predictions", predictions, rows)
+        )
+    if predictions is not None:
+        note("predictions are of no use without labels; --columns label=TITLE names their column")
+    column = coded([""] * rows if labels is None else as_texts("labels", labels, rows))
+    label = join.by_leaf("labels", column)
+    return label, np.full_like(label, -1), column.values
+
+
+def _train_errors(
+    tally: Tally, fold: Ints, folds: int, hypotheses: float | Rules | None
+) -> tuple[Flags | None, str | None]:
+    """Where the classifier errs, for the certificate; or else why a perfect fit is supposed."""
+    trains = (fold < 0) | (folds > 1)
+    if not tally.judged[trains].any():
+        return None, "no train tip has both a label and a prediction"
+    if folds > 1 and hypotheses != 1:
+        return None, "each fold has its own classifier, whose train errors one column cannot hold"
+    if unknown := int(np.count_nonzero(trains & ~tally.judged)):
+        note(f"no label or prediction, so counted as misclassified: {count(unknown, 'train tip')}")
+    return tally.wrong | ~tally.judged, None
+
+
+def _uncovered(
+    tree: Tree, fold: Ints, names: list[str], partner: Ints
+) -> tuple[list[Uncovered], Ints]:
+    """The largest clades that lie in one test fold, and the one that holds each leaf."""
+    (size, start), in_order = tree._layout, fold[tree._leaf_at]
+    run = np.concatenate([[0], (np.diff(in_order) != 0).cumsum()])
+    nodes = highest(tree, (run[start] == run[start + size - 1]) & (in_order[start] >= 0))
+    found: list[Uncovered] = []
+    holder = np.full(len(fold), -1, np.int32)
+    for node in nodes[np.argsort(-size[nodes], kind="stable")[:_MOST_UNCOVERED]].tolist():
+        leaves = tree._leaves_under(node)
+        holder[leaves] = len(found)
+        unmatched = int(np.count_nonzero(partner[leaves] < 0))
+        found.append(Uncovered(clade_at(tree, node), names[fold[leaves[0]]], unmatched))
+    return found, holder

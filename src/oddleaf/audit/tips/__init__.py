@@ -1,0 +1,1 @@
+"""Joining a table's rows to the tips of a phylogeny."""

@@ -1,0 +1,122 @@
+"""What a table's columns say: which tips are tested, and where the classifier errs."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from oddleaf.audit.tips.join import WHOLE_TABLE, Coded, Join, blanked, coded, same_value
+from oddleaf.errors import InputError, Location, count, note, quoted, some
+from oddleaf.kernels.arrays import Ints
+
+Values = object | Iterable[object] | None
+
+_TEST, _TRAIN = r"test(?:ing)?|hold[-_ ]?out|held[-_ ]?out", r"train(?:ing)?"
+_FOLD = r"(?:(?:fold|cv|k)[-_ ]?)?\d+|-1"
+_MOST_FOLDS = 100
+
+
+class Sides(NamedTuple):
+    """For each leaf, the fold in which it is tested; `ALWAYS_TRAIN`; or `UNUSED`."""
+
+    fold: Ints
+    names: list[str]
+    """Each fold's name; a plain split has one fold."""
+
+
+ALWAYS_TRAIN, UNUSED = -1, -2
+
+
+def sides_of(join: Join, cells: list[str], test: Values, train: Values) -> Sides:
+    """Read a column as train and test, as folds, or by the given values."""
+    column = coded(blanked(cells))
+    code, keys = join.by_leaf("splits", column), list(map(same_value, column.values))
+    if not keys:
+        raise InputError("the split is empty; write train or test in each row", WHOLE_TABLE)
+    if blank := int(np.count_nonzero(code[join.listed] < 0)):
+        note(f"left out {count(blank, 'tip')} with an empty split")
+    if test is None and {value.casefold() for value in column.values} <= {"true", "false"}:
+        test = True
+    if test is None and train is None and all(re.fullmatch(_FOLD, key) for key in keys):
+        return _folds(code, column.values)
+    tested = _chosen(test, column.values) if test is not None else _spelt(_TEST, keys)
+    if not tested.any() and not _spelt(_TRAIN, keys).all():
+        cause = f"cannot tell the test tips from the values {some(column.values, 8)}"
+        raise InputError(f"{cause}; name their value, with --test VALUE", WHOLE_TABLE)
+    trained = _chosen(train, column.values) if train is not None else ~tested
+    if (tested & trained).any():
+        raise InputError("one value cannot stand for both train and test tips")
+    others = np.array(column.values)[trained & ~_spelt(_TRAIN, keys)].tolist()
+    if others and test is None and train is None:
+        note(f"tips marked {some(others)} count as train tips; --train VALUE leaves others out")
+    fold = np.append(np.select([tested, trained], [0, ALWAYS_TRAIN], UNUSED), UNUSED)[code]
+    for side, value in (("test", 0), ("train", ALWAYS_TRAIN)):
+        if not (fold == value).any():
+            cause = f"the {side} side is empty: no tip of the tree is a {side} tip"
+            raise InputError(f"{cause}; a split needs both sides", WHOLE_TABLE)
+    return Sides(fold.astype(np.int32), ["test"])
+
+
+def names_folds(cells: list[str]) -> bool:
+    """Whether a column numbers three folds or more."""
+    keys = {same_value(cell) for cell in blanked(list(set(cells)))} - {"", "-1"}
+    return len(keys) > 2 and all(re.fullmatch(_FOLD, key) for key in keys)
+
+
+def _folds(code: Ints, values: list[str]) -> Sides:
+    """As in scikit-learn's `PredefinedSplit`, fold -1 is never tested."""
+    untested = np.append([same_value(value) == "-1" for value in values], False)[code]
+    used = np.unique(code[(code >= 0) & ~untested])
+    if len(used) + untested.any() < 2:
+        side = "train" if len(used) else "test"
+        cause = f"the {side} side is empty: the tips all lie in one fold; a split needs both sides"
+        raise InputError(cause, WHOLE_TABLE)
+    if len(used) > _MOST_FOLDS:
+        cause = f"the split has {len(used):,} folds, and at most {_MOST_FOLDS} are audited at once"
+        raise InputError(f"{cause}; name one, with --test VALUE", WHOLE_TABLE)
+    if list(map(same_value, values)) == ["0", "1"]:
+        note("0 and 1 are taken as two folds; if 1 marks the test tips, add --test 1")
+    fold = np.select([code < 0, untested], [UNUSED, ALWAYS_TRAIN], np.searchsorted(used, code))
+    return Sides(fold.astype(np.int32), [values[k] for k in used] if len(used) > 1 else ["test"])
+
+
+def _spelt(pattern: str, keys: list[str]) -> np.ndarray:
+    return np.array([re.fullmatch(pattern, key) is not None for key in keys], bool)
+
+
+def _chosen(given: Values, values: list[str]) -> np.ndarray:
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    wanted = list(map(str, given)) if several and isinstance(given, Iterable) else [str(given)]
+    keys = list(map(same_value, values))
+    for value in wanted:
+        if same_value(value) not in keys:
+            cause = f"no row has the split {quoted(value)}, so that side is empty"
+            raise InputError(f"{cause}; the values are {some(values, 8)}", WHOLE_TABLE)
+    return np.isin(keys, list(map(same_value, wanted)))
+
+
+def outcomes(join: Join, labels: list[str], predictions: list[str]) -> tuple[Ints, Ints, list[str]]:
+    """Each leaf's label and prediction, as numbers that index one list of values."""
+    codes, values = coded(labels + predictions)
+    label, prediction = codes[: len(labels)], codes[len(labels) :]
+    known, given = (set(np.unique(part[part >= 0]).tolist()) for part in (label, prediction))
+    for code in sorted(given - known):
+        if known and re.fullmatch(r"[+-]?\d*[.,]\d+(e[+-]?\d+)?", values[code].lower()):
+            cause = f"the prediction {quoted(values[code])} is a score, not a label"
+            where = Location(None, int((prediction == code).argmax()) + 1)
+            raise InputError(f"{cause}; turn the scores into labels by your threshold", where)
+    if known and given and known.isdisjoint(given) and len(known | given) > 2:
+        shown = [some(values[code] for code in sorted(part)) for part in (known, given)]
+        cause = "the labels ({}) and the predictions ({}) share no value".format(*shown)
+        raise InputError(f"{cause}; code them alike", WHOLE_TABLE)
+    if known and given - known and known - given:
+        odd = [
+            some(values[code] for code in sorted(part)) for part in (given - known, known - given)
+        ]
+        note("{} is never a label, and {} never a prediction; are they coded alike?".format(*odd))
+    return (
+        join.by_leaf("labels", Coded(label, values)),
+        join.by_leaf("predictions", Coded(prediction, values)),
+        values,
+    )

@@ -1,0 +1,51 @@
+"""`oddleaf add`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from oddleaf.cli.common import console, options
+from oddleaf.errors import some
+
+
+def add(
+    model: options.Model,
+    inputs: Annotated[
+        list[Path], Argument(metavar="ANSWERS", help="Answers about new items and old ones.")
+    ],
+    output: options.Output = None,
+    omit_answers: options.OmitAnswers = False,
+    names: options.NamesFile = None,
+    columns: options.Columns = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Place new items in a tree, and leave the rest as it is."""
+    import oddleaf
+    from oddleaf.cli.common.inputs import read_answers, read_named
+    from oddleaf.cli.common.models import named_model
+    from oddleaf.cli.common.outputs import write_result
+    from oddleaf.learn.data.sparse_items import too_few_answers
+
+    target = console.destination(output, [model, *inputs, names], "model")
+    with console.progress_bar("Placing", target) as progress:
+        named = read_named(names)
+        tree, answers = named_model(model, named), read_answers(inputs, named, columns)
+        grown = oddleaf.add_items(tree, answers, seed, progress=progress)
+    added, agreement = grown.names[tree.n_leaves :], grown.score(answers[answers.weights > 0])
+    few = sorted(set(added).intersection(too_few_answers(answers, grown.noise or 0.0)[1]))
+    values = {
+        "items": grown.n_leaves,
+        "added": added,
+        "agreement": agreement,
+        "too_few_answers": few,
+    }
+    lines = {
+        "items": f"{grown.n_leaves:,}",
+        "added": f"{len(added):,}: {some(added)}",
+        "agreement": f"{agreement:.1%} with these answers",
+        "too few answers": some(few) or "none",
+    }
+    written = write_result(grown, target, as_json, omit_answers)
+    console.summarise(values | written, lines, as_json, console.beside("" if as_json else target))

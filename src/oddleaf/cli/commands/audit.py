@@ -1,0 +1,114 @@
+"""`oddleaf audit`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from oddleaf.cli.common import console
+from oddleaf.cli.common.options import (
+    Fans,
+    Hypotheses,
+    Json,
+    MinLength,
+    MinSupport,
+    Phylogeny,
+    TipColumns,
+    VcDimension,
+)
+from oddleaf.errors import InputError
+
+
+def audit(
+    tree: Phylogeny,
+    table: Annotated[
+        Path,
+        Argument(
+            metavar="TABLE", help="Columns id, split (or fold), and perhaps label, prediction."
+        ),
+    ],
+    hypotheses: Hypotheses = None,
+    rule_size: Annotated[
+        int | None, Option(metavar="J", help="The class is the rules of at most J features...")
+    ] = None,
+    features: Annotated[
+        int | None, Option(metavar="P", help="...out of P yes-or-no features.")
+    ] = None,
+    rule_form: Annotated[
+        str | None, Option(metavar="F", help="Which such rules: any (default), or and-or.")
+    ] = None,
+    vc_dimension: VcDimension = None,
+    delta: Annotated[
+        float, Option(metavar="D", help="The chance that the certificate may fail.")
+    ] = 0.05,
+    test: Annotated[
+        list[str] | None,
+        Option(metavar="VALUE", help="The value that marks test tips; may repeat."),
+    ] = None,
+    train: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="Likewise; by default all other values.")
+    ] = None,
+    dates: Annotated[
+        str | None,
+        Option(
+            metavar="FROM", help="Pair only tips of about one date: a column, or a file id,date."
+        ),
+    ] = None,
+    date_window: Annotated[
+        float | None, Option(metavar="YEARS", help="The most that they may differ; by default 1.")
+    ] = None,
+    fans: Fans = False,
+    min_length: MinLength = 0.0,
+    min_support: MinSupport = None,
+    columns: TipColumns = None,
+    tip_table: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each tip's partner and error, as CSV.")
+    ] = None,
+    itol: Annotated[Path | None, Option(metavar="FILE", help="Write an iTOL colour strip.")] = None,
+    picture: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw split and matching: .png, .svg or .pdf.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Say what a train/test split on a phylogeny guarantees."""
+    from oddleaf.audit import audit_split
+    from oddleaf.cli.common.hypothesis_options import stated_class
+    from oddleaf.cli.common.tip_inputs import dates_from, note_unused, read_phylogeny, split_column
+    from oddleaf.formats.lists.tips import read_tips
+    from oddleaf.report import audit as outputs
+
+    stated = stated_class(hypotheses, rule_size, features, rule_form)
+    if date_window is not None and dates is None:
+        raise InputError("--date-window goes with --dates")
+    inputs = [tree, table, Path(dates) if dates else None]
+    wanted = {"table": tip_table, "annotation": itol, "picture": picture}
+    targets = {kind: console.destination(to, inputs, kind) for kind, to in wanted.items() if to}
+    console.require_different(list(targets.values()))
+    beside = "-" if "-" in targets.values() else ""
+    console.require_file_for_json(beside, as_json)
+    with console.progress_bar("Auditing", beside):
+        phylogeny = read_phylogeny(tree, min_support)
+        tips = read_tips(table, phylogeny.names, columns)
+        split, test = split_column(tips, test, train)
+        years = dates_from(dates, tips, phylogeny) if dates else None
+        note_unused(tips, dated=dates is not None)
+        with tips.locating():
+            found = audit_split(
+                phylogeny,
+                tips.ids,
+                split,
+                labels=tips.cells("label"),
+                predictions=tips.cells("prediction"),
+                test=test,
+                train=train,
+                hypotheses=stated,
+                vc_dimension=vc_dimension,
+                delta=delta,
+                dates=years,
+                date_window=1.0 if date_window is None else date_window,
+                fans=fans,
+                min_length=min_length,
+            )
+        outputs.write(found, targets)
+    print(json.dumps(outputs.record(found)) if as_json else found, file=console.beside(beside))

@@ -1,0 +1,37 @@
+"""`oddleaf check`."""
+
+import json
+from dataclasses import asdict
+
+from typer import Exit
+
+from oddleaf.cli.common import console, extras, options
+
+
+def check(
+    inputs: options.Inputs,
+    fans: options.Fans = False,
+    outgroup: options.Outgroup = None,
+    min_support: options.MinSupport = None,
+    weights: options.Weights = None,
+    names: options.NamesFile = None,
+    columns: options.Columns = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find out whether one tree agrees with everything.
+
+    If none does, say why, and exit with status 1.
+    """
+    import oddleaf
+    from oddleaf.cli.common.inputs import read_inputs, read_named
+
+    with console.progress_bar("Reading"):
+        named = read_named(names)
+        data = read_inputs(inputs, named, columns, fans, outgroup, min_support, weights)
+    with extras.cluster(scheduler), console.progress_bar("Checking") as progress:
+        verdict = oddleaf.check(data, seed, fans=fans, threads=threads, progress=progress)
+    print(json.dumps(asdict(verdict)) if as_json else verdict)
+    raise Exit(0 if verdict.consistent else 1)

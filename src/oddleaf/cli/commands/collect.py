@@ -1,0 +1,94 @@
+"""`oddleaf collect`."""
+
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from oddleaf.cli.common import console, extras, options
+from oddleaf.errors import InputError, require_share, some
+
+
+def collect(
+    items: Annotated[
+        Path,
+        Argument(metavar="ITEMS", help="One item a line; name,picture; or a folder of pictures."),
+    ],
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE", help="The store; an existing one goes on.")
+    ] = Path("answers.sqlite"),
+    per_person: Annotated[
+        int, Option(min=1, metavar="N", help="How many answers each participant is asked for.")
+    ] = 100,
+    random_share: options.RandomShare = 0.1,
+    prompt: Annotated[
+        str, Option(metavar="TEXT", help="The question on the page.")
+    ] = "Which is the odd one out?",
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Any but this machine's own needs tokens.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, Option(min=0, max=65535, metavar="P", help="0 takes any free one.")
+    ] = 8000,
+    tokens: Annotated[
+        bool, Option("--tokens", help="Require tokens on this machine too, as behind a proxy.")
+    ] = False,
+) -> None:
+    """Serve a page that asks odd-one-out questions, and store the answers."""
+    extras.require_extra("collect", "collect")
+    import numpy as np
+    import uvicorn
+
+    from oddleaf.collect.app import Study, application
+    from oddleaf.collect.chooser import Chooser
+    from oddleaf.collect.guards import is_loopback
+    from oddleaf.collect.ledger import Ledger
+    from oddleaf.formats.lists.items import read_items
+
+    require_share("--random-share", random_share)
+    listed, store = read_items(items), Path(console.destination(output, [items], "store"))
+    with _listening(host, port) as listener:
+        ledger = Ledger(store, listed.names)
+        secret = {role: ledger.secret(role) for role in ("participant", "owner")}
+        needed = secret if tokens or not is_loopback(listener.getsockname()[0]) else None
+        pictures = [listed.pictures[listed.names.position[name]] for name in ledger.names]
+        chooser = Chooser(store, len(ledger.names), random_share, np.random.default_rng())
+        with console.progress_bar("Starting"):
+            chooser.warm_up()
+        sys.setswitchinterval(
+            0.001
+        )  # a request takes many turns at the interpreter, beside the fit
+        app = application(Study(ledger, chooser, pictures, per_person, prompt, needed))
+        shown = (
+            socket.gethostname()
+            if host in ("", "0.0.0.0", "::")
+            else f"[{host}]"
+            if ":" in host
+            else host
+        )
+        for role, path in (("participant", ""), ("owner", "owner")):
+            link = f"http://{shown}:{listener.getsockname()[1]}/{path}"
+            print(f"{role:<12} {link}{f'?token={secret[role]}' if needed else ''}")
+        print(f"{'items':<12} {len(ledger.names):,}: {some(listed.names)}")
+        print(f"{'store':<12} {store}; Ctrl-C stops", flush=True)
+        config = uvicorn.Config(
+            app, log_level="warning", limit_concurrency=1000, timeout_graceful_shutdown=3
+        )
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, TypeError, UnicodeError) as error:
+        raise InputError(
+            f"cannot listen on {host}, port {port}: {error}; try another --port or --host"
+        ) from None
+    # Else a reply's last packet waits for an acknowledgement, some 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

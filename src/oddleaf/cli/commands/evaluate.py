@@ -1,0 +1,56 @@
+"""`oddleaf evaluate`."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from oddleaf.cli.common import console, extras, options
+
+
+def evaluate(
+    inputs: Annotated[list[Path], Argument(metavar="ANSWERS", help="Tables of answers.")],
+    method: options.Method = "auto",
+    folds: options.Folds = 5,
+    by: Annotated[
+        str, Option(metavar="G", help="What stays on one side: question, or participant.")
+    ] = "question",
+    ceiling_only: Annotated[
+        bool, Option("--ceiling-only", help="Fit nothing; give just the noise ceiling.")
+    ] = False,
+    names: options.NamesFile = None,
+    columns: options.Columns = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Cross-validate a method, and estimate the noise ceiling."""
+    import oddleaf
+    from oddleaf.cli.common.inputs import read_answers, read_named
+
+    values: dict[str, object] = {}
+    lines = {}
+    with extras.cluster(scheduler), console.progress_bar("Cross-validating") as progress:
+        answers = read_answers(inputs, read_named(names), columns)
+        ceiling = oddleaf.noise_ceiling(answers)
+        if not ceiling_only:
+            found = oddleaf.cross_validate(
+                answers, folds, method=method, by=by, seed=seed, threads=threads, progress=progress
+            )
+            values = asdict(found) | {"by": by}
+            lines = {
+                "accuracy": f"{found.accuracy:.1%} on new {by}s; chance is {found.chance:.1%}",
+                "folds": f"{folds}, from {min(found.folds):.1%} to {max(found.folds):.1%}",
+            }
+    lines["noise ceiling"] = "unknown: no question was asked twice"
+    if ceiling:
+        lines["noise ceiling"] = (
+            f"{ceiling.majority:.1%}, the majority's share of {ceiling.answers:,} answers to "
+            f"repeated questions ({ceiling.questions:,}); an estimate, and on the high side"
+        )
+        lines["lower estimate"] = f"{ceiling.leave_one_out:.1%}, by the other answers' majority"
+    values |= {"rows": len(answers), "ceiling": ceiling and asdict(ceiling)}
+    console.summarise(values, lines, as_json, sys.stdout)

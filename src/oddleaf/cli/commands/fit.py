@@ -1,0 +1,102 @@
+"""`oddleaf fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from oddleaf.cli.common import console, extras, options
+from oddleaf.errors import InputError
+
+_DRAWN_UP_TO = 60
+
+
+def fit(
+    inputs: options.Inputs,
+    output: options.Output = None,
+    method: options.Method = "auto",
+    samples: Annotated[
+        int | None, Option(metavar="N", help="With posterior: how many trees to keep.")
+    ] = None,
+    bootstrap: Annotated[
+        int, Option(metavar="B", help="Give each clade its share of this many refits as support.")
+    ] = 0,
+    collapse: options.Collapse = None,
+    omit_answers: options.OmitAnswers = False,
+    binary: Annotated[
+        bool, Option("--binary", help="With build: resolve at random what the rows leave open.")
+    ] = False,
+    supported_only: Annotated[
+        bool, Option("--supported-only", help="Keep only clades with more support than conflict.")
+    ] = False,
+    constraint: Annotated[
+        Path | None, Option(metavar="TREE", help="Clades that the result must show.")
+    ] = None,
+    fans: options.Fans = False,
+    outgroup: options.Outgroup = None,
+    min_support: options.MinSupport = None,
+    weights: options.Weights = None,
+    source_table: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each source tree's disagreement.")
+    ] = None,
+    clade_table: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the sources for and against each clade.")
+    ] = None,
+    names: options.NamesFile = None,
+    columns: options.Columns = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Learn a tree from answers and source trees.
+
+    An output ending in .oddleaf is a model file; any other is Newick.
+    """
+    import oddleaf
+    from oddleaf.cli.common.inputs import read_inputs, read_named
+    from oddleaf.cli.common.outputs import is_model_file, without_weak_clades, write_result
+    from oddleaf.formats.trees.tree_files import read_tree
+    from oddleaf.report.fit_summary import Summary
+
+    read = [*inputs, names, constraint]
+    target = console.destination(output, read, "model")
+    tables = [
+        console.destination(table, read, "table") if table else None
+        for table in (source_table, clade_table)
+    ]
+    console.require_different([target, *tables])
+    if binary and (method != "build" or constraint or supported_only or bootstrap or samples):
+        raise InputError("--binary goes with --method build alone; other methods resolve the tree")
+    if collapse is not None and is_model_file(target):
+        raise InputError("a model file keeps every clade; `oddleaf export` takes --collapse")
+    with console.progress_bar("Reading"):
+        named = read_named(names)
+        data = read_inputs(inputs, named, columns, fans, outgroup, min_support, weights)
+    if any(tables) and not isinstance(data[0], oddleaf.Tree):
+        raise InputError("--source-table and --clade-table go with source trees; there are none")
+    with extras.cluster(scheduler), console.progress_bar("Fitting") as progress:
+        if binary:
+            tree = oddleaf.FittedTree(oddleaf.build(data, seed, binary=True, fans=fans), method)
+        else:
+            tree = oddleaf.fit(
+                data,
+                seed,
+                method=method,
+                fans=fans,
+                constraint=read_tree(constraint) if constraint else None,
+                supported_only=supported_only,
+                samples=samples,
+                bootstrap=bootstrap,
+                threads=threads,
+                progress=progress,
+            )
+    summary = Summary(tree, data, fans)
+    summary.write_tables(*tables)
+    values = summary.values() if as_json else {}
+    shown = without_weak_clades(tree, collapse)
+    values |= write_result(shown, target, as_json, omit_answers)
+    stream = console.beside("" if as_json else target)
+    if tree.n_leaves <= _DRAWN_UP_TO and not as_json:
+        console.draw(shown, stream)
+    console.summarise(values, summary.lines(), as_json, stream)

@@ -1,0 +1,64 @@
+"""`oddleaf plan`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from oddleaf.cli.common import console, extras, options
+
+
+def plan(
+    items: Annotated[int | None, Option(metavar="N", help="The number of items.")] = None,
+    error: Annotated[
+        float | None, Option(metavar="E", help="The share of questions that may be got wrong.")
+    ] = None,
+    answers: Annotated[
+        int | None, Option(metavar="M", help="Instead: the error that so many answers buy.")
+    ] = None,
+    confidence: Annotated[
+        float, Option(metavar="C", help="The probability with which the guarantees hold.")
+    ] = 0.95,
+    noise: Annotated[
+        float | None, Option(metavar="SHARE", help="The share of wrong answers; by default 0.")
+    ] = None,
+    tuple_size: Annotated[int, Option(metavar="K", help="The number of items a question.")] = 3,
+    fans: Annotated[
+        bool, Option("--fans", help="The tree need not be binary; 'none is odd' is an answer.")
+    ] = False,
+    pilot: Annotated[
+        Path | None, Option(metavar="FILE", help="Extrapolate the learning curve of these answers.")
+    ] = None,
+    columns: options.Columns = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say how many answers to collect, or what a budget buys."""
+    from oddleaf import theory
+    from oddleaf.cli.common.inputs import read_answers
+    from oddleaf.report.plan import in_words
+
+    with extras.cluster(scheduler), console.progress_bar("Planning") as progress:
+        found = theory.plan(
+            items,
+            error,
+            answers=answers,
+            confidence=confidence,
+            noise=noise,
+            tuple_size=tuple_size,
+            fans=fans,
+            pilot=read_answers([pilot], None, columns) if pilot else None,
+            seed=seed,
+            threads=threads,
+            progress=progress,
+        )
+    asked = {"error": error, "answers": answers, "confidence": confidence}
+    print(
+        json.dumps(asdict(found) | asked)
+        if as_json
+        else in_words(found, error, answers, confidence, tuple_size)
+    )

@@ -1,0 +1,74 @@
+"""`oddleaf report`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from oddleaf.cli.common import console, extras, options
+from oddleaf.errors import InputError, Location
+
+_MOST_ITEMS = 20_000
+
+
+def report(
+    model: options.Model,
+    output: Annotated[
+        Path,
+        Option("-o", "--output", metavar="FILE", help="A page (.html), or .svg, .png or .pdf."),
+    ],
+    answers: Annotated[
+        Path | None,
+        Argument(metavar="ANSWERS", help="Held-out answers, or those that MODEL learned from."),
+    ] = None,
+    repeats: Annotated[
+        Path | None, Option(metavar="FILE", help="Repeated questions, for the noise ceiling.")
+    ] = None,
+    tree_only: Annotated[
+        bool, Option("--tree-only", help="Leave out the comparisons, which take several fits.")
+    ] = False,
+    names: options.NamesFile = None,
+    columns: options.Columns = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the tree, its support, and how well answers are predicted."""
+    from oddleaf.cli.common.inputs import read_answers, read_named
+    from oddleaf.cli.common.models import named_model
+    from oddleaf.formats.files.writing import writing
+    from oddleaf.parallel.workers import Workers
+    from oddleaf.report.assess import assess, record
+    from oddleaf.report.figures import save
+    from oddleaf.report.page import page
+    from oddleaf.report.poster import draw_poster
+
+    target = console.destination(output, [model, answers, repeats, names], "report")
+    if tree_only and (answers or repeats):
+        raise InputError("--tree-only uses no answers; leave out one or the other")
+    with extras.cluster(scheduler), console.progress_bar("Comparing") as progress:
+        named = read_named(names)
+        tree = named_model(model, named)
+        if tree.n_leaves > _MOST_ITEMS:
+            cause = f"a report takes up to {_MOST_ITEMS:,} items, not {tree.n_leaves:,}"
+            raise InputError(f"{cause}; view the Newick in a tree viewer", Location(str(model)))
+        given, repeated = (
+            read_answers([p], named, columns) if p else None for p in (answers, repeats)
+        )
+        workers = Workers(threads, progress)
+        found = None if tree_only else assess(tree, given, repeated, seed, workers)
+        if output.suffix.lower() == ".html":
+            with writing(target) as stream:
+                stream.write(page(tree, model.name, found).encode())
+        else:
+            save(lambda: draw_poster(tree, model.name, found), target)
+    lines = {"report": target}
+    if found:
+        last = found.curve[-1]
+        accuracy = f"one tree {last.tree:.1%}, forest {last.forest:.1%}, chance {found.chance:.1%}"
+        lines |= {"accuracy": accuracy, "scored on": found.how, "verdict": found.verdict}
+        if found.ceiling:
+            lines["noise ceiling"] = f"{found.ceiling.majority:.1%}; an estimate, on the high side"
+    console.summarise({"items": tree.n_leaves} | record(found), lines, as_json, sys.stdout)

@@ -1,0 +1,52 @@
+"""`oddleaf score`."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from oddleaf.cli.common import console, options
+
+
+def score(
+    model: options.Model,
+    answers: Annotated[
+        list[Path],
+        Argument(metavar="ANSWERS", help="Answers or source trees that the fit has not seen."),
+    ],
+    skip_unknown: Annotated[
+        bool, Option("--skip-unknown", help="Leave out whatever concerns items that MODEL lacks.")
+    ] = False,
+    fans: options.Fans = False,
+    outgroup: options.Outgroup = None,
+    min_support: options.MinSupport = None,
+    weights: options.Weights = None,
+    names: options.NamesFile = None,
+    columns: options.Columns = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure how well a model predicts held-out answers."""
+    from oddleaf.cli.common.inputs import read_inputs, read_named
+    from oddleaf.cli.common.models import named_model
+    from oddleaf.core.edit import note_unrooted
+    from oddleaf.core.sources.gather import gather
+    from oddleaf.core.sources.support import evaluate
+
+    with console.progress_bar("Scoring"):
+        named = read_named(names)
+        tree = named_model(model, named)
+        data = read_inputs(answers, named, columns, fans, outgroup, min_support, weights)
+        given = gather(data, fans)
+        note_unrooted(given.trees, fans)
+        known = given.only(tree.names.find(given.names) >= 0, None)[0] if skip_unknown else given
+        result = evaluate(tree, known if len(known.weights) else given)
+    skipped = len(given.weights) - result.rows
+    counted = f"{result.rows:,}" + (f", and {skipped:,} left out as unknown" if skipped else "")
+    lines = {
+        "accuracy": f"{result.accuracy:.1%}; chance is {result.chance:.1%}",
+        "source trees" if given.trees else "rows": counted,
+        "ties": f"{result.ties:.1%} of questions are left open, and earn a fair guess",
+    }
+    console.summarise(asdict(result) | {"skipped": skipped}, lines, as_json, sys.stdout)

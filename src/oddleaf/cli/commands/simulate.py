@@ -1,0 +1,118 @@
+"""`oddleaf simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from oddleaf.cli.common import console
+from oddleaf.cli.common.options import Json, Output, Seed
+from oddleaf.errors import InputError
+
+
+def simulate(
+    items: Annotated[
+        int | None, Option(min=1, metavar="N", help="Draw a random tree of this many items.")
+    ] = None,
+    shape: Annotated[
+        str, Option(metavar="S", help="With --items: yule, uniform, balanced or ladder.")
+    ] = "yule",
+    polytomies: Annotated[
+        float, Option(metavar="SHARE", help="With --items: the chance that a branch is collapsed.")
+    ] = 0.0,
+    tree: Annotated[Path | None, Option(metavar="FILE", help="Answer from this tree.")] = None,
+    vectors: Annotated[
+        Path | None, Option(metavar="FILE", help="Answer by distance in this table of numbers.")
+    ] = None,
+    rows: Annotated[
+        int | None, Option(min=1, metavar="M", help="Write this many answers; else, the tree.")
+    ] = None,
+    kind: Annotated[str, Option(metavar="K", help="The question: odd or anchor.")] = "odd",
+    noise: Annotated[
+        float, Option(metavar="SHARE", help="The chance of a wrong answer or label.")
+    ] = 0.0,
+    ties: Annotated[
+        str | None, Option(metavar="T", help="For a question left open: guess, fan or skip.")
+    ] = None,
+    features: Annotated[
+        int | None, Option(min=1, metavar="P", help="Evolve this many yes-or-no features instead.")
+    ] = None,
+    rule_size: Annotated[
+        int, Option(metavar="J", help="With --features: the label is an OR of this many.")
+    ] = 1,
+    rate: Annotated[
+        float, Option(metavar="R", help="With --features: changes from the root to a tip.")
+    ] = 1.0,
+    output: Output = None,
+    save_tree: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the tree behind the answers.")
+    ] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Make a random tree, simulated answers, or genomes evolved along a tree."""
+    from oddleaf.core.sampling import generator
+    from oddleaf.formats.answers.answer_files import write_triplets
+    from oddleaf.formats.answers.genomes import write_genomes
+    from oddleaf.formats.lists.vectors import read_vectors
+    from oddleaf.formats.trees.tree_files import read_tree, write_tree
+    from oddleaf.simulate import (
+        answers_from_tree,
+        answers_from_vectors,
+        binary_genomes,
+        random_tree,
+    )
+
+    if [items, tree, vectors].count(None) != 2:
+        raise InputError("give one source: --items N, --tree FILE or --vectors FILE")
+    if items is None and (shape != "yule" or polytomies or save_tree):
+        raise InputError("--shape, --polytomies and --save-tree go with --items")
+    if features and (rows or vectors or ties or kind != "odd"):
+        raise InputError("--features evolves genomes, and --rows simulates answers; choose one")
+    if not features and (rule_size != 1 or rate != 1):
+        raise InputError("--rule-size and --rate go with --features")
+    if not (rows or features) and (items is None or noise or ties or str(output).endswith(".csv")):
+        raise InputError("say how many answers to simulate, with --rows M")
+    target = console.destination(output, [tree, vectors], "table" if rows or features else "tree")
+    console.require_file_for_json(target, as_json)
+    console.require_different(
+        [target, console.destination(save_tree, [], "tree") if save_tree else None]
+    )
+    for_tree, for_answers = generator(seed).spawn(2)
+    with console.progress_bar("Simulating", target):
+        if vectors is not None:
+            names, points = read_vectors(vectors)
+            answers = answers_from_vectors(
+                points, rows or 0, kind=kind, noise=noise, names=names, seed=for_answers
+            )
+        else:
+            source = (
+                read_tree(tree)
+                if tree
+                else random_tree(items or 0, shape, polytomies=polytomies, seed=for_tree)
+            )
+            if rows is not None:
+                answers = answers_from_tree(
+                    source, rows, kind=kind, noise=noise, ties=ties, seed=for_answers
+                )
+            if features:
+                genomes = binary_genomes(
+                    source, features, rule_size=rule_size, rate=rate, noise=noise, seed=for_answers
+                )
+            if save_tree:
+                write_tree(source, save_tree)
+        if features:
+            rule = write_genomes(genomes, source.names, target)
+        elif rows is None:
+            write_tree(source, target)
+        else:
+            write_triplets(answers, target)
+    values: dict[str, object] = {
+        "items": len((answers if rows else source).names),
+        "rows": rows or 0,
+    }
+    lines = {"items": f"{values['items']:,}"} | ({"rows": f"{rows:,} (simulated)"} if rows else {})
+    if features:
+        values |= {"features": features, "rule": rule}
+        lines |= {"features": f"{features:,} (simulated)", "label": " OR ".join(rule)}
+    console.summarise(values, lines, as_json, console.beside(target))

@@ -1,0 +1,113 @@
+"""What commands print: summaries and progress."""
+
+import json
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from oddleaf.errors import InputError, Location
+
+if TYPE_CHECKING:
+    from oddleaf.core.tree import Tree
+
+_PATIENCE = 0.5  # seconds before work counts as long
+_ENDINGS = {
+    "tree": ("Newick", ".nwk", ".csv .tsv"),
+    "table": ("CSV", ".csv", ".nwk .newick .tre"),
+    "annotation": ("text", ".txt", ".csv .nwk .newick .tre"),
+}
+_ONLY = {
+    "store": (".sqlite", ".db"),
+    "picture": (".png", ".svg", ".pdf"),
+    "report": (".html", ".png", ".svg", ".pdf"),
+}
+_OTHER_FORMATS = ".oddleaf .nex .nexus .gz .zip .xls .xlsx .parquet .npy .json .html .svg .png .pdf"
+
+
+def destination(output: Path | None, inputs: Sequence[Path | None], content: str) -> str:
+    """Where some kind of content goes, checked before the work starts; "-" is standard output."""
+    from oddleaf.formats.files.writing import check_writable
+
+    if output is None or (str(output) == "-" and content not in _ONLY):
+        return "-"
+    check_writable(output)
+    if content in _ONLY and output.suffix.lower() not in _ONLY[content]:
+        cause = f"the name of a {content} ends in one of {', '.join(_ONLY[content])}"
+        raise InputError(cause, Location(str(output)))
+    if content == "model" and output.suffix.lower() != ".oddleaf":
+        content = "tree"
+    if content in _ENDINGS:
+        written_as, ending, others = _ENDINGS[content]
+        if output.suffix.lower() in f"{others} {_OTHER_FORMATS}".split():
+            cause = f"the {content} is written as {written_as}; end the name in {ending}"
+            if content == "tree" and output.suffix.lower() in _ONLY["report"]:
+                cause += ", and draw it with `oddleaf report`"
+            raise InputError(cause, Location(str(output)))
+    if output.is_file() and any(p and p.is_file() and output.samefile(p) for p in inputs):
+        raise InputError("this is also an input; write to another file", Location(str(output)))
+    return str(output)
+
+
+def require_different(targets: Sequence[str | None]) -> None:
+    """Refuse to write two results to one place."""
+    places = [Path(target).resolve() for target in targets if target]
+    if len(set(places)) < len(places):
+        raise InputError("two results would go to the same place; give each a file of its own")
+
+
+def draw(tree: "Tree", stream: TextIO) -> None:
+    """Print a picture of the tree, in characters that the stream can carry."""
+    from oddleaf.report import text
+
+    plain = "utf" not in (stream.encoding or "utf").lower()
+    print(text.draw(tree, ascii_only=plain), end="\n\n", file=stream)
+
+
+def summarise(
+    values: Mapping[str, object], lines: Mapping[str, str], as_json: bool, stream: TextIO
+) -> None:
+    """Print `values` as JSON, or `lines` as aligned text."""
+    if as_json:
+        print(json.dumps(values), file=stream)
+        return
+    width = max(map(len, lines))
+    for label, text in lines.items():
+        print(f"{label:<{width}}  {text}", file=stream)
+
+
+def beside(target: str) -> TextIO:
+    """The stream for a summary: standard output, unless the result itself goes there."""
+    return sys.stderr if target == "-" else sys.stdout
+
+
+def require_file_for_json(target: str, as_json: bool) -> None:
+    """Refuse to mix a table and a JSON summary on standard output."""
+    if as_json and target == "-":
+        raise InputError("--json prints the summary, so the table needs a file; add -o FILE")
+
+
+@contextmanager
+def progress_bar(label: str, target: str = "") -> Iterator[Callable[[float], None] | None]:
+    """A callback for the share done; until there is one, the bar just pulses.
+
+    The bar appears on a terminal once the work proves long, unless `target` is that terminal.
+    """
+    if not sys.stderr.isatty() or (target == "-" and sys.stdout.isatty()):
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task, timer = bar.add_task(label, total=None), threading.Timer(_PATIENCE, bar.start)
+    timer.start()
+    try:
+        yield lambda done: bar.update(task, total=1 if done else None, completed=done)
+    finally:
+        timer.cancel()
+        timer.join()
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,110 @@
+"""Reading the inputs of `fit`, `check` and `score`: tables of answers and files of source trees."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from oddleaf.core.edit import collapse, renamed, reroot
+from oddleaf.core.sources.gather import scaled
+from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import Triplets, concatenate
+from oddleaf.errors import InputError, count, note, some
+from oddleaf.formats.answers.study_store import is_store
+from oddleaf.formats.files.reading import Loaded
+from oddleaf.formats.trees.tree_files import holds_trees, read_trees
+
+Part = Triplets | Tree
+
+
+def read_inputs(
+    paths: Sequence[Path],
+    named: dict[str, str] | None,
+    columns: str | None,
+    fans: bool,
+    outgroup: str | None,
+    min_support: float | None,
+    weights: str | None,
+) -> list[Part]:
+    """Every table and tree in the files, prepared as the options say."""
+    files = [_read(path if is_store(path) else Loaded(path), named, columns) for path in paths]
+    parts = [part for file in files for part in file]
+    if weights is not None:
+        parts = list(map(scaled, parts, _factors(weights, [len(file) for file in files])))
+    trees = [part for part in parts if isinstance(part, Tree)]
+    if not trees and (outgroup is not None or min_support is not None):
+        raise InputError("--outgroup and --min-support go with source trees, and there are none")
+    # Rooting comes first, while the outgroup's branch is still there to root on.
+    if outgroup is not None:
+        trees = rooted(trees, outgroup)
+    if min_support is not None:
+        trees = collapsed(trees, min_support)
+        if fans:
+            note("with --fans, each branch that --min-support collapses is asserted to be a fan")
+    return [*trees, *(part for part in parts if isinstance(part, Triplets))]
+
+
+def read_answers(
+    paths: Sequence[Path], named: dict[str, str] | None, columns: str | None
+) -> Triplets:
+    """The rows of tables, where source trees will not do."""
+    parts = read_inputs(paths, named, columns, False, None, None, None)
+    if isinstance(parts[0], Tree):
+        raise InputError("this holds trees, where a table of answers is needed", parts[0]._where)
+    return concatenate([part for part in parts if isinstance(part, Triplets)])
+
+
+def read_named(names: Path | None) -> dict[str, str] | None:
+    """The list given as --names, if any. It may be a pipe, so read it once."""
+    if names is None:
+        return None
+    from oddleaf.formats.lists.id_names import read_names
+
+    return read_names(names)
+
+
+def _read(file: Loaded | Path, named: dict[str, str] | None, columns: str | None) -> Sequence[Part]:
+    if isinstance(file, Loaded) and file.is_text and holds_trees(file):
+        return [renamed(tree, named) if named else tree for tree in read_trees(file)]
+    from oddleaf.formats.answers.answer_files import read_triplets
+
+    return [read_triplets(file, columns=columns, names=named)]
+
+
+def _factors(text: str, per_file: list[int]) -> list[float]:
+    try:
+        factors = [float(cell) for cell in text.split(",")]
+    except ValueError:
+        factors = []
+    if len(factors) == len(per_file):
+        factors = [f for f, parts in zip(factors, per_file, strict=True) for _ in range(parts)]
+    if len(factors) != sum(per_file) or not all(0 <= f < float("inf") for f in factors):
+        raise InputError(
+            f"--weights takes numbers from 0 up, with commas between: one for each file "
+            f"({len(per_file)}), or for each tree and table ({sum(per_file):,})"
+        )
+    return factors
+
+
+def rooted(trees: list[Tree], tips: str) -> list[Tree]:
+    """The trees rooted as --outgroup says."""
+    outgroup = [name.strip() for name in tips.split(",")]
+    lacking = [tree for tree in trees if set(outgroup).isdisjoint(tree.names)]
+    unseen = set(outgroup).difference(*(tree.names for tree in trees))
+    if unseen:
+        raise InputError(f"no tree has the outgroup {some(sorted(unseen))}; check the spelling")
+    if lacking:
+        left = f"{count(len(lacking), 'tree')} with no tip of the outgroup kept the root as written"
+        note(f"{left}, this the first; list more tips, with commas between", lacking[0]._where)
+    return [
+        tree if set(outgroup).isdisjoint(tree.names) else reroot(tree, outgroup) for tree in trees
+    ]
+
+
+def collapsed(trees: list[Tree], min_support: float) -> list[Tree]:
+    """The trees collapsed as --min-support says."""
+    result = [collapse(tree, min_support) for tree in trees]
+    supported = [tree._supports for tree in trees if tree._supports is not None]
+    if not supported:
+        raise InputError("--min-support needs support values, and no tree has any", trees[0]._where)
+    if (min_support > 1) != any((values > 1).any() for values in supported) and min_support > 0:
+        note("--min-support and the trees' supports seem to be on different scales, 0-1 and 0-100")
+    return result

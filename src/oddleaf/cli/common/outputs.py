@@ -1,0 +1,40 @@
+"""Writing what `fit` and `add` have learned."""
+
+from oddleaf.core.edit import collapse
+from oddleaf.core.fitted import Ensemble
+from oddleaf.core.tree import Tree
+from oddleaf.errors import InputError, note
+from oddleaf.formats.models.model_file import ENDING, write_model
+from oddleaf.formats.trees.tree_files import write_tree
+
+
+def is_model_file(target: str) -> bool:
+    """Whether the name asks for a model file, not Newick."""
+    return target.lower().endswith(ENDING)
+
+
+def write_result(model: Tree, target: str, as_json: bool, omit_answers: bool) -> dict[str, object]:
+    """Write a model file or Newick; but return the Newick as a JSON key if that has the output."""
+    if is_model_file(target):
+        write_model(model, target, answers=not omit_answers)
+        return {}
+    if isinstance(model, Ensemble):
+        note(f"Newick holds only the summary tree; -o NAME{ENDING} keeps the whole {model.method}")
+    if as_json and target == "-":
+        return {"newick": model.to_newick()}
+    write_tree(model, target)
+    return {}
+
+
+def without_weak_clades(tree: Tree, least: float | None) -> Tree:
+    """The tree collapsed as --collapse says."""
+    if least is None:
+        return tree
+    if tree._supports is None and len(tree._parent) > tree.n_leaves + 1:
+        how = "fit with --method posterior, or --bootstrap 100"
+        raise InputError(
+            f"--collapse needs support values, and the tree has none; {how}", tree._where
+        )
+    if least > 1 and tree._supports is not None and not (tree._supports > 1).any():
+        raise InputError(f"these supports run from 0 to 1; write {least:g}% as {least / 100:g}")
+    return collapse(tree, least)

@@ -1,0 +1,164 @@
+"""The learners as scikit-learn estimators.
+
+X has three items a row: ids or names in an array or a list, a pandas or Polars frame, `Triplets`,
+or a sparse tensor as in cblearn. Without y, the close pair comes first. Otherwise y gives each
+answer, and `predict` answers in the same form:
+
+- True or False, or votes for less votes against: whether the second item is the nearer;
+- 0, 1 or 2: the position of the odd item, or of the nearer one;
+- the name of the odd item, or of the nearer one.
+
+`kind` is "odd" or "anchor"; by default a frame's titles or the form of y tell, and else it is
+"odd". `n_jobs` is the number of threads, by default one for each core; the result does not depend
+on it. A question about an item that the fit has not seen is left to a guess, with a warning.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from oddleaf.core.fitted import FittedTree
+from oddleaf.core.sampling import Seed
+from oddleaf.core.scoring import CHANCE
+from oddleaf.core.triplets import Triplets
+from oddleaf.errors import InputError, count, note
+from oddleaf.estimators.inputs import Coding, answers_in, coding_of, questions_in
+from oddleaf.kernels.arrays import Flags, Floats, Longs
+from oddleaf.learn.fit import fit
+
+__all__ = ["TripletForest", "TripletPosterior", "TripletTree"]
+
+
+class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
+    kind: str | None
+    random_state: Seed
+    n_jobs: int | None
+
+    def _options(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn `model_`; `help(oddleaf.estimators)` gives the forms of X and y."""
+        self._coding: Coding = coding_of(X, y, self.kind)
+        answers = answers_in(X, y, self._coding, sample_weight)
+        threads = self.n_jobs if self.n_jobs and self.n_jobs > 0 else None
+        self.model_: FittedTree = fit(
+            answers, self.random_state, threads=threads, **self._options()
+        )
+        self.names_, self.kind_, self.noise_ = self.model_.names, answers.kind, self.model_.noise
+        self.__dict__.pop("classes_", None)
+        if self._coding.classes and y is not None:
+            self.classes_ = np.array(self._coding.classes)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        """Scorers such as roc_auc take it for a classifier once it has classes."""
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "classifier" if hasattr(self, "classes_") else None
+        return tags
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest answers, in the form of y; without one, the odd or the nearer item."""
+        asked, known, cells = self._asked(X)
+        chosen = np.full(len(asked), 2 if self.kind_ == "odd" else 1)
+        items = asked.names.find(self.model_.predict(asked[known]))
+        chosen[known] = (asked._rows[known] == items[:, None]).argmax(axis=1)
+        return self._coding.written(chosen, cells)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The chance of each of `classes_`; without those, of each item on offer."""
+        asked, known, _ = self._asked(X)
+        chances = np.full((len(asked), 3 if self.kind_ == "odd" else 2), CHANCE[self.kind_])
+        chances[known] = self.model_.predict_proba(asked[known])
+        turned = hasattr(self, "classes_") and self._coding.form in ("truth", "votes")
+        return chances[:, ::-1] if turned else chances
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy; an open question earns the chance of a fair guess."""
+        check_is_fitted(self, "model_")
+        answers = answers_in(X, y, coding_of(X, y, self.kind_), sample_weight)
+        known = self._known(answers)
+        if not answers._weights.any():
+            raise InputError("there are no answers to score")
+        earned = np.full(len(answers), CHANCE[self.kind_])
+        earned[known] = self.model_._earned(answers[known])[0]
+        return float(np.average(earned, weights=answers._weights))
+
+    def cut(self, clusters: int, min_size: int = 1) -> Longs:
+        """A flat cluster, from 0, for each of `names_`; see `Tree.cut`."""
+        check_is_fitted(self, "model_")
+        return self.model_.cut(clusters, min_size)
+
+    def _asked(self, X: Any) -> tuple[Triplets, Flags, NDArray[Any]]:
+        check_is_fitted(self, "model_")
+        asked, cells = questions_in(X, self.kind_)
+        return asked, self._known(asked), cells
+
+    def _known(self, asked: Triplets) -> Flags:
+        known: Flags = np.all((self.names_.find(asked.names) >= 0)[asked._rows], axis=1)
+        if not known.all():
+            note(
+                f"guessed {count(int((~known).sum()), 'question')} about items not seen in the fit"
+            )
+        return known
+
+
+class TripletTree(_TripletEstimator):
+    """One tree, by `method` as in `oddleaf.fit`; `model_` is a `FittedTree`.
+
+    >>> TripletTree().fit([["cat", "dog", "oak"]]).predict([["oak", "dog", "cat"]]).tolist()
+    ['oak']
+    """
+
+    def __init__(
+        self,
+        kind: str | None = None,
+        *,
+        method: str = "auto",
+        supported_only: bool = False,
+        bootstrap: int = 0,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.kind, self.random_state, self.n_jobs = kind, random_state, n_jobs
+        self.method, self.supported_only, self.bootstrap = method, supported_only, bootstrap
+
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("method", "supported_only", "bootstrap")}
+
+
+class TripletPosterior(_TripletEstimator):
+    """The vote of `samples` trees from the posterior; `model_` is a `Posterior`."""
+
+    def __init__(
+        self,
+        kind: str | None = None,
+        *,
+        samples: int | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.kind, self.samples, self.random_state, self.n_jobs = (
+            kind,
+            samples,
+            random_state,
+            n_jobs,
+        )
+
+    def _options(self) -> dict[str, Any]:
+        return {"method": "posterior", "samples": self.samples}
+
+
+class TripletForest(_TripletEstimator):
+    """A boosted sum of trees; `model_` is a `Forest`."""
+
+    def __init__(
+        self, kind: str | None = None, *, random_state: Seed = 0, n_jobs: int | None = None
+    ) -> None:
+        self.kind, self.random_state, self.n_jobs = kind, random_state, n_jobs
+
+    def _options(self) -> dict[str, Any]:
+        return {"method": "forest"}

@@ -1,0 +1,175 @@
+"""Questions X and answers y, in the forms that scikit-learn and cblearn users have."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddleaf.core.names import as_cells
+from oddleaf.core.triplets import KINDS, Triplets, odd_last, replace
+from oddleaf.errors import InputError, Location, note, require_choice, some
+from oddleaf.formats.tables.roles import SINGLE_ANSWERS, form_of_titles
+
+
+class Coding(NamedTuple):
+    """The kind of question, and how y gives an answer: "truth", "votes", "position" or "item"."""
+
+    kind: str
+    form: str
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """The values of y, in rising order; None for items."""
+        positions = [0, 1, 2][self.kind == "anchor" :]
+        known: dict[str, list[Any]] = {
+            "truth": [False, True],
+            "votes": [-1, 1],
+            "position": positions,
+        }
+        return known.get(self.form)
+
+    def written(self, chosen: NDArray[Any], cells: NDArray[Any]) -> NDArray[Any]:
+        """Answers in this form, from the position of the odd or the nearer item."""
+        if self.form == "item":
+            return cells[np.arange(len(cells)), chosen]
+        if self.form == "position":
+            return chosen
+        return chosen == 1 if self.form == "truth" else np.where(chosen == 1, 1, -1)
+
+
+class _Read(NamedTuple):
+    cells: NDArray[Any]
+    kind: str | None = None
+    y: Any = None
+    weights: Any = None
+    participants: Any = None
+    unanswered: bool = False
+    untold: bool = False
+    """Whether X has titles, but none that tell its form."""
+
+
+def _read(X: Any) -> _Read:
+    if isinstance(X, Triplets):
+        return _Read(X.names.array[X._rows], X.kind)
+    if hasattr(X, "tocoo") or hasattr(X, "coords"):
+        return _read_tensor(X)
+    X = X.collect() if hasattr(X, "collect_schema") and not hasattr(X, "height") else X
+    titles = list(getattr(X, "columns", ()))
+    form, place = form_of_titles(list(map(str, titles)))
+    if form is None:
+        return _Read(as_cells(X, 3), untold=any(isinstance(title, str) for title in titles))
+
+    def column(role: str | None) -> Any:
+        return np.asarray(X[titles[place[role]]]) if role in place and role else None
+
+    cells = as_cells(X[[titles[place[role]] for role in form.items]], 3)
+    answers = column(form.answer)
+    if form.answer == "position" and form.kind == "odd":
+        answers = answers - 1  # as in files, such a column counts from 1
+    extras = column("weight"), column("participant")
+    return _Read(cells, form.kind, answers, *extras, unanswered=form not in SINGLE_ANSWERS)
+
+
+def _read_tensor(X: Any) -> _Read:
+    """Entry (i, j, k) is positive if j is nearer to i than k is; SciPy holds it as (n, n²)."""
+    X = X.tocoo() if hasattr(X, "tocoo") else X
+    n_items = X.shape[0]
+    if math.prod(X.shape) != n_items**3:
+        raise InputError(f"a sparse X must reshape to (n, n, n), and its shape is {X.shape}")
+    places = np.unravel_index(np.ravel_multi_index(tuple(X.coords), X.shape), (n_items,) * 3)
+    return _Read(np.column_stack(places), "anchor", np.asarray(X.data, np.float64))
+
+
+def coding_of(X: Any, y: Any, kind: str | None) -> Coding:
+    """What X and y say, given the kind if that is known."""
+    read = _read(X[:0] if isinstance(X, Triplets) else X)
+    if kind is not None:
+        require_choice("kind", kind, KINDS)
+        if read.kind not in (None, kind):
+            raise InputError(f'X holds questions of kind "{read.kind}", not "{kind}"')
+    kind, given = kind or read.kind, _given(read, y)
+    if kind is None and given is None and read.untold:
+        note(
+            'the titles tell nothing, so the odd item is taken to be last; else give kind="anchor"'
+        )
+    if given is None or given.dtype.kind not in "biuf":
+        return Coding(kind or "odd", "item")
+    if given.dtype.kind == "b" or (given < 0).any():
+        if kind == "odd":
+            raise InputError('True and False, or signed votes, answer questions of kind "anchor"')
+        return Coding("anchor", "truth" if given.dtype.kind == "b" else "votes")
+    shown = read.cells if len(read.cells) == len(given) else np.empty((len(given), 0))
+    items = shown.dtype != object and (shown == given[:, None]).any(axis=1).all()
+    if items and (given.max(initial=0) > 2 or y is None):
+        return Coding(kind or "odd", "item")
+    return _coding_of_numbers(set(np.unique(given).tolist()), kind)
+
+
+def _coding_of_numbers(values: set[float], kind: str | None) -> Coding:
+    if kind is None and values in ({0, 1}, {1, 2}):
+        cause = "y holds {:g} and {:g}, which could answer either kind of question".format(
+            *sorted(values)
+        )
+        raise InputError(f'{cause}; give kind="odd" or kind="anchor"')
+    if kind == "odd" or (kind is None and values != {1}):
+        return Coding("odd", "position")
+    if 0 in values and values <= {0, 1}:
+        note("in y, 1 is taken to mean that the second item is the nearer, and 0 the third")
+        return Coding("anchor", "truth")
+    return Coding("anchor", "position" if 2 in values and values <= {1, 2} else "votes")
+
+
+def _given(read: _Read, y: Any) -> NDArray[Any] | None:
+    given = read.y if y is None else y
+    return None if given is None else np.asarray(given).ravel()
+
+
+def questions_in(X: Any, kind: str) -> tuple[Triplets, NDArray[Any]]:
+    """The questions, and their items as the caller wrote them."""
+    read = _read(X)
+    if read.kind not in (None, kind):
+        raise InputError(
+            f'X holds questions of kind "{read.kind}", and the fit was of kind "{kind}"'
+        )
+    return X if isinstance(X, Triplets) else Triplets(read.cells, kind), read.cells
+
+
+def answers_in(X: Any, y: Any, coding: Coding, sample_weight: Any) -> Triplets:
+    """The answers, the close pair first."""
+    read = _read(X)
+    answers = X
+    if not isinstance(X, Triplets):
+        answers = Triplets(
+            read.cells, coding.kind, None, read.weights, participants=read.participants
+        )
+    weights = answers._weights * Triplets(answers._rows, weights=sample_weight)._weights
+    given, rows = _given(read, y), answers._rows.copy()
+    if given is None and read.unanswered:
+        raise InputError("X holds questions but no answers; pass those as y")
+    if given is not None:
+        if len(given) != len(rows):
+            raise InputError(f"y has {len(given):,} answers for {len(rows):,} questions")
+        rows = odd_last(rows, _odd_positions(read.cells, given, coding))
+        weights = weights * np.abs(given) if coding.form == "votes" else weights
+    return replace(answers, rows=rows, weights=weights)
+
+
+def _odd_positions(cells: NDArray[Any], given: NDArray[Any], coding: Coding) -> NDArray[Any]:
+    if coding.form in ("truth", "votes"):
+        valid, odd = np.isfinite(given), np.where(given > 0, 2, 1)
+    elif coding.form == "position":
+        valid, odd = np.isin(given, (0, 1, 2)), given if coding.kind == "odd" else 3 - given
+    else:
+        named = (
+            cells.astype(str)
+            == given.astype(cells.dtype if given.dtype.kind == "f" else str).astype(str)[:, None]
+        )
+        named[:, 0] &= coding.kind == "odd"
+        valid, odd = named.any(axis=1), named.argmax(axis=1)
+        odd = 3 - odd if coding.kind == "anchor" else odd
+    if not valid.all():
+        row = int(valid.argmin())
+        cause = f"the answer {some([str(given[row])])} is neither an item on offer nor its position"
+        raise InputError(f"{cause}, counted from 0", Location(None, row + 1))
+    return odd

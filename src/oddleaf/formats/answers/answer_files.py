@@ -1,0 +1,171 @@
+"""Tables of answers."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from oddleaf.core.names import Names
+from oddleaf.core.triplets import Participants, Triplets, odd_last, replace
+from oddleaf.errors import InputError, Location, note
+from oddleaf.formats.answers.picked_item import (
+    NO_ANSWER,
+    Picks,
+    picked_positions,
+    voted,
+    votes_in,
+    weighted,
+)
+from oddleaf.formats.answers.shown_items import (
+    FAN_WORD,
+    from_lines,
+    in_order,
+    index_items,
+    repeats,
+    word_for_fan,
+)
+from oddleaf.formats.answers.study_store import is_store, read_store
+from oddleaf.formats.files.reading import FilePath, name_of
+from oddleaf.formats.lists.id_names import read_names
+from oddleaf.formats.tables.roles import ANSWERS, Columns, Layout, plain, read_rows
+from oddleaf.formats.tables.table import Table, write_table
+from oddleaf.kernels.arrays import Ints
+from oddleaf.kernels.lca import FAN
+
+
+def read_triplets(
+    path: FilePath, *, columns: Columns = None, names: Mapping[str, str] | FilePath | None = None
+) -> Triplets:
+    """Read a table or a store of answers, in order. Assumptions and omissions raise `InputWarning`.
+
+    Args:
+        columns: the columns' roles where their titles do not tell: in order, as "anchor,near,far",
+            or by title, as {"odd": "picked"}.
+        names: a name for each id in the file: a mapping, or the path of a table id,name.
+    """
+    if names is not None and not isinstance(names, Mapping):
+        names = read_names(names)
+    if is_store(path):
+        if columns or names:
+            raise InputError("a store has its own columns and names", Location(name_of(path)))
+        answers = read_store(path).answers
+        if not len(answers):
+            raise InputError("the store has no answer yet", Location(name_of(path)))
+        return answers
+    table, layout = read_rows(path, columns, ANSWERS)
+    first = table.where(0)
+    table = _answered(table, layout)
+    table = table.leave_out(repeats(table, layout), "in which an item appears twice")
+    table, picks = _picks(_without_checks(table), layout)
+    if not len(table.lines):
+        cause = "no row holds an answer about three different items; at least one is needed"
+        raise InputError(cause, first)
+    triplets = _as_triplets(table, layout, picks, names)
+    return _from_central(triplets) if layout.form.kind == "central" else triplets
+
+
+def write_triplets(triplets: Triplets, path: FilePath) -> None:
+    """Write answers as a CSV file that `read_triplets` reads back."""
+    names = pl.Series(list(triplets.names), dtype=pl.String)
+    columns = [names.gather(column) for column in triplets._rows.T]
+    header = ["anchor", "near", "far"] if triplets.kind == "anchor" else ["a", "b", "odd"]
+    if triplets._fans.any():
+        word = word_for_fan(triplets.names)
+        like_positions = names.str.contains(r"(?i)^[()]*[123abc]([.,]0+(e\+00)?)?[()]*$").any()
+        header[2:] = "c", "odd item" if like_positions else "odd"
+        columns.append(columns[2].clone().scatter(np.flatnonzero(triplets._fans), word))
+    if np.any(triplets._weights != 1):
+        header.append("weight")
+        columns.append(pl.Series(triplets._weights).cast(pl.String).str.strip_suffix(".0"))
+    if triplets.participants is not None:
+        header.append("participant")
+        columns.append(pl.Series(triplets.participants.tolist(), dtype=pl.String))
+    write_table(path, header, columns)
+
+
+def _answered(table: Table, layout: Layout) -> Table:
+    """The table without its skipped questions; any other empty cell is an error."""
+    form = layout.form
+    if table.bare_na and len(form.roles) == 3:
+        table = _without_na(table, layout.shown[: 1 if form.kind == "anchor" else 2])
+    if table.codes.min() > 0:
+        return table
+    answers = form.roles[3:] or form.items[1 if form.kind == "anchor" else 2 :]
+    skipped = np.count_nonzero(table.codes[:, [layout.column[role] for role in answers]], 1) == 0
+    if len(form.counts) == 3 and "votes_none" in layout.column:
+        skipped &= table.codes[:, layout.column["votes_none"]] == 0
+    for column in layout.shown:
+        table.require_filled(column, ~skipped)
+    table = table.leave_out(skipped, "with no answer")
+    return _without_decimals(table, layout) if skipped.any() and len(form.roles) == 3 else table
+
+
+def _without_na(table: Table, asked: list[int]) -> Table:
+    """R's NA is a gap, unless it is an item in the columns that even a skipped question fills."""
+    is_item = "NA" in table.texts.gather(table.distinct(asked))
+    return table if is_item else table.respelled(table.texts.replace("NA", ""))
+
+
+def _without_decimals(table: Table, layout: Layout) -> Table:
+    """pandas writes whole numbers as 3.0 in the columns that have gaps, and as 3 in the others."""
+    first, _, last = (table.texts.gather(table.distinct([column])) for column in layout.shown)
+    if first.str.contains(r"^\d+$").all() and last.str.contains(r"^\d+[.,]0+$").all():
+        return table.respelled(table.texts.str.replace(r"^(\d+)[.,]0+$", "$1"))
+    return table
+
+
+def _without_checks(table: Table) -> Table:
+    """tripletTools marks the questions that only test attention."""
+    titles = list(map(plain, table.header or ()))
+    if "samplealg" not in titles:
+        return table
+    checks = table.column(titles.index("samplealg")) == "check"
+    return table.leave_out(checks.to_numpy(), "marked as a check of attention")
+
+
+def _picks(table: Table, layout: Layout) -> tuple[Table, Picks]:
+    """The rows that hold an answer, and their answers."""
+    if len(layout.form.counts) > 1:
+        votes = votes_in(table, layout)
+        unvoted = votes.sum(axis=1) == 0
+        table = table.leave_out(unvoted, "with no vote")
+        return table, voted(table, layout, votes[~unvoted])
+    last = picked_positions(table, layout)
+    if NO_ANSWER in last:
+        table, last = table.leave_out(last == NO_ANSWER, "with no answer"), last[last != NO_ANSWER]
+    return table, weighted(table, layout, last)
+
+
+def _as_triplets(
+    table: Table, layout: Layout, picks: Picks, names: Mapping[str, str] | None
+) -> Triplets:
+    rows, items = index_items(table, layout, names)
+    if layout.form.answer is None and not layout.form.counts:
+        _note_placeholders(rows, items, table)
+    kind = "odd" if layout.form.kind == "odd" else "anchor"
+    rows = odd_last(rows[picks.rows], picks.last)
+    triplets = from_lines(rows, kind, items, table.file, table.lines[picks.rows])
+    triplets = replace(triplets, fans=picks.last == FAN)
+    if picks.weights is not None:
+        triplets = replace(triplets, weights=picks.weights)
+    if (column := layout.column.get("participant", table.width)) < table.width:
+        codes = table.distinct([column])
+        people, index = in_order(table, codes, table.texts.gather(codes))
+        who = Participants(index[table.codes[picks.rows, column]], people)
+        triplets = replace(triplets, participants=who)
+    return triplets
+
+
+def _from_central(central_last: Triplets) -> Triplets:
+    """If x is the most central of x, y and z, then y is nearer to x than to z, and z than to y."""
+    twice = central_last[np.arange(len(central_last)).repeat(2)]
+    rows = central_last._rows.take([0, 2, 1, 1, 2, 0], axis=1).reshape(-1, 3)
+    return replace(twice, rows=rows)
+
+
+def _note_placeholders(rows: Ints, items: Names, table: Table) -> None:
+    """An item such as NA that is only ever the last of a row is likelier a missing answer."""
+    for word in ("NA", "NaN", "nan", "N/A", "NULL", "None", FAN_WORD):
+        if word in items and not np.any(rows[:, :2] == items.position[word]):
+            message = f"{word!r} is taken as an item; to skip a question leave the answer empty"
+            note(message, table.where(int((rows[:, 2] == items.position[word]).argmax())))

@@ -1,0 +1,130 @@
+"""Which of a row's three items was picked: by name, by position, or by counts of votes."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from oddleaf.errors import InputError, Location, note, quoted
+from oddleaf.formats.answers.shown_items import FAN_WORD
+from oddleaf.formats.tables.roles import Layout, is_count
+from oddleaf.formats.tables.table import Table
+from oddleaf.kernels.arrays import Codes, Floats, Ints, Longs
+from oddleaf.kernels.lca import FAN
+
+NO_ANSWER, _NOT_SHOWN = -1, -2
+# For each word the position that is put last: the odd, the central or the far item's.
+_MISSING = dict.fromkeys(("na", "nan", "n/a", "null"), NO_ANSWER)
+_OF_THREE = {"1": 0, "2": 1, "3": 2, "a": 0, "b": 1, "c": 2}
+_OF_TWO = {"1": 2, "2": 1, "left": 2, "right": 1}
+_OTHER_WORDS = {"a": {"a": 2, "b": 1}, "true, or 1,": {"true": 2, "false": 1, "1": 2, "-1": 1}}
+
+
+class Picks(NamedTuple):
+    """A table's answers, of which a row with votes gives several."""
+
+    last: Codes
+    """The position of the odd, the central or the far item; or `FAN`."""
+    weights: Floats | None
+    rows: Longs | slice = slice(None)
+    """The table's row for each answer."""
+
+
+def picked_positions(table: Table, layout: Layout) -> Codes:
+    """For each row, `Picks.last` or `NO_ANSWER`."""
+    form = layout.form
+    if form.answer is None:
+        return np.full(len(table.lines), 2, np.int8)
+    answer, cell = table.spellings(layout.column[form.answer])
+    # pandas writes a column of whole numbers with gaps as 3.0, and R marks a gap with NA.
+    whole = answer.str.replace(r"^(-?\d+)[.,]0+(e\+00)?$", "$1")
+    word = whole.str.to_lowercase().str.strip_chars("()")
+    words = _MISSING | ({FAN_WORD: FAN} if form.kind == "odd" else {})
+    by_name = _meanings(word, words)[cell]
+    if not whole.equals(answer):
+        code = whole.replace_strict(table.texts, np.arange(len(table.texts)), default=-1)
+        _mark_items(by_name, code.to_numpy()[cell], table, layout)
+    _mark_items(by_name, table.codes[:, layout.column[form.answer]], table, layout)
+    by_place = _meanings(word, words | (_OF_TWO if form.kind == "anchor" else _OF_THREE))
+    last = _likelier(table, layout, by_name, by_place[cell])
+    if _NOT_SHOWN not in last:
+        return last
+    for first, other in _OTHER_WORDS.items() if form.kind == "anchor" else ():
+        if _NOT_SHOWN not in (found := _meanings(word, words | other)):
+            note(f"{first} is taken to mean that the first option is nearer", Location(table.file))
+            return found[cell]
+    row = int((last == _NOT_SHOWN).argmax())
+    given = f"the answer {quoted(answer[int(cell[row])])}"
+    from_zero = whole.is_in(["0", "1", "2"]).all()
+    remedy = "if they count from 0, add 1 to the column" if from_zero else "correct the row"
+    cause = f"{given} is neither an item on offer nor its position, counted from 1"
+    raise InputError(f"{cause}; {remedy}", table.where(row))
+
+
+def _mark_items(last: Codes, answers: Ints, table: Table, layout: Layout) -> None:
+    """Set `last` where the answer's code is that of an item on offer."""
+    anchored = layout.form.kind == "anchor"
+    for place in range(anchored, 3):
+        named = answers == table.codes[:, layout.shown[place]]
+        np.putmask(last, named, 3 - place if anchored else place)
+
+
+def _meanings(word: pl.Series, known: dict[str, int]) -> Codes:
+    return word.replace_strict(known, default=_NOT_SHOWN, return_dtype=pl.Int8).to_numpy()
+
+
+def _likelier(table: Table, layout: Layout, by_name: Codes, by_place: Codes) -> Codes:
+    """Of the readings of the answers as items and as positions, the one that is meant."""
+    role = layout.form.answer or ""
+    if role == "position" or layout.stated:
+        return by_place if role == "position" else by_name
+    differ = (by_name != by_place) & (by_place >= 0) & (by_place != FAN)
+    both_fit = _NOT_SHOWN not in by_name and _NOT_SHOWN not in by_place
+    if both_fit and differ.any() and "far" not in layout.column:  # a winner beside a loser is an id
+        title = table.first_row[layout.column[role]]
+        remedy = f"say which with --columns '{role}={title}' or --columns 'position={title}'"
+        cause = f"column {quoted(title)} could hold ids or positions"
+        raise InputError(f"{cause}; {remedy}", table.where(int(differ.argmax())))
+    return min(by_name, by_place, key=lambda way: np.count_nonzero(way == _NOT_SHOWN))
+
+
+def weighted(table: Table, layout: Layout, last: Codes) -> Picks:
+    """One answer a row. As in cblearn, a negative count of anchored answers is for the opposite."""
+    if "weight" not in layout.column:
+        return Picks(last, None)
+    column, form = layout.column["weight"], layout.form
+    ordered = form.items[2] == "far" and form.answer is None
+    if not (form.counts or (ordered and is_count(table, column))):
+        return Picks(last, _not_negative(table, column, "weight"))
+    counts = table.numbers(column)
+    if form.counts or counts.min() < 0:
+        sign = "if positive for the first option as the nearer, and if negative for the second"
+        note(f"column {table.title(column)} is taken as votes: {sign}", Location(table.file))
+    return Picks(np.where(counts < 0, 1, 2).astype(np.int8), np.abs(counts))
+
+
+def votes_in(table: Table, layout: Layout) -> Floats:
+    """For each row, the votes for each value of `Picks.last`. An empty cell is no vote."""
+    form, votes = layout.form, np.zeros((len(table.lines), 4))
+    places = (2, 1) if form.kind == "anchor" else (0, 1, 2, FAN)
+    for place, role in zip(places, (*form.counts, "votes_none"), strict=False):
+        if role in layout.column:
+            votes[:, place] = _not_negative(table, layout.column[role], "count", may_be_empty=True)
+    return votes
+
+
+def voted(table: Table, layout: Layout, votes: Floats) -> Picks:
+    """An answer for each option that has votes. A column with their total is not a weight."""
+    rows, last = np.nonzero(votes)
+    weights, column = votes[rows, last], layout.column.get("weight")
+    if column is not None and not is_count(table, column):
+        weights *= _not_negative(table, column, "weight")[rows]
+    return Picks(last.astype(np.int8), weights, rows)
+
+
+def _not_negative(table: Table, column: int, what: str, may_be_empty: bool = False) -> Floats:
+    values = table.numbers(column, may_be_empty)
+    if values.min(initial=0) < 0:
+        row = int((values < 0).argmax())
+        raise InputError(f"the {what} {values[row]:g} is negative; correct it", table.where(row))
+    return values

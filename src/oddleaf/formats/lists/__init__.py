@@ -1,0 +1,1 @@
+"""Tables that list things: names for ids, items, tips and vectors."""

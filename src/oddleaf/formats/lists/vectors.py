@@ -1,0 +1,81 @@
+"""Tables of numbers, one row for each item."""
+
+import re
+from collections import Counter
+from itertools import takewhile
+
+import numpy as np
+import polars as pl
+
+from oddleaf.core.names import Names
+from oddleaf.errors import InputError, Location, note, quoted, some
+from oddleaf.formats.files.limits import ITEMS
+from oddleaf.formats.files.reading import FilePath
+from oddleaf.formats.tables.damaged_ids import note_doubtful_names
+from oddleaf.formats.tables.roles import plain
+from oddleaf.formats.tables.sheet import NUMBER
+from oddleaf.formats.tables.table import Table, read_table
+from oddleaf.kernels.arrays import Floats
+
+_NAME_TITLES = re.compile("(?:item|object)?(?:id|name|index)|item|word|unnamed0|")
+
+
+def read_vectors(path: FilePath) -> tuple[Names, Floats]:
+    """The items and their vectors; see `_is_header` and `_name_column`."""
+    table = read_table(path, _is_header, row_names=True)
+    table.require_rows()
+    table.require_width(table.width)
+    ITEMS.require(len(table.lines), Location(table.file))
+    ids = range(_id_titles(table.header or []))
+    named = _name_column(table, ids)
+    columns = [column for column in range(table.width) if column not in (named, *ids)]
+    if not columns:
+        raise InputError("there is no column of numbers", table.where(0))
+    points = np.column_stack([table.numbers(column) for column in columns])
+    return Names.numbered(len(points)) if named is None else _names(table, named), points
+
+
+def _id_titles(row: list[str]) -> int:
+    """How many first columns are titled as ids are; later, such a word may be a feature."""
+    return len(list(takewhile(_NAME_TITLES.fullmatch, map(plain, row))))
+
+
+def _is_header(row: list[str]) -> bool:
+    """Several titles and no number; or the titles 0, 1, 2, ... that pandas gives an array."""
+    counted = [str(place) for place in range(len(row))]
+    if len(row) > 2 and row == counted:
+        return True
+    rest = row[_id_titles(row) :]
+    if 0 < len(rest) < len(row) and rest == counted[: len(rest)]:
+        return True
+    return sum(map(bool, row)) > 1 - (row[0] == "") and not re.search(
+        r"(?m)^[-+.\d]", "\n".join(row)
+    )
+
+
+def _name_column(table: Table, ids: range) -> int | None:
+    """The first column of text, or else of `ids`, where row names are the last resort."""
+    is_number = table.texts.str.contains(NUMBER).to_numpy()
+    for place in range(table.width):
+        numbers = is_number[table.codes[:, place]]
+        if not (numbers.all() if place in ids else numbers.any()):
+            return place
+    return min(
+        ids, key=lambda place: plain(table.first_row[place]) in ("", "unnamed0"), default=None
+    )
+
+
+def _names(table: Table, column: int) -> Names:
+    table.require_filled(column)
+    table.names_in([column])
+    seen, names = Counter[str](), []
+    for name in table.column(column).to_list():
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    if plain(names[-1]) in ("total", "sum", "mean", "average"):
+        note(f"{quoted(names[-1])} is taken as an item; else remove the row", table.where(-1))
+    if len(seen) < len(names):
+        repeated = some(name for name, times in seen.items() if times > 1)
+        note(f"names used twice get a number: {repeated}", Location(table.file))
+    note_doubtful_names(pl.Series(list(seen)), table.file)
+    return Names.checked(names)

@@ -1,0 +1,1 @@
+"""The stored formats of fitted models and of the online learner."""

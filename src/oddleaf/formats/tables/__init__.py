@@ -1,0 +1,1 @@
+"""A table of any format, read into one frame of text."""

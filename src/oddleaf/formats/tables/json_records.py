@@ -1,0 +1,94 @@
+"""JSON Lines, or one JSON list of the same records: objects or arrays."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddleaf.errors import InputError, Location
+from oddleaf.formats.files.limits import ROWS
+from oddleaf.formats.tables.sheet import Sheet, as_sheet, guarded, require_cells, with_titles
+
+_BETWEEN = re.compile(r"(?:[\s,]|(?:#|//|```).*)*+")
+_OUTER_LIST = re.compile(r"\[(?=\s*[\[{])")
+_WORDS = {None: "", True: "true", False: "false"}
+_BATCH = 100_000
+# Numbers keep their digits, but a whole one loses the decimal that a column with gaps gave it.
+_DECODER = json.JSONDecoder(
+    parse_int=str,
+    parse_float=lambda digits: digits.removesuffix(".0"),
+    parse_constant=lambda word: "" if word == "NaN" else word,
+)
+
+
+def read_records(data: bytes, file: str) -> Sheet:
+    """The keys of objects are the titles, and a key that is missing is an empty cell."""
+    records, frames, lines = _records(data.decode(), file), [], list[int]()
+    keys: dict[str | int, None] = {}
+    while batch := list(islice(records, _BATCH)):
+        rows = [_cells(record) for _, record in batch]
+        keys.update((key, None) for row in rows for key in row)
+        lines += (line for line, _ in batch)
+        ROWS.require(len(lines), Location(file))
+        require_cells(len(lines) * len(keys), Location(file))
+        try:
+            columns = {str(key): [row.get(key) for row in rows] for key in keys}
+            frames.append(pl.DataFrame(columns, dict.fromkeys(columns, pl.String)))
+        except UnicodeError:
+            cause = "a \\u escape stands for half a character; correct it"
+            raise InputError(cause, Location(file)) from None
+    frame = pl.concat(frames, how="diagonal")
+    if not any(isinstance(key, str) for key in keys):
+        return as_sheet(file, frame.select(guarded(pl.all())), np.array(lines, np.int32), None)
+    frame = with_titles(frame.columns, frame.fill_null("").get_columns())
+    return as_sheet(file, frame, np.array([lines[0], *lines], np.int32), True)
+
+
+def _records(text: str, file: str) -> Iterator[tuple[int, Any]]:
+    """Each record with its line."""
+    outer = _OUTER_LIST.match(text, _after_gap(text, 0))
+    at, end = outer.end() if outer else 0, len(text.rstrip())
+    if outer and text[end - 1] != "]":
+        raise InputError("the JSON list never closes; copy the file again", Location(file))
+    line, counted, kind = 1, 0, ""
+    while (at := _after_gap(text, at)) < end - bool(outer):
+        line, counted, kind = line + text.count("\n", counted, at), at, kind or text[at]
+        if text[at] != kind:
+            what = "an object" if kind == "{" else "an array"
+            cause = f"expected {what}, as in the first record; correct or remove this one"
+            raise InputError(cause, Location(file, line))
+        try:
+            record, at = _DECODER.raw_decode(text, at)
+        except (json.JSONDecodeError, RecursionError) as error:
+            reason = getattr(error, "msg", "nested too deeply").lower().removesuffix(" at")
+            cause = f"this record is not valid JSON ({reason}); correct or remove it"
+            raise InputError(cause, Location(file, line)) from None
+        yield line, record
+
+
+def _after_gap(text: str, at: int) -> int:
+    gap = _BETWEEN.match(text, at)
+    return gap.end() if gap else at
+
+
+def _cells(record: dict[str, Any] | list[Any]) -> dict[Any, str]:
+    """A list x as x_1, x_2, ... and an object as x_key. What lies deeper is passed over."""
+    cells: dict[Any, str] = {}
+    for key, value in record.items() if isinstance(record, dict) else enumerate(record):
+        if isinstance(value, dict | list) and isinstance(key, str):
+            parts = value.items() if isinstance(value, dict) else enumerate(value, 1)
+            for part, inner in parts:
+                cells.setdefault(f"{key}_{part}", _text(inner))
+        else:
+            cells[key] = _text(value)
+    return cells
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return "" if isinstance(value, dict | list) else _WORDS[value]

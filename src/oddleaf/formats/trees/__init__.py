@@ -1,0 +1,1 @@
+"""Tree files: Newick, NEXUS and lists of edges."""

@@ -1,0 +1,175 @@
+"""Newick text to trees. `Tree.to_newick` writes it."""
+
+import re
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from itertools import islice, pairwise, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddleaf.core.names import Names
+from oddleaf.core.topology.assemble import assemble_many
+from oddleaf.core.tree import Tree
+from oddleaf.errors import InputError, Location, quoted
+from oddleaf.formats.files.limits import ITEMS
+from oddleaf.formats.trees.distinct import distinct_names
+from oddleaf.formats.trees.newick_nodes import Nodes, Text, read_nodes
+from oddleaf.kernels.arrays import Floats, Ints, Longs
+
+_WEIGHT = re.compile(rb"\[&W(?:\s++|(?=[\d.]))([^\][]*+)\]", re.IGNORECASE)
+_ROOTING = re.compile(rb"\[&([RU])\]", re.IGNORECASE)
+_TITLES = re.compile(rb"""(?:[ \t]*+(?:#[^\n]*+|(?!['"])[^\n()\[;]*+)\n)*+""")
+_REMARK = re.compile(rb"[ \t]*+\n\s*+([^()\[\]]++)")  # with brackets it could be a cut-off tree
+_COUNTS = re.compile(rb"(?:\s|[-+]?+[\d.]++(?:[eE][-+]?+\d++)?+\s)*+")
+_DECIMAL_COMMA = re.compile(rb":\s*+-?\d++,\d++(?:[eE][-+]?\d++)?\s*+[,)]")
+
+
+class Tips(NamedTuple):
+    """The tips of several trees."""
+
+    names: list[str]
+    """Distinct."""
+    ids: Ints
+    """For each tip, the index of its name."""
+    starts: Longs
+    """Where each tree's tips start, and where the last's end."""
+
+
+def parse_newick(text: Text) -> list[Tree]:
+    """Every tree in the text, between any lines of titles, counts or # comments."""
+    titles = _TITLES.match(text.data)
+    start = titles.end() if titles and text.data.find(b"(", titles.end()) >= 0 else 0
+    note_passed(text, 0, start)
+    end = text.data.rfind(b";") + 1
+    if end > start and (remark := _REMARK.fullmatch(text.data, end)):
+        passed = quoted(remark[1].decode().strip())
+        text.note("end", f"text after the last tree is passed over: {passed}", remark.start(1))
+    else:
+        end = len(text.data)
+    return parse_parts(text, np.array([[start, end]]))[0]
+
+
+def parse_parts(
+    text: Text, parts: Longs, rename: Callable[[Tips], Tips] | None = None
+) -> tuple[list[Tree], Longs]:
+    """The trees in some spans of the text, and the offset of each.
+
+    All steps work on the whole at once, so that a tree costs little more than its objects.
+    """
+    nodes = read_nodes(text, parts)
+    leads, written = nodes.trees, nodes.tips
+    if not len(leads):
+        return [], leads[:, 2]
+    text.n_trees += len(leads)
+    _refuse_decimal_commas(nodes, text, int(parts[0, 0]), int(parts[-1, 1]))
+    leaves = np.flatnonzero(nodes.is_tip).astype(np.int32)
+    tip_starts = np.append(0, np.searchsorted(leaves, np.flatnonzero(nodes.depths == 0), "right"))
+    places = list(map(text.where, leads[:, 2].tolist()))
+    columns = _columns(nodes, leaves, places)
+    del nodes, leaves  # the names need the room
+    tips = Tips(*distinct_names(written, int(tip_starts[-1])), tip_starts)
+    ITEMS.require(len(tips.names), Location(text.file))
+    names = _names(rename(tips) if rename else tips, places)
+    trees = []
+    for own_names, where, (weight, unrooted), parent, lengths, supports, clades in zip(
+        names, places, _flags(text, leads), *columns, strict=False
+    ):
+        tree = Tree._unchecked(parent, own_names, lengths, supports, weight)
+        tree._where, tree._unrooted, tree._labels = where, unrooted, clades
+        trees.append(tree)
+    return trees, leads[:, 2]
+
+
+def _refuse_decimal_commas(nodes: Nodes, text: Text, start: int, end: int) -> None:
+    """Otherwise the fractions in (a:0,5,b:0,25,c:1,75) would be tips."""
+    if nodes.lengths is None:
+        return
+    n_bare = int(np.count_nonzero(np.isnan(nodes.lengths) & nodes.is_tip))
+    if n_bare > 2 and not (nodes.lengths % 1 > 0).any():
+        found = list(islice(_DECIMAL_COMMA.finditer(text.data, start, end), n_bare))
+        if len(found) == n_bare:
+            cause = f"the branch length {quoted(found[0][0][1:-1].decode())} has a decimal comma"
+            remedy = "write lengths with a point, or a blank after each comma between tips"
+            raise InputError(f"{cause}; {remedy}", text.where(found[0].start()))
+
+
+def _columns(nodes: Nodes, leaves: Ints, places: list[Location]) -> list[Iterable[Any]]:
+    """For each tree, its parent array; its lengths; its supports; and the names of its clades."""
+    parent, source, starts = assemble_many(nodes.depths, leaves, nodes.lengths)
+    lengths = None if nodes.lengths is None else nodes.lengths[source]
+    if lengths is not None and (endless := np.isinf(lengths)).any():
+        where = places[np.searchsorted(starts, endless.argmax(), "right") - 1]
+        raise InputError("branch lengths add up to more than a number holds; scale them", where)
+    return [
+        _cut(parent, starts),
+        repeat(None) if lengths is None else _cut_numbers(lengths, starts),
+        repeat(None) if nodes.supports is None else _cut_numbers(nodes.supports[source], starts),
+        repeat(None) if nodes.clades is None else _cut(nodes.clades[source], starts),
+    ]
+
+
+def _cut(values: NDArray[Any] | list[str], starts: Longs) -> list[Any]:
+    if len(starts) == 2:
+        return [values]
+    return [values[start:end] for start, end in pairwise(starts.tolist())]
+
+
+def _cut_numbers(values: Floats, starts: Longs) -> list[Floats | None]:
+    missing = np.logical_and.reduceat(np.isnan(values), starts[:-1]).tolist()
+    return [None if none else own for own, none in zip(_cut(values, starts), missing, strict=True)]
+
+
+def _names(tips: Tips, places: list[Location]) -> list[Names]:
+    """Each tree's names, refusing a repeated one."""
+    names, ids, starts = tips
+    if np.array_equal(ids, np.arange(len(names), dtype=np.int32)):
+        return list(map(Names, _cut(names, starts)))
+    each = list(map(Names, _cut(np.array(names, object)[ids].tolist(), starts)))
+    keys = np.sort(np.repeat(np.arange(len(each)) * len(names), np.diff(starts)) + ids)
+    for tree in keys[1:][keys[1:] == keys[:-1]][:1] // len(names):
+        try:
+            Names.checked(list(each[tree]))
+        except InputError as error:
+            raise InputError(error.cause, places[tree]) from None
+    return each
+
+
+def _flags(text: Text, leads: Longs) -> list[tuple[float, bool | None]]:
+    """From what precedes each tree: its weight, and whether it is called unrooted."""
+    for _, first, start in leads[leads[:, 1] < leads[:, 2]].tolist():
+        if text.data[first:start].rpartition(b"\n")[2].lstrip().startswith(b"#"):
+            raise InputError("a tree follows a #; remove the # or the line", text.where(start))
+        note_passed(text, first, start)
+    flags, known = [], dict[bytes, tuple[float, bool | None]]()
+    for before, start in zip(leads[:, 0].tolist(), leads[:, 2].tolist(), strict=True):
+        lead = text.data[before:start]
+        if lead not in known:
+            rooting = _ROOTING.search(lead)
+            known[lead] = _weight(lead, text, start), rooting[1] in b"Uu" if rooting else None
+        flags.append(known[lead])
+    return flags
+
+
+def note_passed(text: Text, start: int, end: int) -> None:
+    """Say that a span is passed over, unless it holds only numbers, such as a count of trees."""
+    if not _COUNTS.fullmatch(text.data, start, end):
+        passed = text.data[start:end].lstrip()
+        message = f"text before a tree is passed over: {quoted(passed.decode().strip())}"
+        text.note("text", message, end - len(passed))
+
+
+def _weight(lead: bytes, text: Text, offset: int) -> float:
+    found = _WEIGHT.search(lead)
+    if not found:
+        return 1.0
+    written = found[1].decode().replace(" ", "")
+    try:
+        weight = float(Fraction(written)) if "/" in written else float(written)
+    except (ValueError, ZeroDivisionError, OverflowError):
+        weight = np.nan
+    if not 0 <= weight < np.inf:
+        cause = f"the tree's weight {quoted(written)} is not a number from 0 up"
+        raise InputError(f"{cause}; write it as in [&W 0.25] or [&W 1/4]", text.where(offset))
+    return weight

@@ -1,0 +1,212 @@
+"""The nodes of Newick text, as columns: their depths, names, lengths and supports."""
+
+import re
+from collections.abc import Iterator
+from math import isfinite, isinf, nan
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddleaf.errors import InputError, Location, quoted
+from oddleaf.formats.files.limits import ITEMS, NAME_LENGTH, ROWS
+from oddleaf.formats.trees import scanner
+from oddleaf.formats.trees.scanner import Batch
+from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
+
+_NUMBER = r"[+-]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][+-]?+\d{1,3}+)?+"
+# IQ-TREE writes 71.5/88 or Node3/88 with the bootstrap last, and GTDB 88:p__Name.
+_SUPPORT_LABEL = re.compile(rf"(?:(Node\d++)/)?(?:(?:{_NUMBER})?/)*({_NUMBER})(?::(.*))?", re.ASCII)
+_ASTRAL_LABEL = re.compile(rf"\[(?:[^;]*+;)*?(?:pp1|localPP)=({_NUMBER})[;\]]", re.ASCII)
+_SUPPORT_KEY = r"[&,:](?:posterior|prob|support|bootstrap|label)=|:B="
+_SUPPORT_COMMENT = re.compile(rf'(?:\[|(?:{_SUPPORT_KEY})"?)({_NUMBER})"?[\],:]'.encode())
+_TWO_NUMBERS = re.compile(rf"({_NUMBER})\s*+:\s*+({_NUMBER}|nan|)", re.IGNORECASE | re.ASCII)
+
+_BATCH = 2**15
+_CHECK_FIRST = 10**8  # a text of more bytes is scanned whole before any of it is kept
+TREES = ROWS._replace(unit="trees", default=5 * 10**6)  # the smallest tree takes over 500 bytes
+
+
+class Text:
+    """A file's text, which can say on what line an offset lies, and gathers notes on it."""
+
+    def __init__(self, data: bytes, file: str) -> None:
+        self.data, self.file = data, file
+        self.n_trees = 0
+        self.notes: dict[str, tuple[str, Location]] = {}
+        """The first of each kind. They are given only if the whole text can be read."""
+        self._offset, self._line = 0, 1
+
+    def where(self, offset: int) -> Location:
+        """Counts from the last offset asked for, so a walk through the text is linear."""
+        if offset > self._offset:
+            self._line += self.data.count(b"\n", self._offset, offset)
+        else:
+            self._line -= self.data.count(b"\n", offset, self._offset)
+        self._offset = offset
+        return Location(self.file, self._line)
+
+    def note(self, kind: str, message: str, offset: int) -> None:
+        """Keep a note, unless there is one of its kind."""
+        if kind not in self.notes:
+            self.notes[kind] = message, self.where(offset)
+
+
+class Nodes(NamedTuple):
+    """The nodes of all trees, children first. `Batch` describes the columns."""
+
+    depths: Ints
+    is_tip: Flags
+    lengths: Floats | None
+    supports: Floats | None
+    clades: NDArray[np.object_] | None
+    """What the inner labels say besides a support."""
+    tips: bytearray
+    trees: Longs
+
+
+def read_nodes(text: Text, parts: Longs) -> Nodes:
+    """The nodes in some spans of the text, each of which holds whole trees."""
+    if np.diff(parts).sum() > _CHECK_FIRST:
+        for _ in _batches(text, parts):
+            pass
+    tips, trees, pieces = bytearray(), [], []
+    for batch in _batches(text, parts):
+        clades = _read_remarks(batch, text)
+        tips += batch.tips.data
+        trees.append(batch.trees.copy())
+        numbers = [None if np.isnan(v).all() else v.copy() for v in (batch.lengths, batch.supports)]
+        pieces.append((batch.depths.copy(), batch.is_tip.copy(), *numbers, clades))
+    depths, is_tip, lengths, supports, names = zip(*pieces, strict=True)
+    sizes = list(map(len, depths))
+    return Nodes(
+        np.concatenate(depths),
+        np.concatenate(is_tip),
+        _joined(lengths, sizes, np.array(nan)),
+        _joined(supports, sizes, np.array(nan)),
+        _joined(names, sizes, np.array("", object)),
+        tips,
+        np.concatenate(trees),
+    )
+
+
+def _joined(pieces: tuple[Any, ...], sizes: list[int], empty: NDArray[Any]) -> NDArray[Any] | None:
+    """A column whose empty pieces are None; None if all are."""
+    if all(piece is None for piece in pieces):
+        return None
+    both = zip(pieces, sizes, strict=True)
+    return np.concatenate([empty.repeat(size) if piece is None else piece for piece, size in both])
+
+
+def _batches(text: Text, parts: Longs) -> Iterator[Batch]:
+    """The text in batches, so that limits and Ctrl-C act at once. Each overwrites the last."""
+    n_bytes = int(np.diff(parts).sum()) + len(parts)
+    size = min(n_bytes, _BATCH)
+    room = Batch(
+        np.empty(size, np.int32),
+        np.empty(size, bool),
+        np.empty(size),
+        np.empty(size),
+        np.empty(n_bytes + 1, np.uint8),
+        np.empty((size, 3), np.int64),
+        np.empty((size, 4), np.int64),
+        np.empty(n_bytes + size, np.uint8),
+    )
+    data, state = np.frombuffer(text.data, np.uint8), np.zeros(scanner.STATE_SIZE, np.int64)
+    most_tips, most_bytes = min(ITEMS.most, n_bytes), min(NAME_LENGTH.most, n_bytes)
+    state[scanner.AT], n_trees, most_trees = parts[0, 0], text.n_trees, TREES.most
+    counters = [scanner.NODES] * 4 + [
+        scanner.TIP_BYTES,
+        scanner.TREES,
+        scanner.REMARKS,
+        scanner.REMARK_BYTES,
+    ]
+    while state[scanner.PART] < len(parts):
+        state[counters] = 0
+        fault = scanner.scan_newick(data, parts, state, room, most_tips, most_bytes)
+        if fault:
+            where = text.where(min(int(state[scanner.AT]), len(text.data.rstrip())))
+            if fault == scanner.TOO_LARGE:
+                ITEMS.require(most_tips + 1, where)
+            raise InputError(scanner.FAULTS[fault], where)
+        n_trees += int(state[scanner.TREES])
+        if n_trees > most_trees:
+            first_extra = room.trees[state[scanner.TREES] - (n_trees - most_trees), 2]
+            TREES.require(n_trees, text.where(int(first_extra)))
+        filled: Iterator[Any] = zip(room, state[counters], strict=True)
+        yield Batch._make(column[:used] for column, used in filled)
+
+
+def _read_remarks(batch: Batch, text: Text) -> NDArray[np.object_] | None:
+    """Fill in the lengths and supports that the scanner left open. Returns the clades' names."""
+    fields = np.array(batch.remark_text.tobytes().decode().split("\0")[:-1], object)
+    labels, lengths, nodes = fields[::2], fields[1::2], batch.remarks[:, 0]
+    is_tip = batch.is_tip[nodes]
+    _check_tips(labels[is_tip].tolist(), batch.remarks[is_tip], text)
+    clades = _read_labels(labels[~is_tip].tolist(), batch.remarks[~is_tip], batch, text)
+    unread = np.isnan(batch.lengths[nodes]) & (lengths != "")
+    rows = zip(labels[unread], lengths[unread], batch.remarks[unread].tolist(), strict=True)
+    for label, written, (node, _, end, _) in rows:
+        support, batch.lengths[node] = _length(written, text, end)
+        if support is not None:
+            batch.supports[node] = support
+            if batch.is_tip[node]:
+                read = f"{quoted(f'{label}:{written}')} is read as a tip, a support and a length"
+                text.note("colon", f"{read}; put a name that holds a colon in single quotes", end)
+    return clades
+
+
+def _check_tips(names: list[str], rows: Longs, text: Text) -> None:
+    """Refuse a name that is too long, and warn of one such as [Clostridium]_scindens."""
+    longest = NAME_LENGTH.most
+    for name, (_, _, end, comments) in zip(names, rows.tolist(), strict=True):
+        if len(name) > longest:
+            NAME_LENGTH.require(len(name), text.where(end))
+        if comments == scanner.GLUED:
+            read = f"a comment is cut from the tip {quoted(name)}"
+            text.note("comment", f"{read}; put a name that holds [ ] in single quotes", end)
+
+
+def _read_labels(
+    labels: list[str], rows: Longs, batch: Batch, text: Text
+) -> NDArray[np.object_] | None:
+    """Fill in inner nodes' supports, from labels or else from comments. Returns their names."""
+    nodes, meanings = rows[:, 0], {label: _meaning(label) for label in set(labels)}
+    batch.supports[nodes] = [meanings[label][0] for label in labels]
+    commented = rows[np.isnan(batch.supports[nodes]) & (rows[:, 3] > 0)]
+    for node, start, end, _ in commented.tolist():
+        if found := _SUPPORT_COMMENT.search(text.data, start, end):
+            batch.supports[node] = _finite(found[1])
+    if not any(name for _, name in meanings.values()):
+        return None
+    clades = np.full(len(batch.depths), "", object)
+    clades[nodes] = [meanings[label][1] for label in labels]
+    return clades
+
+
+def _meaning(label: str) -> tuple[float, str]:
+    """The support and the name in an inner label."""
+    if found := _SUPPORT_LABEL.fullmatch(label):
+        return _finite(found[2]), found[3] or found[1] or ""
+    if label.startswith("[") and (found := _ASTRAL_LABEL.match(label)):
+        return _finite(found[1]), ""
+    return nan, label
+
+
+def _finite(number: str | bytes) -> float:
+    return value if isfinite(value := float(number)) else nan
+
+
+def _length(written: str, text: Text, offset: int) -> tuple[float | None, float]:
+    """A branch length, after the support that may be written before it, as in :1.00:0.04."""
+    found = _TWO_NUMBERS.fullmatch(written) if ":" in written else None
+    number = found[2] if found else written
+    try:
+        length = nan if number in ("", "NA") else float(number)
+        if not isinf(length) and "_" not in number:
+            return _finite(found[1]) if found else None, length
+    except ValueError:
+        pass
+    cause = f"the branch length {quoted(written)} is not a number"
+    remedy = "correct it, or put a name that holds a colon in single quotes"
+    raise InputError(f"{cause}; {remedy}", text.where(offset))

@@ -1,0 +1,1 @@
+"""Choosing questions, and predicting while the answers come in."""

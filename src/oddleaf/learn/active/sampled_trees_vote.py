@@ -1,0 +1,155 @@
+"""A few trees from the posterior, kept up to date as answers arrive.
+
+A tree that gets a new answer wrong moves that answer's items. All trees are swept whenever the
+answers have grown by a few percent, so the work for an answer is constant on average.
+"""
+
+from copy import deepcopy
+
+import numpy as np
+
+from oddleaf.core.names import Names
+from oddleaf.core.topology.assemble import star
+from oddleaf.core.tree import Tree
+from oddleaf.kernels.arrays import Floats, Ints, Singles
+from oddleaf.kernels.incidence import Incidence, enter_rows
+from oddleaf.kernels.jit import lean_kernel
+from oddleaf.kernels.lca import FAN
+from oddleaf.kernels.movable import Movable
+from oddleaf.learn.search.regraft import Chain, chain_from, move, sweep, tree_from
+
+_TREES = 9
+_GROWTH = 1.02
+_BINDING = 1e3  # so cold that no move gives up an answer
+_ENDLESS = 2**62
+
+
+class Particles:
+    """Without `noise`, every tree agrees with every answer."""
+
+    def __init__(self, n_items: int, noise: float, fans: bool, rng: np.random.Generator) -> None:
+        self._names, self._fans, self._rng, self._strict = (
+            Names.blank(n_items),
+            fans,
+            rng,
+            not noise,
+        )
+        self._beta = float(np.log((2 + fans) * (1 - noise) / noise)) if noise else _BINDING
+        self._lists = _Lists(n_items, fans)
+        self._learned, self._swept_at = 0, 0
+        self.restart(star(self._names))
+
+    def restart(self, tree: Tree) -> None:
+        """Start all trees afresh, from one that fits the answers."""
+        self._chains = [self._from(tree) for _ in range(_TREES)]
+
+    def trees(self, names: Names) -> list[Tree]:
+        """The current trees."""
+        return [tree_from(chain, names) for chain in self._chains]
+
+    def votes(self, row: Ints) -> Floats:
+        """The share of the trees that take each position as odd, or none."""
+        return (
+            np.bincount([_odd_position(chain.tree, row) for chain in self._chains], minlength=4)
+            / _TREES
+        )
+
+    def shown(self, rows: Ints, is_fan: np.ndarray) -> list[bool]:
+        """Whether each tree gives all of some answers."""
+        wanted = list(zip(rows, np.where(is_fan, FAN, 2).tolist(), strict=True))
+        return [all(_odd_position(c.tree, row) == odd for row, odd in wanted) for c in self._chains]
+
+    def add(self, rows: Ints, is_fan: np.ndarray, weight: float) -> None:
+        """Record answers, without moving any tree."""
+        for row, fan in zip(rows, is_fan.tolist(), strict=True):
+            self._lists.add(
+                row, np.array([-1, -1, -1] if fan else [0, 0, 1], np.float32) * np.float32(weight)
+            )
+        self._learned += len(rows)
+
+    def learn(self, rows: Ints, is_fan: np.ndarray, weight: float, fitting: Tree | None) -> None:
+        """`fitting` agrees with all answers, these too; it is needed if none of the trees does."""
+        right = self.shown(rows, is_fan)
+        self.add(rows, is_fan, weight)
+        good = [chain for chain, shows in zip(self._chains, right, strict=True) if shows]
+        for number in (number for number, shows in enumerate(right) if not shows):
+            chain, items = self._chains[number], self._rng.permutation(np.unique(rows))
+            gained = move(
+                chain, self._lists.incidence, items, self._beta, self._rng, _ENDLESS, _go_on
+            )[1]
+            if self._strict and len(rows) == 1 and gained > 0 and self.shown(rows, is_fan)[number]:
+                good.append(chain)
+            elif self._strict:
+                self._chains[number] = chain = self._like(good, fitting)
+                move(chain, self._lists.incidence, items, self._beta, self._rng, _ENDLESS, _go_on)
+        if self._learned > _GROWTH * self._swept_at + len(self._names) / 50:
+            self._swept_at = self._learned
+            for chain in self._chains:
+                self._sweep(chain)
+
+    def _like(self, good: list[Chain], fitting: Tree | None) -> Chain:
+        if good or fitting is None:
+            return deepcopy(good[self._rng.integers(len(good))])
+        good.append(self._from(fitting))
+        return good[0]
+
+    def _from(self, tree: Tree) -> Chain:
+        chain = chain_from(tree, self._rng, fans=self._fans)
+        self._sweep(chain)
+        return chain
+
+    def _sweep(self, chain: Chain) -> None:
+        sweep(chain, self._lists.incidence, self._beta, self._rng, _ENDLESS, _go_on)
+
+
+def _go_on() -> None:
+    pass
+
+
+class _Lists:
+    """Each item's rows, with room to grow. A free entry names the item itself, and so counts for
+    nothing."""
+
+    def __init__(self, n_items: int, fans: bool) -> None:
+        self._fans, self._used = fans, np.zeros(n_items, np.int64)
+        self.incidence = self._with_room(np.full(n_items, 4))
+
+    def _with_room(self, room: np.ndarray) -> Incidence:
+        others = np.repeat(np.arange(len(room), dtype=np.int32), 2 * room).reshape(-1, 2)
+        own = np.zeros(len(others) * self._fans, np.float32)
+        return Incidence(
+            np.append(0, room.cumsum()), others, np.zeros(others.shape, np.float32), own
+        )
+
+    def add(self, row: Ints, payoffs: Singles) -> None:
+        old = self.incidence
+        if any(old.start[item] + self._used[item] == old.start[item + 1] for item in row.tolist()):
+            self.incidence = new = self._with_room(
+                np.maximum(np.diff(old.start), self._used * 3 // 2 + 8)
+            )
+            places = np.arange(len(old.others)) + np.repeat(
+                new.start[:-1] - old.start[:-1], np.diff(old.start)
+            )
+            for before, after in zip(old[1 : 3 + self._fans], new[1:], strict=False):
+                after[places] = before
+        enter_rows(self.incidence, self._used, row[None], payoffs[None])
+
+
+@lean_kernel
+def _odd_position(tree: Movable, row: Ints) -> int:
+    """Go down until one item parts from the others; it is odd unless they part at that node."""
+    node, odd = tree.child[-1, 0], -1
+    while odd < 0:
+        a, b, c = (
+            tree.key[row[0]] > tree.key[node],
+            tree.key[row[1]] > tree.key[node],
+            tree.key[row[2]] > tree.key[node],
+        )
+        odd = -1 if a == b == c else 2 if a == b else 1 if a == c else 0
+        node = tree.child[node, int(b if odd == 0 else a)]
+    one, other = tree.key[row[(odd + 1) % 3]], tree.key[row[(odd + 2) % 3]]
+    while tree.flat[node]:
+        if (one > tree.key[node]) != (other > tree.key[node]):
+            return FAN
+        node = tree.child[node, int(one > tree.key[node])]
+    return odd

@@ -1,0 +1,1 @@
+"""The tree that agrees with every answer, or a conflict that shows there is none."""

@@ -1,0 +1,241 @@
+"""Aho's construction in O(m log² n) at any depth, after Henzinger, King and Warnow (1999).
+
+The close pairs are the edges of one graph. Each round deletes the rows that the last one decided,
+and the pieces that fall apart are the next clades. Only the smaller piece is ever visited.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from oddleaf.kernels.arrays import Flags, Ints, Longs
+from oddleaf.kernels.connectivity import Graph, delete, has_room, insert, unlinked_graph, with_room
+from oddleaf.kernels.jit import lean_kernel
+from oddleaf.kernels.tours import list_vertices
+from oddleaf.kernels.unionfind import find, unite
+from oddleaf.learn.consistent.aho_by_level import Levels
+
+_EDGES_PER_CALL = 20_000
+# A piece's columns, and those of a company: the seats of one family that lie in one piece.
+_NODE, _ROUND = range(2)
+_COUNT, _SEATS, _LAST_PIECE, _SUCCESSOR = range(4)
+# The counters.
+_HEAD, _ROUND_END, _TAIL, _FRESH, _PIECES, _COMPANIES = range(6)
+
+
+class _Lists(NamedTuple):
+    start: Longs
+    entries: Ints
+
+
+class _State(NamedTuple):
+    parent: Ints
+    rows: Ints
+    rows_at: _Lists
+    """By item, the rows that name it first or as odd; then by seat, the rows that it guards."""
+    seats_at: _Lists
+    piece_of: Ints
+    pieces: Ints
+    company_of: Ints
+    companies: Ints
+    """`_SEATS` is the exclusive or of the seats, and so names the last one."""
+    decided: Flags
+    queue: Ints
+    found: Ints
+    counters: Longs
+
+
+def finish(levels: Levels) -> tuple[Ints, Ints]:
+    """Complete the tree, ignoring fans: its parent array, and a group that cannot split, if any."""
+    items, rows, seats = _renumbered(levels)
+    n_items, n_seats = len(items), len(seats)
+    parent = np.append(levels.parent[: levels.fresh], np.full(3 * n_items, -1, np.int32))
+    guards = np.where(rows[:, 2] < 0, n_items + ~rows[:, 2], rows[:, 2])
+    state = _State(
+        parent,
+        rows,
+        _lists(np.column_stack([rows[:, 0], guards]), n_items + n_seats),
+        _lists(seats[:, 1:], n_items),
+        np.empty(n_items, np.int32),
+        np.full((n_items, 2), -1, np.int32),
+        np.empty(n_seats, np.int32),
+        np.full((2 * n_seats, 4), -1, np.int32),
+        np.zeros(len(rows), bool),
+        np.empty(len(rows), np.int32),
+        np.empty(3 * n_items, np.int32),
+        np.array([0, 0, 0, levels.fresh, 0, 0]),
+    )
+    graph = with_room(unlinked_graph(n_items, rows[:, :2]), n_items)
+    sets = np.full(n_items, -1, np.int32)
+    for first in range(0, len(rows), _EDGES_PER_CALL):
+        _span(graph, sets, first, min(first + _EDGES_PER_CALL, len(rows)))
+    _first_pieces(state, sets, parent[items])
+    _first_companies(state, seats)
+    while state.counters[_HEAD] < state.counters[_TAIL]:
+        graph = with_room(graph, n_items)
+        _delete_some(state, graph)
+    parent[items] = state.pieces[state.piece_of, _NODE]
+    sizes = np.bincount(state.piece_of)
+    return parent, np.sort(items[(state.piece_of == sizes.argmax()) & (sizes.max() > 1)])
+
+
+def _renumbered(levels: Levels) -> tuple[Ints, Ints, Ints]:
+    """What is left, numbered from 0 so that neighbours in the graph lie close in memory."""
+    n_all, rows, seats, _ = levels.left
+    edges = coo_array((np.ones(len(rows), bool), (rows[:, 0], rows[:, 1])), (n_all, n_all))
+    order = reverse_cuthill_mckee(edges.tocsr())
+    items = order[np.isin(order, levels.items)]
+    number = np.empty(n_all, np.int32)
+    number[items] = np.arange(len(items))
+    local = number[rows.clip(min=0)]
+    local[rows[:, 2] < 0, 2] = ~np.searchsorted(seats[:, 2], ~rows[rows[:, 2] < 0, 2])
+    local = local[np.argsort(local[:, :2].max(axis=1), kind="stable")]
+    return items, local, np.column_stack([seats[:, 0], number[seats[:, 1]]])
+
+
+def _lists(keys: Ints, n_keys: int) -> _Lists:
+    """For each key, the rows of `keys` that hold it."""
+    start = np.append(0, np.bincount(keys.ravel(), minlength=n_keys).cumsum())
+    return _Lists(start, (np.argsort(keys.ravel()) // keys.shape[1]).astype(np.int32))
+
+
+@lean_kernel
+def _span(graph: Graph, sets: Ints, first: int, last: int) -> None:
+    for edge in range(first, last):
+        insert(graph, edge, unite(sets, graph.edges[edge, 0], graph.edges[edge, 1]))
+
+
+@lean_kernel
+def _take(state: _State, counter: int) -> int:
+    state.counters[counter] += 1
+    return state.counters[counter] - 1
+
+
+@lean_kernel
+def _open_clade(state: _State, piece: int, above: int) -> None:
+    node = _take(state, _FRESH)
+    state.parent[node] = above
+    state.pieces[piece, _NODE], state.pieces[piece, _ROUND] = node, state.counters[_ROUND_END]
+
+
+@lean_kernel
+def _first_pieces(state: _State, sets: Ints, group: Ints) -> None:
+    for item in range(len(sets)):
+        if sets[item] < 0:
+            state.piece_of[item] = _take(state, _PIECES)
+            _open_clade(state, state.piece_of[item], group[item])
+    for item in range(len(sets)):
+        state.piece_of[item] = state.piece_of[find(sets, item)]
+    for item in range(len(sets)):
+        _decide_rows(state, item)
+
+
+@lean_kernel
+def _first_companies(state: _State, seats: Ints) -> None:
+    company_in = state.found  # by piece, its latest company
+    for piece in range(state.counters[_PIECES]):
+        company_in[piece] = -1
+    first_of_family = 0
+    for seat in range(len(seats)):
+        if seat and seats[seat, 0] != seats[seat - 1, 0]:
+            first_of_family = state.counters[_COMPANIES]
+        piece = state.piece_of[seats[seat, 1]]
+        if company_in[piece] < first_of_family:
+            company_in[piece] = _new_company(state)
+        _enter(state, seat, company_in[piece], 1)
+    for company in range(state.counters[_COMPANIES]):
+        _decide_if_alone(state, company)
+
+
+@lean_kernel
+def _new_company(state: _State) -> int:
+    company = _take(state, _COMPANIES)
+    state.companies[company, _COUNT] = state.companies[company, _SEATS] = 0
+    return company
+
+
+@lean_kernel
+def _enter(state: _State, seat: int, company: int, change: int) -> None:
+    state.company_of[seat] = company
+    state.companies[company, _COUNT] += change
+    state.companies[company, _SEATS] ^= seat
+
+
+@lean_kernel
+def _decide_if_alone(state: _State, company: int) -> None:
+    if state.companies[company, _COUNT] == 1:
+        state.companies[company, _COUNT] = -1  # done with
+        _decide_rows(state, len(state.piece_of) + state.companies[company, _SEATS])
+
+
+@lean_kernel
+def _decide_rows(state: _State, key: int) -> None:
+    """Queue the rows of a lone seat, or those of an item that its piece no longer holds whole."""
+    for entry in range(state.rows_at.start[key], state.rows_at.start[key + 1]):
+        row = state.rows_at.entries[entry]
+        if state.decided[row]:
+            continue
+        first, odd = state.rows[row, 0], state.rows[row, 2]
+        if key >= len(state.piece_of) or (
+            odd >= 0 and state.piece_of[first] != state.piece_of[odd]
+        ):
+            state.decided[row], state.queue[_take(state, _TAIL)] = True, row
+
+
+@lean_kernel
+def _delete_some(state: _State, graph: Graph) -> None:
+    counters = state.counters
+    for _ in range(_EDGES_PER_CALL):
+        if counters[_HEAD] == counters[_TAIL] or not has_room(graph, len(state.piece_of)):
+            return
+        if counters[_HEAD] == counters[_ROUND_END]:
+            counters[_ROUND_END] = counters[_TAIL]
+        smaller = delete(graph, state.queue[_take(state, _HEAD)])
+        if smaller:
+            _part(state, state.found[: list_vertices(graph.nodes, smaller, state.found)])
+
+
+@lean_kernel
+def _part(state: _State, items: Ints) -> None:
+    """Move items to a new piece. All that a piece falls into in one round are siblings."""
+    old, new = state.piece_of[items[0]], _take(state, _PIECES)
+    if state.pieces[old, _ROUND] != state.counters[_ROUND_END]:
+        _open_clade(state, old, state.pieces[old, _NODE])
+    _open_clade(state, new, state.parent[state.pieces[old, _NODE]])
+    for item in items:
+        state.piece_of[item] = new
+    for item in items:
+        _decide_rows(state, item)
+    if len(state.company_of):
+        _part_companies(state, items, new)
+
+
+@lean_kernel
+def _part_companies(state: _State, items: Ints, piece: int) -> None:
+    """Count the seats that leave each company, move them unless all do, then seek lone ones."""
+    companies, seats_at = state.companies, state.seats_at
+    first_new = state.counters[_COMPANIES]
+    for moving in range(2):
+        for item in items:
+            for seat in seats_at.entries[seats_at.start[item] : seats_at.start[item + 1]]:
+                old = state.company_of[seat]
+                if not moving:
+                    if companies[old, _LAST_PIECE] != piece:
+                        companies[old, _LAST_PIECE], companies[old, _SUCCESSOR] = piece, 0
+                    companies[old, _SUCCESSOR] -= 1
+                    continue
+                if (
+                    companies[old, _COUNT] < 0
+                    or companies[old, _SUCCESSOR] == -companies[old, _COUNT]
+                ):
+                    continue
+                if companies[old, _SUCCESSOR] < 0:
+                    companies[old, _SUCCESSOR] = _new_company(state)
+                    companies[companies[old, _SUCCESSOR], _SUCCESSOR] = old
+                _enter(state, seat, old, -1)
+                _enter(state, seat, companies[old, _SUCCESSOR], 1)
+    for company in range(first_new, state.counters[_COMPANIES]):
+        _decide_if_alone(state, company)
+        _decide_if_alone(state, companies[company, _SUCCESSOR])

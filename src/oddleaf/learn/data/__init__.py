@@ -1,0 +1,1 @@
+"""The learners' input: checked, turned into payoffs, and divided into folds."""

@@ -1,0 +1,101 @@
+"""Holding answers out so that nothing leaks, and the most that any model could score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddleaf.core.sampling import Seed, generator
+from oddleaf.core.triplets import Triplets, file_of, require_triplets
+from oddleaf.errors import InputError, count, require_choice, require_whole
+from oddleaf.kernels.arrays import Ints, Longs
+from oddleaf.learn.data.payoffs import as_counts
+
+GROUPINGS = ("question", "participant")
+
+
+def question_numbers(answers: Triplets) -> Longs:
+    """For each row, a number from 0 that the rows about the same three items share."""
+    return _numbered(np.sort(answers._rows, axis=1), len(answers.names))
+
+
+def questions_and_choices(answers: Triplets) -> tuple[Longs, Longs]:
+    """For each row, a number for its question, which counts the anchor; and one for its answer."""
+    rows, first = answers._rows.copy(), int(answers.kind == "anchor")
+    rows[:, first:].sort(axis=1)
+    choice = np.where(answers._fans, 3, (rows == answers._rows[:, 2:]).argmax(axis=1))
+    return _numbered(rows, len(answers.names)), choice
+
+
+def _numbered(rows: Ints, n_items: int) -> Longs:
+    pairs = np.unique(rows[:, 0] * np.int64(n_items) + rows[:, 1], return_inverse=True)[1]
+    return np.unique(pairs * n_items + rows[:, 2], return_inverse=True)[1]
+
+
+def answer_folds(
+    answers: Triplets, folds: int = 5, *, by: str = "question", seed: Seed = 0
+) -> Ints:
+    """A fold, from 0, for each row; scikit-learn takes them as `cv=PredefinedSplit(...)`.
+
+    Args:
+        by: "question" keeps all rows about the same three items in one fold, so that accuracy is
+            about new questions. "participant" keeps each participant in one, for new people.
+    """
+    require_triplets(answers)
+    require_choice("grouping", by, GROUPINGS)
+    if by == "question":
+        group = question_numbers(answers)
+    elif answers._participants is not None:
+        group = np.unique(answers._participants.code, return_inverse=True)[1]
+    else:
+        how = "add a column participant, or name it with --columns participant=TITLE"
+        raise InputError(f"the answers do not say who gave them; {how}", file_of(answers))
+    sizes = np.bincount(group)
+    if len(sizes) < 2:
+        raise InputError(
+            f"{count(len(sizes), by)} cannot be split; two are needed", file_of(answers)
+        )
+    require_whole(f"with {count(len(sizes), by)}, the number of folds", folds, 2, len(sizes))
+    # Dealing back and forth, the largest groups first, keeps the folds even.
+    turn = np.empty(len(sizes), np.int64)
+    turn[np.lexsort((generator(seed).random(len(sizes)), -sizes))] = np.arange(len(sizes)) % (
+        2 * folds
+    )
+    return np.minimum(turn, 2 * folds - 1 - turn).astype(np.int32)[group]
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    """Two estimates of the best accuracy that any model can have, from repeated questions."""
+
+    majority: float
+    """The share of answers that agree with their question's majority. This is the usual noise
+    ceiling; it is too high, the more so the fewer the repeats."""
+    leave_one_out: float
+    """The share that agree with the majority of the other answers. This is too low."""
+    questions: int
+    answers: int
+
+
+def noise_ceiling(answers: Triplets) -> Ceiling | None:
+    """The noise ceiling over the questions that were asked more than once; None if none was.
+
+    >>> noise_ceiling(Triplets([["cat", "dog", "oak"]] * 3 + [["oak", "cat", "dog"]])).majority
+    0.75
+    """
+    require_triplets(answers)
+    answers = answers[answers._weights > 0]
+    question, choice = questions_and_choices(answers)
+    counts = as_counts(answers._weights)
+    votes = np.zeros((len(np.bincount(question)), 4))
+    np.add.at(votes, (question, choice), counts if (counts == counts.round()).all() else 1)
+    votes = votes[votes.sum(axis=1) > 1]
+    if not len(votes):
+        return None
+    agreeing = 0.0
+    for own, without in enumerate(np.eye(4)):
+        leading = votes - without == (votes - without).max(axis=1, keepdims=True)
+        agreeing += (votes[:, own] * leading[:, own] / leading.sum(axis=1)).sum()
+    total = votes.sum()
+    return Ceiling(
+        float(votes.max(axis=1).sum() / total), float(agreeing / total), len(votes), int(total)
+    )

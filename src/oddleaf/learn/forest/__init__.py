@@ -1,0 +1,1 @@
+"""Learning a weighted sum of trees."""

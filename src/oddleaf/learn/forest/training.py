@@ -1,0 +1,219 @@
+"""Learning a forest. docs/methods.md describes the steps."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.optimize import minimize
+from scipy.spatial.distance import squareform
+
+from oddleaf.core.forest import Forest, add_similarities, shares_of
+from oddleaf.core.linkage import from_linkage
+from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import Triplets, replace
+from oddleaf.kernels.arrays import Floats, Ints, Singles
+from oddleaf.kernels.heights import depths
+from oddleaf.learn.consistent.required_clades import Required
+from oddleaf.learn.data.folds import noise_ceiling, question_numbers, questions_and_choices
+from oddleaf.learn.data.payoffs import as_counts
+from oddleaf.learn.forest.boosting import Booster, Term, n_landmarks
+from oddleaf.learn.forest.embedding import Guide, batches_of, distances, opposite_distances
+from oddleaf.learn.search.anneal import search
+from oddleaf.parallel.blas_threads import one_blas_thread
+from oddleaf.parallel.workers import Meter, Workers
+from oddleaf.simulate.answers import three_different
+
+_VALIDATION, _MOST_VALIDATION = 0.1, 50_000  # the share of questions, and their number
+_SETTLING, _SAMPLING = 360, 480  # steps of a chain
+_FEWEST_TREES, _MOST_TREES = 32, 128
+_WORTH_A_TREE = 0.003  # nats an answer
+_NOTHING_FOUND = 5.0  # nats over guessing; with less, the one tree is the better bet
+_MANY_REPEATED, _COPIES = 20, 0.93  # questions, and how often their answers agree
+_LINKAGE_UP_TO = 3000
+
+
+class _Sampled(NamedTuple):
+    guide: Guide
+    target: Singles
+    """Mean similarities of the landmarks to all items."""
+    logits: Floats
+    """Mean similarities in the validation questions."""
+    slips: float
+
+
+class _Blend(NamedTuple):
+    smooth: float
+    """The factor on the guide's similarities."""
+    hard: float
+    """The margin by which the one best tree backs its answers."""
+    slips: float
+    loss: float
+
+
+def forest(triplets: Triplets, rng: np.random.Generator, workers: Workers) -> Forest:
+    """Choose the blend and the number of trees on a validation share, then fit to all answers."""
+    number = rng.permutation(len(triplets.names)).astype(np.int32)
+    counted = triplets[triplets._weights > 0]
+    answers = replace(counted, rows=number[counted._rows], weights=as_counts(counted._weights))
+    answers = _without_copies(answers)
+    # One thread in linear algebra gives one result, and leaves the cores to the chains.
+    with one_blas_thread():
+        target, blend, n_trees = _tuned(answers, rng, workers.within(0.0, 0.65))
+        [booster] = workers.run([partial(_boost, target, n_trees, rng)], (0.65, 0.9))
+    terms = booster.terms
+    if blend.hard:
+        terms = [_hard_term(_best_tree(answers, rng, workers.within(0.9, 1)), blend.hard), *terms]
+    wrong = 1 / 2 if triplets.kind == "anchor" else 2 / 3
+    return _assembled(terms, booster.item_weights, number, triplets, blend.slips * wrong)
+
+
+def _tuned(
+    answers: Triplets, rng: np.random.Generator, workers: Workers
+) -> tuple[Singles, _Blend, int]:
+    """Two chains' similarities, scaled. One meets the validation answers only when it has been
+    judged by them."""
+    (train, held), own = _validation_split(answers, rng), rng.spawn(3)
+    hard = _logits(_hard_term(_best_tree(train, rng, workers.within(0, 0.3)), 1.0), held._rows)
+    starts = (
+        partial(_sample, None, train, held._rows, own[0]),
+        partial(_sample, None, answers, held._rows[:0], own[1]),
+    )
+    judged, other = workers.run(starts, (0.3, 0.65))
+    blend = _blend(judged.logits, hard, held, judged.slips)
+    rest: list[Callable[[Meter], Any]] = [
+        partial(_count_trees, judged.target * np.float32(blend.smooth), held, blend, own[2]),
+        partial(_sample, judged.guide, answers, held._rows[:0], own[0]),
+    ]
+    n_trees, again = workers.run(rest, (0.65, 1.0))
+    # Slips and scale stand in for each other, so the validation's correction is carried over.
+    slips = blend.slips - judged.slips + (again.slips + other.slips) / 2
+    blend = blend if blend.hard else blend._replace(slips=float(np.clip(slips, 1e-4, 0.9)))
+    return (again.target + other.target) * np.float32(blend.smooth / 2), blend, n_trees
+
+
+def _without_copies(answers: Triplets) -> Triplets:
+    """Repeats that hardly ever differ are copies or ratings, and would be overfitted as evidence.
+    Then each question gets a weight of 1, shared among its different answers."""
+    repeats = noise_ceiling(answers)
+    if repeats is None or repeats.questions < _MANY_REPEATED or repeats.leave_one_out < _COPIES:
+        return answers
+    question, choice = questions_and_choices(answers)
+    _, first, merged = np.unique(4 * question + choice, return_index=True, return_inverse=True)
+    totals = np.bincount(question, answers._weights)[question[first]]
+    return replace(answers[first], weights=np.bincount(merged, answers._weights) / totals)
+
+
+def _best_tree(answers: Triplets, rng: np.random.Generator, workers: Workers) -> Tree:
+    return search(answers, Required(None, answers.names), rng, workers)[0]
+
+
+def _validation_split(answers: Triplets, rng: np.random.Generator) -> tuple[Triplets, Triplets]:
+    question = question_numbers(answers)
+    questions = question.max() + 1
+    held = rng.permutation(questions)[question] < min(
+        int(_VALIDATION * questions), _MOST_VALIDATION
+    )
+    return answers[~held], answers[held & ~answers._fans]
+
+
+def _sample(
+    begun: Guide | None, answers: Triplets, asked: Ints, rng: np.random.Generator, meter: Meter
+) -> _Sampled:
+    n_items, batches = len(answers.names), batches_of(answers, rng)
+    guide = begun or Guide.start(batches, n_items, answers.kind == "anchor", rng)
+    target = np.zeros((n_landmarks(n_items), n_items), np.float32)
+    logits, slips = np.zeros(asked.shape), []
+    for points in guide.samples(batches, 0 if begun else _SETTLING, _SAMPLING, rng, meter):
+        target -= distances(points[: len(target)], points)
+        logits -= opposite_distances(points, asked)
+        slips.append(guide.slips)
+    return _Sampled(
+        guide, target / np.float32(len(slips)), logits / len(slips), float(np.mean(slips))
+    )
+
+
+def _hard_term(tree: Tree, margin: float) -> Term:
+    """A tree in which every clade has one weight, such that its answers win by a mean margin."""
+    term = Term(tree, depths(tree._parent).astype(np.float32))
+    logits = _logits(term, three_different(tree.n_leaves, 2000, np.random.default_rng(0)))
+    return Term(tree, term.level * np.float32(margin / max(1.0, np.ptp(logits, axis=1).mean())))
+
+
+def _logits(term: Term, rows: Ints) -> Floats:
+    logits = np.zeros(rows.shape)
+    add_similarities(term.tree._passing_index(), term.level, rows, logits)
+    return logits
+
+
+def _loss(logits: Floats, slips: float, held: Triplets) -> float:
+    """The negative log likelihood of all validation answers."""
+    chance = 1 / 2 if held.kind == "anchor" else 1 / 3
+    right = (1 - slips) * shares_of(logits, held.kind)[:, 2] + slips * chance
+    return float(-held._weights @ np.log(right))
+
+
+def _blend(smooth: Floats, hard: Floats, held: Triplets, slips: float) -> _Blend:
+    """Fit the factors to the validation answers. Few of those leave the guide as it is."""
+
+    def cost(x: Floats) -> float:
+        prior = (x[0] / 0.3) ** 2 + (x[1] / 20) ** 2 + ((x[2] - slips) / 0.05) ** 2
+        return _loss(np.exp(x[0]) * smooth + x[1] * hard, x[2], held) + prior / 2
+
+    found = []
+    for most in (0.0, 100.0):
+        bounds = (-5, 2), (0, most), (1e-4, 0.9)
+        fitted = minimize(cost, [0, most / 100, max(slips, 0.01)], method="L-BFGS-B", bounds=bounds)
+        found.append(_Blend(float(np.exp(fitted.x[0])), *map(float, (*fitted.x[1:], fitted.fun))))
+    smooth_only, both = found
+    worth_it = smooth_only.loss - both.loss > max(2, _WORTH_A_TREE * held._weights.sum())
+    if smooth_only.loss > _loss(0 * smooth, 0.0, held) - _NOTHING_FOUND:
+        return both._replace(hard=max(both.hard, 0.2))
+    return both if worth_it else smooth_only
+
+
+def _count_trees(
+    target: Singles, held: Triplets, blend: _Blend, rng: np.random.Generator, meter: Meter
+) -> int:
+    """Boost until the validation loss has not fallen for the last third of the trees."""
+    booster, logits = Booster(target, rng), np.zeros(held._rows.shape)
+    least, least_at = np.inf, 0
+    for number in range(1, _MOST_TREES + 1):
+        meter.check()
+        meter.done = number / _MOST_TREES
+        logits += _logits(booster.add_tree(), held._rows)
+        loss = _loss(logits - booster.item_weights[held._rows], blend.slips, held)
+        if loss < least:
+            least, least_at = loss, number
+        if number >= max(_FEWEST_TREES, 1.5 * least_at):
+            break
+    return number
+
+
+def _boost(target: Singles, n_trees: int, rng: np.random.Generator, meter: Meter) -> Booster:
+    booster = Booster(target, rng)
+    for number in range(n_trees):
+        meter.check()
+        meter.done = 0.7 * number / n_trees
+        booster.add_tree()
+    booster.refit(meter.check)
+    return booster
+
+
+def _assembled(
+    terms: list[Term], item_weights: Singles, number: Ints, triplets: Triplets, noise: float
+) -> Forest:
+    """The forest over the items in their own order."""
+    n_items = len(number)
+    trees = [
+        Tree(np.append(tree._parent[number], tree._parent[n_items:]), triplets.names)
+        for tree, _ in terms
+    ]
+    model = Forest(trees[0], noise, trees, [term.level for term in terms], item_weights[number])
+    if n_items > _LINKAGE_UP_TO:
+        return model
+    matrix = model.similarity()
+    merges = linkage(squareform(matrix.max() - matrix, checks=False), "average")
+    summary = from_linkage(merges, triplets.names)
+    return Forest(summary, noise, trees, model._levels, model._item_weights)

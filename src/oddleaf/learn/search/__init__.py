@@ -1,0 +1,1 @@
+"""Finding a tree when some of the answers are wrong."""

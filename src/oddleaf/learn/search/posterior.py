@@ -1,0 +1,148 @@
+"""Sampling trees from the posterior, with the noise level unknown.
+
+The prior is Yule's on trees, and flat on the noise up to that of guessing. Each chain is first
+annealed as in the search. Then it alternates two Gibbs steps: every subtree may move, and the noise
+is drawn given the tree. On binary trees that leaves the exact posterior unchanged.
+"""
+
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import combinations
+
+import numpy as np
+from scipy.special import betainc, betaincinv
+
+from oddleaf.core.posterior import Posterior
+from oddleaf.core.topology.assemble import resolve
+from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import Triplets, replace
+from oddleaf.kernels.incidence import Incidence
+from oddleaf.kernels.lca import FAN, add_votes
+from oddleaf.learn.data.payoffs import Evidence, as_counts, evidence_of, incidence_of
+from oddleaf.learn.search.anneal import annealed
+from oddleaf.learn.search.consensus import consensus
+from oddleaf.learn.search.regraft import chain_from, move, step_budget, tree_from
+from oddleaf.parallel.workers import Meter, Workers
+from oddleaf.simulate.answers import three_different
+
+_CHAINS = 4
+_SWEEPS, _FEWEST_SWEEPS = 150, 10  # for each chain, a fifth of them before the first sample
+_ALWAYS_MOVED = 8.0  # leaves; a larger clade moves less often, in proportion to its cost
+_MOST_LEAVES = 4_000_000  # over all samples
+_SAMPLES, _FEWEST_SAMPLES = 200, 16
+_QUESTIONS, _NEGLIGIBLE = 10_000, 0.002
+
+
+@dataclass(frozen=True)
+class Model:
+    """The likelihood of some answers, whose weights are counts."""
+
+    answers: Triplets
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """What a tree earns for right answers."""
+        return evidence_of(self.answers, "odd")
+
+    @cached_property
+    def as_given(self) -> Evidence:
+        """What it earns in the search, where an open anchored question gets a half."""
+        return self.evidence if self.answers.kind == "odd" else evidence_of(self.answers, "anchor")
+
+    @cached_property
+    def _right(self) -> Incidence:
+        return incidence_of(self.evidence)
+
+    @cached_property
+    def _wrong(self) -> Incidence:
+        return incidence_of(evidence_of(self.answers, "contradicted"))
+
+    def log_odds(self, noise: float) -> tuple[Incidence, float]:
+        """Gains and a factor, whose product is the change in the log likelihood."""
+        if self.answers.kind == "odd":
+            return self._right, float(np.log((2 + self.evidence.fans) * (1 - noise) / noise))
+        # A question that the tree leaves open is answered by a fair coin.
+        right, wrong = np.log([2 * (1 - noise), 2 * noise]).astype(np.float32)
+        return self._right._replace(
+            gains=right * self._right.gains + wrong * self._wrong.gains
+        ), 1.0
+
+    def draw_noise(self, tree: Tree, rng: np.random.Generator) -> float:
+        """From a beta distribution, cut off at the noise of guessing."""
+        answers = self.answers
+        position = copy(tree)._odd_positions(answers._rows)  # a kept sample keeps no index
+        right = answers._weights[position == np.where(answers._fans, FAN, 2)].sum()
+        wrong, guessing = answers._weights.sum() - right, 1 - 1 / (3 + self.evidence.fans)
+        if answers.kind == "anchor":
+            wrong, guessing = answers._weights[position == 1].sum(), 1 / 2
+        share = rng.random() * betainc(wrong + 1, right + 1, guessing)
+        noise = betaincinv(wrong + 1, right + 1, share) if share else guessing
+        return float(np.clip(noise, 1e-12, guessing))
+
+
+def posterior(
+    triplets: Triplets,
+    built: Tree | None,
+    samples: int | None,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Posterior:
+    """`built` is a tree that agrees with every answer, if there is one."""
+    counted = triplets[triplets._weights > 0]
+    model = Model(replace(counted, weights=as_counts(counted._weights)))
+    usual = int(np.clip(_MOST_LEAVES // len(triplets.names), _FEWEST_SAMPLES, _SAMPLES))
+    each = max(2, -(-(samples or usual) // _CHAINS))
+    tasks = [partial(_run_chain, model, built, each, own) for own in rng.spawn(_CHAINS)]
+    chains = workers.spread(tasks, (0.0, 0.9))
+    drawn = [sample for turn in zip(*chains, strict=True) for sample in turn][:samples]
+    trees, noises = [tree for tree, _ in drawn], [noise for _, noise in drawn]
+    voters, budget = trees[:: 1 + len(trees) // 70], step_budget(model.evidence) // 2
+    task = partial(consensus, voters, trees[-1], None, model.evidence.fans, budget, rng)
+    [summary] = workers.run([task], (0.9, 1.0))
+    apart = _disagreement([[tree for tree, _ in chain] for chain in chains], rng)
+    return Posterior(summary, float(np.mean(noises)), trees, apart)
+
+
+def _run_chain(
+    model: Model, built: Tree | None, samples: int, rng: np.random.Generator, meter: Meter
+) -> list[tuple[Tree, float]]:
+    names, fans = model.answers.names, model.evidence.fans
+    if built is None:
+        tree = annealed(model.answers, model.as_given, rng, meter.part(0.0, 0.25))
+    else:
+        tree = built if fans else resolve(built, rng)
+    chain, noise = chain_from(tree, rng, fans=fans), model.draw_noise(tree, rng)
+
+    def sweep() -> tuple[int, Tree, float]:
+        nodes = rng.permutation(2 * len(names) - 1).astype(np.int32)
+        incidence, beta = model.log_odds(noise)
+        steps = move(chain, incidence, nodes, beta, rng, 2**62, meter.check, whole=_ALWAYS_MOVED)[0]
+        tree = tree_from(chain, names)
+        return steps, tree, model.draw_noise(tree, rng)
+
+    # The length is fixed before sampling starts: stopping by cost would favour cheap trees.
+    steps, tree, noise = sweep()
+    most = _SWEEPS if built is None else 3 * _SWEEPS  # with no wrong answer, moves are fewer
+    affordable = int(np.clip(2 * step_budget(model.evidence) // (steps + 1), _FEWEST_SWEEPS, most))
+    apart = max(1, affordable * 4 // 5 // samples)
+    drawn = []
+    for number in range(-affordable // 5, samples * apart):
+        _, tree, noise = sweep()
+        meter.done = 0.25 + 0.75 * max(0, number + 1) / (samples * apart)
+        if number >= 0 and (number + 1) % apart == 0:
+            drawn.append((tree, noise))
+    return drawn
+
+
+def _disagreement(chains: list[list[Tree]], rng: np.random.Generator) -> float:
+    """The share of random questions on which two samples differ, between chains over within one."""
+    rows = three_different(chains[0][0].n_leaves, _QUESTIONS, rng)
+    votes = np.zeros((len(chains), _QUESTIONS, 4), np.float32)
+    for own, chain in zip(votes, chains, strict=True):
+        for tree in chain:
+            add_votes(tree._passing_index(), rows, own)
+    shares, each = votes.astype(np.float64) / len(chains[0]), len(chains[0])
+    within = (1 - (shares**2).sum(axis=2).mean()) * each / (each - 1)
+    between = 1 - np.mean([(one * other).sum(axis=1) for one, other in combinations(shares, 2)])
+    return float((between + _NEGLIGIBLE) / (within + _NEGLIGIBLE))

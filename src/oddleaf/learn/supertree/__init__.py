@@ -1,0 +1,1 @@
+"""Finding a tree for source trees that conflict."""

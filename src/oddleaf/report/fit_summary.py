@@ -1,0 +1,130 @@
+"""What `oddleaf fit` says of its result."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from oddleaf.core.fitted import Ensemble, FittedTree
+from oddleaf.core.forest import Forest, WeightedClade
+from oddleaf.core.posterior import Posterior
+from oddleaf.core.sources.gather import Data, gather
+from oddleaf.core.sources.support import Support, evaluate, support_in
+from oddleaf.errors import count, some
+from oddleaf.learn.data.sparse_items import too_few_answers
+from oddleaf.learn.supertree.drop_clades import labelled
+from oddleaf.report.sources import Record, by_clade, by_source
+
+_SPARSE = 10  # rows an item, below which a tree can absorb wrong answers
+
+
+class Summary:
+    """A fit, as JSON values, as lines of text, and as tables."""
+
+    def __init__(self, tree: FittedTree, data: Data, fans: bool) -> None:
+        self._tree, self._sources = tree, gather(data, fans)
+        self._rows, self._trees = self._sources.rows, self._sources.trees
+        self._score = evaluate(tree, self._sources, allow_silence=True)
+        self._needed, few = too_few_answers(self._rows, tree.noise or 0.0)
+        in_trees = {name for source in self._trees for name in source.names}
+        self._few = [name for name in few if name not in in_trees]
+
+    @cached_property
+    def _support(self) -> Support:
+        return support_in(self._tree, self._sources)
+
+    @cached_property
+    def _heaviest(self) -> list[WeightedClade]:
+        return self._tree.heaviest_clades() if isinstance(self._tree, Forest) else []
+
+    def values(self) -> dict[str, object]:
+        """The keys of --json."""
+        tree, trees = self._tree, self._trees
+        return {
+            "items": tree.n_leaves,
+            "rows": len(self._rows),
+            "trees": len(trees),
+            "kind": self._rows.kind,
+            "method": tree.method,
+            "agreement": self._score.accuracy,
+            "ties": self._score.ties,
+            "noise": tree.noise,
+            "support": tree.support_kind,
+            "disagreement": tree.disagreement if isinstance(tree, Posterior) else None,
+            "heaviest_clades": [clade._asdict() for clade in self._heaviest],
+            "too_few_answers": self._few,
+            "sources": by_source(trees, self._support) if trees else [],
+            "clades": by_clade(tree, self._support) if trees else [],
+        }
+
+    def lines(self) -> dict[str, str]:
+        """The text, by label."""
+        tree, rows, score = self._tree, self._rows, self._score
+        lines = {"items": f"{tree.n_leaves:,}"}
+        if len(rows):
+            fans = f", with {count(int(rows.fans.sum()), 'fan')}" if rows.fans.any() else ""
+            kind = "anchored" if rows.kind == "anchor" else "odd one out"
+            lines["rows"] = f"{len(rows):,} ({kind}{fans})"
+        if self._trees:
+            lines["source trees"] = f"{len(self._trees):,}"
+        lines["method"] = tree.method
+        lines["agreement"] = f"{score.accuracy:.1%} with the input; chance is {score.chance:.1%}"
+        if self._trees:
+            lines |= self._about_sources()
+        if isinstance(tree, Ensemble):
+            lines["method"] += f", of {count(len(tree.trees), 'tree')}"
+        if tree.supports is not None and tree.support_kind not in (None, "sources"):
+            clades, strong = len(tree.parent) - tree.n_leaves - 1, (tree.supports >= 0.9).sum()
+            lines["support"] = (
+                f"{tree.support_kind}; 0.9 or more for {strong:,} of {clades:,} clades"
+            )
+        for number, (items, weight) in enumerate(self._heaviest[:5], 1):
+            lines[f"heavy clade {number}"] = (
+                f"{weight:.2f} on {count(len(items), 'item')}: {some(items)}"
+            )
+        if tree.noise is not None and not isinstance(tree, Forest):
+            lines["estimated noise"] = f"{tree.noise:.1%} of answers depart from the tree"
+            if rows.weights.clip(min=1).sum() < _SPARSE * tree.n_leaves:
+                lines["estimated noise"] += "; likely more, as there are few answers an item"
+        if len(rows):
+            few = f"{count(len(self._few), 'item')} in fewer than {count(self._needed, 'row')}"
+            lines["too few answers"] = f"{few}: {some(self._few)}" if self._few else "none"
+        return lines
+
+    def _about_sources(self) -> dict[str, str]:
+        tree, counted = self._tree, self._sources.forest.mass > 0
+        disagreement = self._support.disagreement * counted
+        n_clades, worst = len(tree.parent) - tree.n_leaves - 1, int(disagreement.argmax())
+        shares = (
+            tree if tree.support_kind == "sources" else labelled(tree, self._sources)
+        ).supports
+        favoured = 0 if shares is None else int((shares > 0.5).sum())
+        mean = disagreement.sum() / max(1, counted.sum())
+        lines = {
+            "clades": f"{n_clades:,}, of which {favoured:,} have more sources for than against",
+            "disagreement": f"{mean:.2%} of a source's triplets, on average",
+        }
+        if disagreement[worst]:
+            lines["worst source"] = f"{disagreement[worst]:.2%}: {self._sources.location(worst)}"
+        return lines
+
+    def write_tables(self, sources: str | None, clades: str | None) -> None:
+        """Write the tables that were asked for."""
+        if sources:
+            _write(sources, by_source(self._trees, self._support), ["tree"])
+        if clades:
+            _write(clades, by_clade(self._tree, self._support), ["first"])
+
+
+def _write(path: str, records: Sequence[Record], if_empty: list[str]) -> None:
+    import polars as pl
+
+    from oddleaf.formats.tables.table import write_table
+
+    header = list(records[0]) if records else if_empty
+    columns = [[_cell(record[title]) for record in records] for title in header]
+    write_table(path, header, [pl.Series(column, dtype=pl.String) for column in columns])
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, list):
+        return "; ".join(map(str, value))
+    return "" if value is None else str(value)
