@@ -24,7 +24,7 @@ def lopsided(n_items):
         pending += [(low, middle, len(parent)), (middle, high, len(parent))]
         parent.append(above)
     leaves = np.random.default_rng(0).permutation(n_items).astype(np.int32)
-    return assemble(np.array(parent, np.int32), map(str, range(n_items)), leaves)
+    return oddleaf.Tree(assemble(np.array(parent, np.int32), leaves))
 
 
 def truth_of(n_items, shape, seed=0):

@@ -8,8 +8,12 @@ from importlib import import_module
 from typer.main import get_command
 
 from oddleaf.cli import app
+from oddleaf.core.immutable import Immutable
 
 MODULES = ("oddleaf", "oddleaf.audit", "oddleaf.estimators", "oddleaf.simulate", "oddleaf.theory")
+# Attributes that the package shares within itself, and that no user doc shows.
+INTERNAL = {"topology", "clade_labels", "rooted", "marked", "where", "files", "lines", "people"}
+INTERNAL |= {"learned_from", "members", "levels", "item_weights", "counts", "paths"}
 
 
 def parameters(function):
@@ -27,9 +31,9 @@ def members(name, kind):
     own = {
         key for base in kind.__mro__ if base.__module__.startswith("oddleaf") for key in vars(base)
     }
-    for key in sorted(key for key in {*fields, *own} if not key.startswith("_")):
+    for key in sorted(key for key in {*fields, *own} - INTERNAL if not key.startswith("_")):
         member = inspect.getattr_static(kind, key, None)
-        if key in fields or isinstance(member, property | cached_property):
+        if key in fields or member is None or isinstance(member, property | cached_property):
             yield f"{name}.{key}"
         elif callable(getattr(kind, key)) and not key.endswith("_request"):  # scikit-learn's own
             yield f"{name}.{key}{parameters(getattr(kind, key))}"
@@ -40,6 +44,7 @@ def library():
         for key in sorted(module.__all__):
             name, value = f"{module.__name__}.{key}", getattr(module, key)
             is_record = dataclasses.is_dataclass(value) or hasattr(value, "_fields")
+            is_record = is_record and not issubclass(value, Immutable)
             if not callable(value) or is_record or value.__name__ in ("Conflict", "InputWarning"):
                 yield name
             else:

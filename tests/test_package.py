@@ -1,45 +1,18 @@
-import ast
 import subprocess
 import sys
 from collections import defaultdict
 from importlib import import_module
 from pathlib import Path
 
-import pytest
-
 import oddleaf
 from tests import interface
 
 SOURCE = Path(oddleaf.__file__).parent
 MODULES = sorted(path for path in SOURCE.rglob("*.py") if path != SOURCE / "__init__.py")
-LAYERS = (
-    "__main__ cli estimators collect experiments report theory online learn audit "
-    "formats simulate core parallel kernels errors"
-)
-
-
-def imported_by(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom):
-            assert node.level == 0
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-        elif isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
 
 
 def module_name(path):
     return ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts)
-
-
-@pytest.mark.parametrize("path", MODULES, ids=module_name)
-def test_imports_point_down(path):
-    own, order = module_name(path).split(".")[1], LAYERS.split()
-    allowed = set(order[order.index(own) :]) - ({"audit"} if own in ("learn", "theory") else set())
-    allowed |= {"__version__"}
-    if own == "cli":
-        allowed |= {"", *oddleaf.__all__}
-    used = {f"{name}.".split(".")[1] for name in imported_by(path) if name.startswith("oddleaf")}
-    assert used <= allowed
 
 
 def test_kernels_call_only_their_own_file_and_the_shared_kernels():

@@ -93,6 +93,11 @@ def naming_flags() -> AbstractContextManager[None]:
     return _switched_on(_flags)
 
 
+def for_caller(python: str, command_line: str) -> str:
+    """One of two wordings of a remedy, by whether `naming_flags` is in force."""
+    return command_line if _flags.get() else python
+
+
 def argument(name: str, value: object = None, *, flag: str | None = None) -> str:
     """An argument as the user would type it: in Python, or under `naming_flags` as a flag.
 
@@ -104,10 +109,9 @@ def argument(name: str, value: object = None, *, flag: str | None = None) -> str
     ...     argument("min_length", 0.5), argument("fans", True), argument("names")
     ('--min-length 0.5', '--fans', '--names')
     """
-    if not _flags.get():
-        return f"{name}={'' if value is None else repr(value)}"
+    in_python = f"{name}={'' if value is None else repr(value)}"
     shown = "" if value is None or value is True else f" {shlex.quote(str(value))}"
-    return flag or f"--{name.replace('_', '-')}{shown}"
+    return for_caller(in_python, flag or f"--{name.replace('_', '-')}{shown}")
 
 
 def quoted(text: str) -> str:

@@ -11,6 +11,7 @@ from oddleaf.core.names import Names, unknown_item
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.sources.gather import gather
 from oddleaf.core.topology.assemble import star
+from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, odd_last
 from oddleaf.errors import InputError, Location, require_share, require_whole
@@ -20,7 +21,7 @@ from oddleaf.kernels.arrays import Flags, Ints
 from oddleaf.kernels.lca import FAN
 from oddleaf.learn.active import all_trees_vote
 from oddleaf.learn.active.ask import MOST_NOISE
-from oddleaf.learn.active.sampled_trees_vote import Particles
+from oddleaf.learn.active.sampled_trees_vote import SampledTrees
 from oddleaf.learn.build import conflict_in, try_to_build
 from oddleaf.learn.fit import fit
 
@@ -58,7 +59,7 @@ class OnlineLearner:
         self._voters = (
             all_trees_vote.AllTrees(len(self._names), noise > 0)
             if len(self._names) <= all_trees_vote.MOST_ITEMS and not fans
-            else Particles(len(self._names), noise, fans, self._rng)
+            else SampledTrees(len(self._names), noise, fans, self._rng)
         )
 
     @property
@@ -81,11 +82,10 @@ class OnlineLearner:
     def bound(self) -> float | None:
         """What is proved, for any sequence of questions; None where sampled trees vote.
 
-        Without noise: the most mistakes ever, log2 N, for N = (2n - 3)!! trees. With noise: the
-            most
-        by which the expected mistakes so far exceed the best tree's, √(2 T ln N) + √(ln N / 8)
-        after T rounds, if no answer depends on the prediction that was just drawn. A tuple answered
-        with a polytomy, or under noise any tuple, ends the proof.
+        Without noise, it is the most mistakes ever: log2 N, for N = (2n - 3)!! trees. With noise,
+        it is the most by which the expected mistakes after T rounds exceed the best tree's:
+        √(2 T ln N) + √(ln N / 8), if no answer depends on the prediction that was just drawn. The
+        proof ends with a tuple that is answered by a polytomy, or under noise with any tuple.
         """
         if not (isinstance(self._voters, all_trees_vote.AllTrees) and self._proved):
             return None
@@ -109,7 +109,8 @@ class OnlineLearner:
         local = np.array(list(combinations(range(len(leaves)), 3)), np.int32)
         odd = np.array([self._voters.votes(leaves[row]).argmax() for row in local])
         majority = Triplets(odd_last(local, odd), "odd", self._names.array[leaves], fans=odd == FAN)
-        return try_to_build(gather(majority)) or fit(majority, method="exact")
+        built = try_to_build(gather(majority))
+        return Tree(built, majority.names) if built else fit(majority, method="exact")
 
     def update(self, a: str, b: str, odd: str) -> None:
         """Learn that `a` and `b` are the close pair."""
@@ -123,7 +124,7 @@ class OnlineLearner:
         """Learn a tree on 3 to 12 items, as one round. A polytomy is a fan only with `fans`."""
         leaves = self._located(list(tree.names))
         local = np.array(list(combinations(range(len(leaves)), 3)), np.int32)
-        odd = tree._odd_positions(local)
+        odd = tree.topology.odd_positions(local)
         said = (odd != FAN) | self._fans
         weight = (len(leaves) - 2) / len(local) if self._noise else 1.0
         self._learn(leaves[odd_last(local, odd)[said]], odd[said] == FAN, weight)
@@ -131,7 +132,11 @@ class OnlineLearner:
 
     def tree(self) -> Tree:
         """One tree, fitted to all the answers so far."""
-        return fit(self.answers) if self._rows else FittedTree(star(self._names), "build")
+        return (
+            fit(self.answers)
+            if self._rows
+            else FittedTree(Tree(star(len(self._names)), self._names), "build")
+        )
 
     def save(self, path: FilePath) -> None:
         """Write the answers and the settings, whole or not at all."""
@@ -147,15 +152,15 @@ class OnlineLearner:
         if len(answers) and not noise and try_to_build(gather(answers)) is None:
             raise conflict_in(gather(answers))
         for row, fan, weight in zip(
-            answers._rows, answers._fans, answers._weights.tolist(), strict=True
+            answers.rows, answers.fans, answers.weights.tolist(), strict=True
         ):
             learner._record(row[None], fan[None], weight)
-            if isinstance(learner._voters, Particles):
+            if isinstance(learner._voters, SampledTrees):
                 learner._voters.add(row[None], fan[None], weight)
             else:
                 learner._voters.learn(row[None], weight)
-        if len(answers) and isinstance(learner._voters, Particles):
-            learner._voters.restart(fit(answers, learner._rng))
+        if len(answers) and isinstance(learner._voters, SampledTrees):
+            learner._voters.restart(fit(answers, learner._rng).topology)
         learner._rounds, learner._proved = rounds, proved
         return learner
 
@@ -171,7 +176,7 @@ class OnlineLearner:
         if is_fan.any() and not self._fans:
             raise InputError("a learner of binary trees takes no fan; make it with fans=True")
         voters = self._voters
-        if isinstance(voters, Particles):
+        if isinstance(voters, SampledTrees):
             sure = self._noise or any(voters.shown(rows, is_fan))
             voters.learn(rows, is_fan, weight, None if sure else self._fitting(rows, is_fan))
         else:
@@ -181,7 +186,7 @@ class OnlineLearner:
         self._record(rows, is_fan, weight)
         self._rounds += 1
 
-    def _fitting(self, rows: Ints, is_fan: Flags) -> Tree:
+    def _fitting(self, rows: Ints, is_fan: Flags) -> Topology:
         """A tree that agrees with the earlier answers and with these; else `Conflict`."""
         together = np.concatenate([np.array(self._rows, np.int32).reshape(-1, 3), rows])
         sources = gather(Triplets(together, "odd", self._names, fans=[*self._is_fan, *is_fan]))

@@ -151,7 +151,7 @@ def test_dates_limit_the_pairs():
         ("a b", "test test", {}, "train side is empty"),
         ("a z", "train test", {}, "test side is empty"),
         ("a b", "1 1", {}, "train side is empty"),
-        ("a b", "x y", {}, "--test VALUE"),
+        ("a b", "x y", {}, "test='VALUE'"),
         ("a b", "x y", {"test": "z"}, "no row has the split 'z'"),
         ("a b a", "train test test", {}, "row 3: id 'a' has two different splits"),
         ("a b a", "train test train", {"labels": [0, 0, 1]}, "two different labels, '0' and '1'"),

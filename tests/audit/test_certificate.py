@@ -11,7 +11,7 @@ from tests.reference.trees import parse
 
 
 def alternating(tree):
-    return tree._layout[1][: tree.n_leaves] % 2 == 1
+    return tree.topology.start[: tree.n_leaves] % 2 == 1
 
 
 def test_the_terms_add_up():
@@ -95,7 +95,7 @@ def test_dropping_tips_does_not_lengthen_an_arbitrary_branch():
     tree = parse(text + ";")
     ids, is_test = tree.names[::2], [False, True] * 10
     assert audit_split(tree, ids, is_test, min_length=1e-6).matched == 1
-    assert "--min-length 1e-06" in audit_split(tree, ids, is_test).departures[0]
+    assert "min_length=1e-06" in audit_split(tree, ids, is_test).departures[0]
 
 
 def test_rules_predict_two_classes():

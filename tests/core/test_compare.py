@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from oddleaf import InputError, compare
-from oddleaf.core.compare import CONTRADICTED, LEFT_OPEN, SHOWN, standing
+from oddleaf.core.topology.clade_standing import CONTRADICTED, LEFT_OPEN, SHOWN, standing
 from oddleaf.simulate import random_tree
 from tests.reference import trees as slow
 from tests.reference.trees import any_tree, awkward, clades, cut_down, parse
@@ -53,7 +53,9 @@ def test_standing(seed):
         overlapping = any(clade & c and clade - c and c - clade for c in theirs)
         return SHOWN if clade in theirs else CONTRADICTED if overlapping else LEFT_OPEN
 
-    assert standing(tree, other).tolist() == list(map(literal, slow.leaves_under(tree)))
+    assert standing(tree.topology, other.topology).tolist() == list(
+        map(literal, slow.leaves_under(tree))
+    )
 
 
 def test_trees_that_share_too_little():

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 
 from oddleaf import InputError, parse_trees, support
-from oddleaf.core.edit import reweighted
+from oddleaf.core.immutable import replace
 from oddleaf.core.sources.gather import gather
+from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import Triplets
+from oddleaf.learn.consistent.required_clades import Required
 from oddleaf.learn.supertree.drop_clades import essential_part
 from tests.reference import trees as slow
 from tests.reference.learning import all_triplets
@@ -15,7 +18,7 @@ def case(seed):
     tree = any_tree(9, rng)
     others = [any_tree(some_names(tree.names, rng), rng) for _ in range(seed % 4)]
     sources = [*others, *slow.pieces_of(tree, 1 + seed % 3 // 2, rng, blur=0.2)]
-    return tree, [reweighted(source, rng.integers(1, 4)) for source in sources]
+    return tree, [replace(source, weight=rng.integers(1, 4)) for source in sources]
 
 
 def side_taken(clade, source, hard):
@@ -56,7 +59,9 @@ def test_score_on_source_trees_is_the_weighted_score_on_their_triplets(seed):
 @pytest.mark.parametrize("seed", range(30))
 def test_the_essential_part_induces_the_same_trees(seed):
     tree, sources = case(seed)
-    essential = clades(essential_part(tree, gather(sources), None))
+    given = gather([Triplets([], names=tree.names), *sources])
+    part = essential_part(tree.topology, given, Required(None, tree.names))
+    essential = clades(Tree(part, tree.names))
 
     def induced(found):
         return [cut_down(found | {frozenset(tree.names)}, source.names) for source in sources]

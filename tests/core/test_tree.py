@@ -7,7 +7,8 @@ import pytest
 from scipy.cluster import hierarchy
 
 from oddleaf import InputError, InputWarning, Tree, Triplets, from_linkage
-from oddleaf.core.topology.assemble import assemble, resolve
+from oddleaf.core.edit import restricted
+from oddleaf.core.topology.assemble import resolve
 from oddleaf.simulate import answers_from_vectors, random_tree
 from tests.reference import trees as slow
 from tests.reference.trees import awkward, clades, parse
@@ -128,14 +129,14 @@ def test_bad_linkage(merges):
 
 @pytest.mark.parametrize("tree", awkward(), ids=repr)
 def test_resolving_keeps_every_clade(tree):
-    binary = resolve(tree, np.random.default_rng(0))
+    binary = Tree(resolve(tree.topology, np.random.default_rng(0)), tree.names)
     assert binary.is_binary and clades(binary) >= clades(tree)
 
 
 @pytest.mark.parametrize("tree", awkward(3), ids=repr)
 def test_assembling_some_leaves_gives_the_induced_tree(tree):
     names = tree.names[::2]
-    induced = assemble(tree._parent, names, tree.names.find(names))
+    induced = restricted(tree, tree.names.find(names))
     assert clades(induced) == {c & set(names) for c in clades(tree) if len(c & set(names)) > 1}
 
 
@@ -171,7 +172,7 @@ def test_questions_may_come_from_an_iterator_or_a_titled_frame():
 def test_an_unknown_item_gets_the_likely_cause():
     with pytest.raises(InputError, match="match 'red_oak'"):
         parse("((a,b),red_oak);").predict([["a", "b", "Red oak"]])
-    with pytest.raises(InputError, match="--names"):
+    with pytest.raises(InputError, match="give names= for both"):
         parse("((a,b),c);").predict([["0", "1", "2"]])
 
 

@@ -38,13 +38,15 @@ def with_header(kind, /, **changes):
 def test_version_1_opens_whole(kind, tmp_path):
     """These files were written by the first release. They are never to be written again."""
     model, expected = oddleaf.read_model(MODELS / f"{kind}-1.oddleaf"), EXPECTED[kind]
-    assert type(model) is KINDS[kind] and len(model._answers) == 40
+    assert type(model) is KINDS[kind] and len(model.learned_from) == 40
     assert (model.to_newick(), model.support_kind) == (expected["newick"], expected["support"])
     assert model.predict_proba(EXPECTED["questions"]) == pytest.approx(
         np.array(expected["chances"]), abs=1e-6
     )
     oddleaf.write_model(model, tmp_path / "again.oddleaf")
-    assert entries(tmp_path / "again.oddleaf") == entries(MODELS / f"{kind}-1.oddleaf")
+    new, old = entries(tmp_path / "again.oddleaf"), entries(MODELS / f"{kind}-1.oddleaf")
+    headers = [json.loads(own.pop("oddleaf.json")) | {"version": 0} for own in (new, old)]
+    assert new.items() >= old.items() and headers[0].items() >= headers[1].items()
     oddleaf.write_model(model, tmp_path / "bare.oddleaf", answers=False)
     assert not [name for name in entries(tmp_path / "bare.oddleaf") if "answer" in name]
 
@@ -56,8 +58,8 @@ def test_any_tree_comes_back(tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(saved):
-    with pytest.raises(InputError, match=r"version 2.*upgrade"):
-        oddleaf.read_model(saved(with_header("tree", version=2, arrays=None), "m.oddleaf"))
+    with pytest.raises(InputError, match=r"version 99.*upgrade"):
+        oddleaf.read_model(saved(with_header("tree", version=99, arrays=None), "m.oddleaf"))
 
 
 @pytest.mark.parametrize("kind", KINDS)

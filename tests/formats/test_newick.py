@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oddleaf import InputError, InputWarning, Tree, parse_trees, read_trees
-from oddleaf.core.topology.assemble import assemble
+from oddleaf.core.topology.assemble import assemble_traced
 from oddleaf.formats.files.reading import Loaded
 from oddleaf.formats.trees import newick_nodes
 from oddleaf.formats.trees.distinct import distinct_names
@@ -36,13 +36,12 @@ def literally(text):
         parent.append(-1)
         fields.append((label, length))
     supports = [float(f[0] or "nan") if i not in leaves else np.nan for i, f in enumerate(fields)]
-    return assemble(
-        np.array(parent, np.int32),
-        [fields[leaf][0] for leaf in leaves],
-        np.array(leaves, np.int32),
-        lengths=np.array([float(length or "nan") for _, length in fields]),
-        supports=np.array(supports),
+    lengths = np.array([float(length or "nan") for _, length in fields])
+    shape, old = assemble_traced(
+        np.array(parent, np.int32), np.array(leaves, np.int32), None, lengths
     )
+    names = [fields[leaf][0] for leaf in leaves]
+    return Tree(shape, names, lengths=lengths[old], supports=np.array(supports)[old])
 
 
 @pytest.mark.parametrize("batch", [1, 7, 1000])
@@ -55,7 +54,7 @@ def test_many_trees_are_read_as_each_is_alone(batch, monkeypatch):
         texts += [tree.to_newick(), full.to_newick()]
     trees = parse_trees("\n".join(texts))
     for line, (tree, expected) in enumerate(zip(trees, map(literally, texts), strict=True), 1):
-        assert (tree.names, tree._where.line) == (expected.names, line)
+        assert (tree.names, tree.where.line) == (expected.names, line)
         for column in ("parent", "lengths", "supports"):
             np.testing.assert_equal(getattr(tree, column), getattr(expected, column))
 
@@ -93,7 +92,7 @@ def test_distinct_names(given_names):
         ("[ lh=-12.5 ]((a,b),c);", "((a,b),c);"),
         ("[&W3.5](a,b);", "[&W 3.5] (a,b);"),
         ("((a,b)'[q1=0.5;pp1=0.75;pp2=0.1]':1,c);", "((a,b)0.75:1,c);"),
-        ("((a,b)Node2/71.5/88,c)Node1;", "((a,b)88,c);"),
+        ("((a,b)Node2/71.5/88,c)Node1;", "((a,b)'88:Node2',c)Node1;"),
         ('((a,b)[&label="95"]:1,c);', "((a,b)95:1,c);"),
         ("((a,b):1[&&NHX:name=x:support=60],c);", "((a,b)60:1,c);"),
         ('(a[&plot="x[1"],b[&plot="2]y",n=1],c);', "(a,b,c);"),
@@ -166,5 +165,5 @@ def test_trees_are_told_from_tables(name, content, expected, saved):
 
 def test_clades_keep_their_names(saved):
     [tree] = read_trees(saved("(((a,b)'90:g__X',c)Node2/80,d)95;", "tree.nwk"))
-    assert tree._labels[4:].tolist() == ["g__X", "Node2", ""]
+    assert tree.clade_labels[4:].tolist() == ["g__X", "Node2", ""]
     assert tree.supports[4:].tolist() == [90, 80, 95]

@@ -28,7 +28,7 @@ def read(text):
         (trees("translate 1 a, 2 b; tree t=(1,2);") + trees("tree t=(2,1);"), "(a,b); (2,1);"),
         (trees("translate\n1 red oak,\n2 d'Arc,\n;tree t = (1,2);"), "('red oak','d''Arc');"),
         (trees("translate 1 a\xa0b, 2 c; tree t = (1,2);"), "('a\xa0b',c);"),
-        (trees("[1] tree 'a=b; (c)'[it's = 1]=[&U](a,b);"), "(a,b);"),
+        (trees("[1] tree 'a=b; (c)'[it's = 1]=[&U](a,b);"), "[&U] (a,b);"),
         ("begin trees\ntranslate 1 a, 2 b; tree t = (1,2);\nend\n", "(a,b);"),
         ("begin old; tree t = (a,c); end;" + trees("tree t = (a,b);"), "(a,b);"),
         (trees("tree t = (a,b);") + "tree u = (a,c);", "(a,b); (a,c);"),

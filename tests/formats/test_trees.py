@@ -62,7 +62,7 @@ def test_any_text_gives_trees_or_an_input_error(start, text):
         ("((a,b):0.5[98],c);", "((a,b)98:0.5,c);"),
         ("((a,b)[&height=3,posterior=0.9]:2,c);", "((a,b)0.9:2,c);"),
         ("((a,b):1.00:0.25,c);", "((a,b)1:0.25,c);"),
-        ("((a,b)mammals,c);", "((a,b),c);"),
+        ("((a,b)mammals,c);", "((a,b)mammals,c);"),
         ("(((a:1):2,b:1):1,c:1);", "((a:3,b:1):1,c:1);"),
         ("[&W 1/4] (a,b);", "[&W 0.25] (a,b);"),
         ("[about]\nbegin trees; tree t = (a,b); end;", "(a,b);"),

@@ -6,16 +6,16 @@ import pytest
 import oddleaf
 from benchmarks.oracle import Oracle
 from oddleaf import InputError, Triplets
+from oddleaf.core.sampling import three_nearby
 from oddleaf.core.topology.assemble import resolve
 from oddleaf.simulate import answers_from_tree, random_tree
-from oddleaf.simulate.answers import three_nearby
 from tests.reference.trees import awkward, clades
 
 
 def test_it_finds_any_tree_within_the_bound():
     shapes = [random_tree(130, shape) for shape in ("yule", "uniform", "balanced", "ladder")]
     for seed, tree in enumerate([*awkward(), *shapes]):
-        oracle = Oracle(resolve(tree, np.random.default_rng(0)))
+        oracle = Oracle(oddleaf.Tree(resolve(tree.topology, np.random.default_rng(0)), tree.names))
         found = oddleaf.ask(tree.names, oracle, seed=seed)
         assert found.names == tree.names and clades(found) == clades(oracle.tree)
         assert oracle.asked <= tree.n_leaves * math.log2(tree.n_leaves)
@@ -55,7 +55,9 @@ def test_proposed_questions_teach_more_than_random_ones():
 
 def test_questions_about_near_items_do_not_mislead_the_fit():
     truth, rng = random_tree(200), np.random.default_rng(0)
-    asked = truth.names.array[truth._leaf_at[three_nearby(np.full(3000, 200, np.int32), 1.0, rng)]]
+    asked = truth.names.array[
+        truth.topology.leaf_at[three_nearby(np.full(3000, 200, np.int32), 1.0, rng)]
+    ]
     oracle = Oracle(truth, 0.1)
     answers = Triplets([sorted(three, key=oracle(*three).__eq__) for three in asked.tolist()])
     assert oddleaf.fit(answers).score(answers) > truth.score(answers) - 0.01

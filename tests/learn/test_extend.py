@@ -3,7 +3,7 @@ import pytest
 
 import oddleaf
 from oddleaf import InputError, Triplets
-from oddleaf.core.topology.assemble import assemble
+from oddleaf.core.edit import restricted
 from oddleaf.simulate import answers_from_tree, random_tree
 from tests.reference.trees import awkward, clades, cut_down, parse
 
@@ -22,8 +22,10 @@ def test_the_old_items_stay_as_they_are_whatever_the_answers_say(kind):
 @pytest.mark.parametrize("whole_clade", [False, True])
 def test_new_items_find_their_places(polytomies, whole_clade):
     truth = random_tree(80, polytomies=polytomies, seed=1)
-    kept = np.sort(truth._leaf_at[20:]) if whole_clade else np.arange(20, 80, dtype=np.int32)
-    tree = assemble(truth._parent, truth.names.array[kept], kept)
+    kept = (
+        np.sort(truth.topology.leaf_at[20:]) if whole_clade else np.arange(20, 80, dtype=np.int32)
+    )
+    tree = restricted(truth, kept)
     grown = oddleaf.add_items(tree, answers_from_tree(truth, 8000, noise=0.1))
     assert grown.score(answers_from_tree(truth, 5000, seed=1)) > 0.98
 

@@ -54,10 +54,15 @@ def test_a_chain_overdraws_its_budget_only_for_its_first_sweeps(sweeps, budgets,
 
 
 def test_large_inputs_skip_the_consensus(monkeypatch):
+    taken, consensus = [], anneal.consensus
+    monkeypatch.setattr(anneal, "consensus", lambda *given: taken.append(1) or consensus(*given))
+    fit(answers_from_tree(TRUTH, 2000, noise=0.1))
+    assert taken.pop() and not taken
     monkeypatch.setattr(anneal, "_CONSENSUS_UP_TO", 10)
     clean = answers_from_tree(TRUTH, 2000)
     assert fit(clean).is_binary and fit(clean).score(clean) == 1
     assert fit(answers_from_tree(TRUTH, 2000, noise=0.1)).score(FRESH) > 0.95
+    assert not taken
 
 
 @pytest.mark.parametrize("method", ["search", "mincut"])

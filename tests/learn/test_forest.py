@@ -35,8 +35,8 @@ def test_threads_change_nothing(on_a_plane):
 
 def test_similarity_is_the_sum_of_the_clades_that_hold_both(on_a_plane):
     forest = on_a_plane[1]
-    summed = np.add.outer(forest._item_weights, forest._item_weights).astype(float)
-    for tree, level in zip(forest.trees, forest._levels, strict=True):
+    summed = np.add.outer(forest.item_weights, forest.item_weights).astype(float)
+    for tree, level in zip(forest.trees, forest.levels, strict=True):
         weights = level - np.append(level[tree.parent[:-1]], 0)
         for clade, weight in zip(leaves_under(tree)[40:], weights[40:], strict=True):
             inside = np.isin(forest.names, list(clade))
@@ -83,8 +83,12 @@ def test_the_least_input():
     answers = Triplets(
         [["a", "b", "c"], ["a", "b", "d"]], weights=[9, 1], fans=[False, True], names="abcde"
     )
-    with pytest.warns(InputWarning, match="never answers with a fan|no answer is about 1 item"):
+    with pytest.warns(
+        InputWarning,
+    ) as notes:
         forest = oddleaf.fit(answers, method="forest")
+    unasked, fans = (str(note.message) for note in notes)
+    assert "no answer is about 1 item" in unasked and "never answers with a fan" in fans
     assert forest.predict([["c", "a", "b"]])[0] == "c" and len(forest.predict([])) == 0
     assert np.isfinite(forest.similarity()).all()
     with pytest.raises(InputError, match="bootstrap"):
@@ -94,7 +98,7 @@ def test_the_least_input():
 @pytest.mark.parametrize("anchored", [False, True])
 def test_the_gradient_is_that_of_the_likelihood(anchored):
     rng = np.random.default_rng(0)
-    rows, counts = answers_from_tree(random_tree(6), 30)._rows, rng.random(30, np.float32)
+    rows, counts = answers_from_tree(random_tree(6), 30).rows, rng.random(30, np.float32)
     points = rng.standard_normal((6, embedding._AXES), np.float32)
 
     def log_likelihood(at):

@@ -7,8 +7,9 @@ import pytest
 
 import oddleaf
 from oddleaf import Conflict, InputError, OnlineLearner, theory
-from oddleaf.core.names import Names
-from oddleaf.core.topology.induce import induce
+from oddleaf.core.edit import restricted
+from oddleaf.core.kinds import ODD
+from oddleaf.core.tree import Tree
 from oddleaf.learn.data.payoffs import evidence_of, incidence_of
 from oddleaf.simulate import answers_from_tree, random_tree
 from tests.reference.trees import all_trees, clades, named_rows, odd_one
@@ -80,12 +81,12 @@ def test_sampled_trees_learn(polytomies, noise):
     answers = answers_from_tree(truth, 1200, noise=noise)
     learner = OnlineLearner(truth.names, noise, fans=bool(polytomies))
     assert play(learner, answers)[600:].mean() < noise + 0.05
-    trees = learner._voters.trees(truth.names)
+    trees = [Tree(tree, truth.names) for tree in learner._voters.trees()]
     assert noise or {tree.score(answers) for tree in trees} == {1}
-    for row in answers_from_tree(truth, 100, seed=1)._rows:
-        votes = np.mean([tree._votes(row[None], "odd")[0] for tree in trees], axis=0)
+    for row in answers_from_tree(truth, 100, seed=1).rows:
+        votes = np.mean([tree._votes(row[None], ODD).shares[0] for tree in trees], axis=0)
         assert learner._voters.votes(row) == pytest.approx(votes)
-    kept, whole = learner._voters._lists.incidence, incidence_of(evidence_of(answers, "odd"))
+    kept, whole = learner._voters._lists.incidence, incidence_of(evidence_of(answers))
     sums = [np.add.reduceat(part.gains.sum(axis=1), part.start[:-1]) for part in (kept, whole)]
     assert sums[0] == pytest.approx(sums[1])
 
@@ -108,7 +109,7 @@ def test_tuples(n_items):
     learner = OnlineLearner(truth.names)
     for _ in range(60):
         leaves = rng.permutation(n_items)[:5].astype(np.int32)
-        answer = induce(truth, leaves, Names(truth.names.array[leaves]))[0]
+        answer = restricted(truth, leaves)
         mistakes.append(clades(learner.predict_tree(answer.names)) != clades(answer))
         learner.update_tree(answer)
     assert sum(mistakes) <= (learner.bound or 30) and sum(mistakes[40:]) <= 5

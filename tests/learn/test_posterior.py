@@ -8,7 +8,7 @@ import oddleaf
 from oddleaf import InputError, InputWarning, Triplets
 from oddleaf.core.topology.clade_frequency import clade_frequencies, transfer_supports
 from oddleaf.learn.bootstrap import resampled
-from oddleaf.learn.data.checked_input import take_in
+from oddleaf.learn.data.checked_input import checked_sources
 from oddleaf.learn.search import posterior as sampler
 from oddleaf.simulate import answers_from_tree, answers_from_vectors, random_tree
 from tests.reference.trees import (
@@ -72,7 +72,7 @@ def test_it_answers_by_the_vote_of_its_trees():
     assert (model.support_kind, len(model.trees), type(model.tree)) == (
         "posterior",
         20,
-        oddleaf.Tree,
+        oddleaf.FittedTree,
     )
 
 
@@ -103,7 +103,8 @@ def test_supports_equal_their_definitions():
     rng = np.random.default_rng(0)
     for tree in awkward(3):
         others = [tree, *(any_tree(tree.names, rng) for _ in range(4))]
-        plain, lenient = clade_frequencies(tree, others), transfer_supports(tree, others)
+        shapes = tree.topology, [other.topology for other in others]
+        plain, lenient = clade_frequencies(*shapes), transfer_supports(*shapes)
         for node, clade in list(enumerate(leaves_under(tree)))[tree.n_leaves : -1]:
             assert plain[node] == np.mean([clade in clades(other) for other in others])
             moves = [min(len(clade ^ own) for own in leaves_under(other)) for other in others]
@@ -125,7 +126,9 @@ def test_the_bootstrap_resamples_people_where_it_can():
 
 
 def test_a_count_is_resampled_as_that_many_answers():
-    sources = take_in(Triplets([["a", "b", "c"], ["a", "c", "b"]], weights=[601, 399]), False, None)
+    sources = checked_sources(
+        Triplets([["a", "b", "c"], ["a", "c", "b"]], weights=[601, 399]), False, None
+    )
     rng = np.random.default_rng(0)
     firsts = [resampled(sources, "bootstrap", rng).rows.weights[0] for _ in range(300)]
     assert np.std(firsts) == pytest.approx(np.sqrt(1000 * 0.24), rel=0.15)

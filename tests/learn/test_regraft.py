@@ -5,6 +5,7 @@ import pytest
 
 from oddleaf import Triplets
 from oddleaf.core.topology.assemble import resolve
+from oddleaf.core.tree import Tree
 from oddleaf.kernels.movable import spread_keys
 from oddleaf.learn.data.payoffs import as_counts, evidence_of, incidence_of
 from oddleaf.learn.search import regraft
@@ -14,10 +15,10 @@ from tests.reference.trees import accuracy, awkward, clades
 
 
 def start(tree, triplets):
-    evidence = evidence_of(triplets, triplets.kind)
-    return regraft.chain_from(tree, np.random.default_rng(0), fans=evidence.fans), incidence_of(
-        evidence
-    )
+    evidence = evidence_of(triplets)
+    return regraft.chain_from(
+        tree.topology, np.random.default_rng(0), fans=evidence.fans
+    ), incidence_of(evidence)
 
 
 def move(chain, incidence, nodes, beta, rng, climb=False):
@@ -31,14 +32,14 @@ def move(chain, incidence, nodes, beta, rng, climb=False):
 def test_each_move_knows_its_change_in_score(tree, kind, ties, key_range):
     """The narrow range of keys makes them run out, so that they are spread again."""
     rng = np.random.default_rng(0)
-    tree = resolve(tree, rng)
+    tree = Tree(resolve(tree.topology, rng), tree.names)
     triplets = answers_from_tree(tree, 60, kind=kind, noise=0.4, ties=ties)
     chain, incidence = start(tree, triplets)
     spread_keys(chain.tree, len(tree.parent) - 1, 0, key_range)
     score = 60 * accuracy(clades(tree), triplets)
     for node in rng.integers(len(tree.parent), size=40):
         score += move(chain, incidence, [node], 0.2, rng)
-        moved = regraft.tree_from(chain, tree.names)
+        moved = Tree(regraft.tree_from(chain), tree.names)
         assert score == pytest.approx(60 * accuracy(clades(moved), triplets))
 
 
@@ -50,7 +51,7 @@ def test_the_chain_draws_from_the_exact_posterior(kind, rows):
     seen = Counter()
     for _ in range(draws):
         move(chain, incidence, rng.permutation(9), 1.0, rng)
-        seen[clades(regraft.tree_from(chain, tree.names))] += 1
+        seen[clades(Tree(regraft.tree_from(chain)))] += 1
     exact = posterior(triplets, 1.0)
     statistic = sum((seen[t] - draws * p) ** 2 / (draws * p) for t, p in exact.items())
     assert statistic < 170  # chi-squared on 104 degrees of freedom
@@ -61,12 +62,12 @@ def test_climbing_never_loses_and_finds_the_tree():
     triplets = answers_from_tree(truth, 3000)
     chain, incidence = start(random_tree(12, "ladder", seed=1), triplets)
     assert all(move(chain, incidence, [n % 23], 50, rng, climb=True) >= 0 for n in range(230))
-    assert clades(regraft.tree_from(chain, truth.names)) == clades(truth)
+    assert clades(Tree(regraft.tree_from(chain))) == clades(truth)
 
 
 def test_a_weight_is_the_same_as_repeating_the_row():
-    weighted = evidence_of(Triplets([[0, 1, 2], [2, 1, 0]], weights=[2, 1]), "odd")
-    repeated = evidence_of(Triplets([[1, 0, 2], [1, 2, 0], [0, 1, 2]]), "odd")
+    weighted = evidence_of(Triplets([[0, 1, 2], [2, 1, 0]], weights=[2, 1]))
+    repeated = evidence_of(Triplets([[1, 0, 2], [1, 2, 0], [0, 1, 2]]))
     assert weighted.payoffs.tolist() == repeated.payoffs.tolist() == [[1, 0, 2]]
     assert as_counts(np.array([100.0, 300])).tolist() == [1, 3]
     assert as_counts(np.array([0.001, 0.003])) == pytest.approx([0.5, 1.5])

@@ -15,7 +15,7 @@ from oddleaf import (
     parse_trees,
     support,
 )
-from oddleaf.core.edit import reweighted
+from oddleaf.core.immutable import replace
 from oddleaf.core.sources.gather import gather
 from oddleaf.core.topology.assemble import assemble
 from oddleaf.learn.consistent import required_clades
@@ -42,7 +42,7 @@ quiet = pytest.mark.filterwarnings("ignore::oddleaf.InputWarning")
 
 def clades_of(built, names):
     parent, stuck = built
-    return None if len(stuck) else clades(assemble(parent, names))
+    return None if len(stuck) else clades(Tree(assemble(parent, len(names)), names))
 
 
 def mixed_sources(n_items, rng, hard):
@@ -97,7 +97,7 @@ def test_deep_ladders_with_shuffled_ids_and_extra_rows(span, ending):
     if ending == "conflict":
         assert sorted(stuck) == sorted(ids[:3])
     else:
-        tree = assemble(parent, triplets.names)
+        tree = Tree(assemble(parent, n_items), triplets.names)
         assert tree.score(triplets) == 1 and len(tree.parent) - tree.n_leaves == n_items - 1
 
 
@@ -121,7 +121,7 @@ def test_a_polytomy_is_unresolved_unless_it_is_a_fan():
 def test_exact_is_the_best_of_all_trees(seed):
     rng, hard = np.random.default_rng(seed), seed % 3 == 1
     names = [str(item) for item in range(3 + seed % 4)]
-    sources = [reweighted(any_tree(names, rng), rng.random()) for _ in range(3)]
+    sources = [replace(any_tree(names, rng), weight=rng.random()) for _ in range(3)]
     parts = [*sources, answers_from_tree(random_tree(names), 6, noise=0.5, seed=rng)]
     if seed % 3 == 2:
         parts = [answers_from_tree(random_tree(names), 20, kind="anchor", noise=0.5, seed=rng)]
@@ -202,7 +202,7 @@ def test_one_stray_triplet_leaves_a_large_tree_alone(shape):
     (a, b), c = sorted(cherry), min(around - cherry)
     stray = Triplets([[a, c, b]])
     assert compare(fit([truth, truth, stray]), truth).rf == 0
-    order = truth.names.array[np.argsort(truth._layout[0][truth.parent[:600]])].tolist()
+    order = truth.names.array[np.argsort(truth.topology.size[truth.parent[:600]])].tolist()
     pieces = [truth.predict([order[at : at + 80]])[0] for at in range(0, 560, 40)]
     pieces += [truth.predict([[*cherry, c, *order[-5:]]])[0]] * 2
     assert not support(fit([*pieces, stray]), pieces).disagreement.any()
@@ -247,7 +247,7 @@ def test_branch_lengths_settle_what_the_shapes_leave_open(near, far):
 @pytest.mark.parametrize(
     "text, message",
     [
-        ("(a,b,(c,d));", "unrooted, it seems: 1 of 1 tree"),
+        ("(a,b,(c,d));", "1 of 1 tree looks unrooted"),
         ("((a,b),c);((a,b),d);[&U] ((a,b),(c,d));", "1 of 3 trees"),
         ("((a,b),c_d);((a,b),'c d');", "kept apart: 'c d', 'c_d'"),
         ("((a,b),c);((x,y),z);((a,b),d);", "2 groups that share no items, those of 'a', 'x'"),

@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 
 from oddleaf import Triplets
+from oddleaf.core.tree import Tree
 from oddleaf.learn.data.payoffs import evidence_of
 from oddleaf.learn.search import spectral_start
 from oddleaf.simulate import answers_from_tree, random_tree
 
 
 def first_tree(answers):
-    evidence = evidence_of(answers, answers.kind)
-    return spectral_start.top_down(evidence, answers.names, np.random.default_rng(0), lambda: None)
+    evidence = evidence_of(answers)
+    return Tree(
+        spectral_start.top_down(evidence, np.random.default_rng(0), lambda: None), answers.names
+    )
 
 
 def test_the_top_down_split_is_a_good_start():

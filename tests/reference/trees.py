@@ -4,6 +4,7 @@ from itertools import combinations
 
 import oddleaf
 from oddleaf.core.topology.assemble import assemble
+from oddleaf.core.tree import Tree
 from oddleaf.simulate import random_tree
 
 
@@ -121,5 +122,5 @@ def pieces_of(tree, number, rng, blur=0.0, most=None):
     for _ in range(number):
         names = some_names(tree.names, rng, most)
         weak = rng.random(len(tree.parent)) < blur
-        pieces.append(assemble(tree._parent, names, tree.names.find(names), collapse=weak))
+        pieces.append(Tree(assemble(tree.topology.parent, tree.names.find(names), weak), names))
     return pieces

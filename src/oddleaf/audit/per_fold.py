@@ -20,18 +20,23 @@ _FOR_SCALE = (1, 10**3, 10**6, 10**12)
 
 
 class Finding(NamedTuple):
+    """What is found for one test set."""
+
     fold: Fold
     partner: Ints
-    """For each of its test tips."""
-    turns: int
-    """The fewest matchings that have a train tip for every test tip."""
-    reach: tuple[int, int, int]
-    """The test tips that so many cover; the same ignoring dates; and if polytomies are true."""
-    counted: int
+    """The train tip that each of its test tips is matched with, or -1."""
+    matchings_needed: int
+    """The fewest matchings that could give every test tip a train tip."""
+    covered: int
+    """The number of test tips that so many matchings cover."""
+    covered_ignoring_dates: int
+    covered_if_polytomies_are_fans: int
+    usable_pairs: int
     """The size of the first matching that the certificate may use."""
-    if_fitted: int
-    """The certificate without train errors."""
+    bound_for_perfect_fit: int
+    """The certificate of a classifier that makes no train error."""
     for_scale: dict[int, int]
+    """If no hypothesis class is stated, the certificate for some numbers of hypotheses."""
 
 
 def examine(tree: Tree, is_test: Flags, name: str, wrong: Flags | None, terms: Terms) -> Finding:
@@ -40,17 +45,23 @@ def examine(tree: Tree, is_test: Flags, name: str, wrong: Flags | None, terms: T
     plain = _pairing(tree, side, terms, cherries=False)
     pairing = _pairing(tree, side, terms, cherries=True) if terms.cherries else plain
     bound = partial(
-        certify, pairing, tests, delta=terms.delta, spoilt=int(terms.cherries and terms.unrooted)
+        certify,
+        pairing,
+        tests,
+        delta=terms.delta,
+        uncounted_pairs=int(terms.cherries and terms.unrooted),
     )
     size = terms.log_size(len(side) - tests, tests)
-    matched, turns = _size(plain(1)), ceil(tests / (len(side) - tests))
-    reached = _size(plain(turns))
-    undated = reached if terms.dates is None else _size(partners(tree, side, turns))
+    matched, needed = _size(plain(1)), ceil(tests / (len(side) - tests))
+    covered = _size(plain(needed))
+    undated = covered if terms.dates is None else _size(partners(tree, side, needed))
     return Finding(
         Fold(name, len(side) - tests, tests, matched, None if size is None else bound(wrong, size)),
         plain(1)[is_test],
-        turns,
-        (reached, undated, _size(partners(tree, side, turns, EDGES))),
+        needed,
+        covered,
+        undated,
+        _size(partners(tree, side, needed, EDGES)),
         _size(pairing(1)),
         bound(None, size or 0.0).max_test_errors,
         {n: bound(wrong, log(n)).max_test_errors for n in _FOR_SCALE if size is None},
@@ -69,15 +80,19 @@ def _size(partner: Ints) -> int:
 
 
 def claim_of(parts: list[Finding]) -> str:
-    """What the test sets test."""
+    """Which claim the test sets support, as a value of `Audit.claim`."""
     tests = sum(part.fold.test_tips for part in parts)
-    reached, undated, resolved = np.sum([part.reach for part in parts], axis=0)
+    covered = sum(part.covered for part in parts)
+    undated = sum(part.covered_ignoring_dates for part in parts)
+    resolved = sum(part.covered_if_polytomies_are_fans for part in parts)
     # One pair always crosses the branch above a clade, however well it is held out.
-    if all(part.reach[2] == part.turns < part.fold.test_tips for part in parts):
+    if all(
+        p.covered_if_polytomies_are_fans == p.matchings_needed < p.fold.test_tips for p in parts
+    ):
         return "new-lineage"
-    if reached >= _MIXED * tests:
+    if covered >= _MIXED * tests:
         return "same-population"
-    if undated > max(2 * reached, _APART * tests):
+    if undated > max(2 * covered, _APART * tests):
         return "other-dates"
     if resolved > max(2 * undated, _APART * tests):
         return "unresolved"
@@ -89,11 +104,11 @@ def why_not(parts: list[Finding]) -> str:
     tests, matched = (sum(getattr(p.fold, key) for p in parts) for key in ("test_tips", "matched"))
     if parts[0].fold.certificate is None and 2 * sum(p.for_scale[1] for p in parts) < tests:
         return UNSTATED
-    if 2 * sum(part.if_fitted for part in parts) < tests:
+    if 2 * sum(part.bound_for_perfect_fit for part in parts) < tests:
         return "the classifier errs on too many train tips"
     if 2 * matched < tests:
         return f"only {matched:,} of the {count(tests, 'test tip')} can be matched"
-    if 2 * sum(part.counted for part in parts) < tests:
+    if 2 * sum(part.usable_pairs for part in parts) < tests:
         return "too few pairs are cherries, which alone count for a VC dimension"
     if parts[0].fold.certificate is None:
         return "there are too few test tips, whatever the hypothesis class"

@@ -1,5 +1,7 @@
-"""What an audit finds."""
+"""What an audit finds, as fields and as text."""
 
+import textwrap
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -10,9 +12,11 @@ from oddleaf.audit.guarantee.certificate import Certificate
 from oddleaf.audit.tips.clades import Clade, Errors
 from oddleaf.audit.tips.join import IdMatch
 from oddleaf.core.tree import Tree
+from oddleaf.errors import count, for_caller, printable, quoted, some
 from oddleaf.kernels.arrays import Ints
 
 UNSTATED = "the hypothesis class is not stated"
+_SHOWN, _KINDS, _WIDTH = 8, 4, 100
 _CLAIMS = {
     "same-population": "This split supports a claim about more tips from the same population, and "
     "none about new lineages.",
@@ -108,6 +112,166 @@ class Audit:
         return {names[test]: names[partner[test]] for test in np.flatnonzero(partner >= 0)}
 
     def __str__(self) -> str:
-        from oddleaf.audit.summary import summary
+        return _report(self)
 
-        return summary(self)
+
+def _report(audit: Audit) -> str:
+    """The claim, the ids, the matching, the errors and the certificate."""
+    sections = {
+        "Ids": _ids(audit),
+        "Matching": _matching(audit),
+        "Errors": _errors(audit),
+        "Certificate": _certificate(audit),
+    }
+    parts = [audit.summary]
+    for title, section in sections.items():
+        if lines := [f"  {printable(line)}" for line in section]:
+            parts.append("\n".join([title, *lines]))
+    return "\n\n".join(parts)
+
+
+def _prose(text: str, bullet: str = "") -> list[str]:
+    indent = " " * len(bullet)
+    return textwrap.wrap(
+        bullet + text, _WIDTH - 2, subsequent_indent=indent, break_on_hyphens=False
+    )
+
+
+def aligned(*rows: Sequence[object]) -> Iterator[str]:
+    """Numbers set to the right, before a last column of names."""
+    texts = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    for row in texts:
+        yield "  ".join(["", *map(str.rjust, row[:-1], widths), row[-1]]).rstrip()
+
+
+def _ids(audit: Audit) -> Iterator[str]:
+    ids = audit.ids
+    yield f"{ids.matched:,} found in the tree"
+    for names, what in (
+        (ids.not_in_tree, "not in the tree, and left out"),
+        (ids.not_in_table, "of the tree's tips not in the table, and ignored"),
+        (ids.duplicated, "listed more than once, and counted once"),
+    ):
+        if names:
+            yield f"{len(names):,} {what}: {some(names, 3)}"
+    if not (ids.not_in_tree or ids.not_in_table or ids.duplicated):
+        yield "none missing, none duplicated"
+    for given, tip in list(ids.near_misses.items())[:_SHOWN]:
+        yield f"is {quoted(given)} the tip {quoted(tip)}?"
+    if len(ids.near_misses) > _SHOWN:
+        yield f"and {len(ids.near_misses) - _SHOWN:,} more near misses"
+
+
+def _matching(audit: Audit) -> Iterator[str]:
+    several = len(audit.folds) > 1
+    among = f"in {len(audit.folds)} folds" if several else f"out of {audit.folds[0].train_tips:,}"
+    yield (
+        f"{audit.matched:,} of {count(audit.test_tips, 'test tip')} ({audit.matched_share:.1%}) "
+        f"are each matched with a train tip, {among}."
+    )
+    if several:
+        yield from aligned(
+            ("test tips", "matched", "fold"),
+            *((fold.test_tips, fold.matched, fold.name) for fold in audit.folds),
+        )
+    shown = audit.uncovered[:_SHOWN]
+    if shown:
+        yield "The largest uncovered clades, which hold no train tip:"
+        yield from aligned(
+            ("tips", "unmatched", *["fold"] * several, "clade"),
+            *((u.clade.tips, u.unmatched, *[u.fold] * several, u.clade.name) for u in shown),
+        )
+        if rest := audit.test_tips - audit.matched - sum(clade.unmatched for clade in shown):
+            yield f"Unmatched elsewhere: {count(rest, 'tip')}."
+
+
+def _errors(audit: Audit) -> Iterator[str]:
+    errors = audit.errors
+    if errors is None:
+        return
+    for side, wrong, tips in (
+        ("test", errors.test, errors.test_tips),
+        ("train", errors.train, errors.train_tips),
+    ):
+        if tips:
+            yield f"{wrong:,} of {count(tips, f'{side} tip')} ({wrong / tips:.1%})"
+    if not errors.kinds:
+        return
+    common = sorted(errors.kinds, key=lambda kind: -kind.train - kind.test)[:_KINDS]
+    kinds = [(kind.label, kind.prediction) for kind in errors.kinds if kind in common]
+    example = '"{0} as {1}" is label {0}, predicted {1}'.format(*kinds[0])
+    counts = "test + train" if errors.train_tips else "test"
+    yield f"By clade, on {counts} tips; {example}:"
+
+    def row(part: Errors) -> list[str]:
+        by_kind = {(kind.label, kind.prediction): (kind.test, kind.train) for kind in part.kinds}
+        pairs = [(part.test_tips, part.train_tips), *(by_kind.get(k, (0, 0)) for k in kinds)]
+        cells = [f"{a:,} + {b:,}" if errors.train_tips else f"{a:,}" for a, b in pairs]
+        return [*cells, part.clade.name if part.clade else "all other tips"]
+
+    titles = ("tips", *(f"{label} as {prediction}" for label, prediction in kinds), "clade")
+    yield from aligned(titles, *map(row, audit.errors_by_clade))
+    if len(errors.kinds) > _KINDS:
+        yield f"Not shown: {count(len(errors.kinds) - _KINDS, 'rarer kind')} of error."
+
+
+def _certificate(audit: Audit) -> Iterator[str]:
+    chance = f"probability {1 - audit.delta:.10g}"
+    fit = "a perfect fit to the train tips" if audit.if_perfect_fit else "this classifier"
+    if audit.max_test_errors is None and audit.no_guarantee != UNSTATED:
+        yield from _prose(f"No guarantee: {audit.no_guarantee}.")
+        return
+    if audit.if_perfect_fit and audit.errors and audit.useful:
+        yield "None for the predictions given. What follows is for a perfect fit to training."
+    if audit.max_test_errors is None:
+        ways = for_caller(
+            "hypotheses=, as a number or as Rules, or vc_dimension=",
+            "--hypotheses N, --rule-size J with --features P, or --vc-dimension D",
+        )
+        yield from _prose(
+            f"No guarantee: {audit.no_guarantee}. Give {ways}. "
+            f"For scale, {fit} would get, with {chance}:"
+        )
+        yield from aligned(
+            ("hypotheses", "most test errors", ""),
+            *((size, errors, "") for size, errors in audit.for_scale.items()),
+        )
+    else:
+        bound = f"{audit.max_test_errors:,} of the {count(audit.test_tips, 'test tip')}"
+        share = audit.max_test_errors / audit.test_tips
+        if audit.useful:
+            verb = "would err" if audit.if_perfect_fit else "errs"
+            yield from _prose(f"With {chance}, {fit} {verb} on at most {bound} ({share:.1%}).")
+            yield f"Hypothesis class: {audit.hypotheses}."
+        else:
+            yield from _prose(
+                f"No useful guarantee: {audit.no_guarantee}. For {fit} and {audit.hypotheses}, "
+                f"the bound is {bound}."
+            )
+            return
+        yield from _terms(audit)
+    if audit.if_perfect_fit:
+        yield from _prose(f"A perfect fit is supposed because {audit.if_perfect_fit}.")
+    yield "Assumptions:"
+    for assumption in audit.assumptions:
+        yield from _prose(assumption, "- ")
+    yield "Take care:"
+    for departure in audit.departures:
+        yield from _prose(departure, "- ")
+
+
+def _terms(audit: Audit) -> Iterator[str]:
+    terms = audit.folds[0].certificate
+    if terms and len(audit.folds) == 1:
+        yield from _prose(
+            f"It rests on {count(terms.matchings, 'matching')}, with "
+            f"{count(terms.unmatched, 'test tip')} left over and "
+            f"{count(terms.paired_train_errors, 'train error')} in the pairs."
+        )
+    else:
+        each = ", ".join(f"{f.certificate.max_test_errors:,}" for f in audit.folds if f.certificate)
+        yield from _prose(f"The folds' bounds hold together: {each}.")
+    seen = audit.errors.test if audit.errors else 0
+    if seen > (audit.max_test_errors or 0) and not audit.if_perfect_fit:
+        yield f"The {seen:,} test errors that were seen exceed it: doubt the assumptions."

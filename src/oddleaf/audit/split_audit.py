@@ -14,9 +14,9 @@ from oddleaf.audit.tips.clades import Tally, clade_at, highest
 from oddleaf.audit.tips.join import Join, as_texts, coded, require_aligned, require_order, years_of
 from oddleaf.audit.tips.split_column import UNUSED, Values, names_folds, outcomes, sides_of
 from oddleaf.audit.tips.working_tree import is_symmetric, prepare, require_tree
-from oddleaf.core.edit import looks_unrooted
+from oddleaf.core.named_tree import is_unrooted
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, count, note
+from oddleaf.errors import InputError, argument, count, note
 from oddleaf.kernels.arrays import Flags, Ints
 
 Column = Iterable[Any]
@@ -84,7 +84,7 @@ def audit_split(
         years,
         date_window,
         symmetric,
-        looks_unrooted(tree),
+        is_unrooted(tree),
         tree.n_leaves,
     )
     if vc_dimension is not None and len(values) > 2:
@@ -143,7 +143,8 @@ def _outcomes(
             join, as_texts("labels", labels, rows), as_texts("predictions", predictions, rows)
         )
     if predictions is not None:
-        note("predictions are of no use without labels; --columns label=TITLE names their column")
+        how = argument("labels", flag="--columns label=TITLE")
+        note(f"predictions are of no use without labels; give those with {how}")
     column = coded([""] * rows if labels is None else as_texts("labels", labels, rows))
     label = join.by_leaf("labels", column)
     return label, np.full_like(label, -1), column.values
@@ -167,13 +168,13 @@ def _uncovered(
     tree: Tree, fold: Ints, names: list[str], partner: Ints
 ) -> tuple[list[Uncovered], Ints]:
     """The largest clades that lie in one test fold, and the one that holds each leaf."""
-    (size, start), in_order = tree._layout, fold[tree._leaf_at]
+    (size, start), in_order = tree.topology.layout, fold[tree.topology.leaf_at]
     run = np.concatenate([[0], (np.diff(in_order) != 0).cumsum()])
     nodes = highest(tree, (run[start] == run[start + size - 1]) & (in_order[start] >= 0))
     found: list[Uncovered] = []
     holder = np.full(len(fold), -1, np.int32)
     for node in nodes[np.argsort(-size[nodes], kind="stable")[:_MOST_UNCOVERED]].tolist():
-        leaves = tree._leaves_under(node)
+        leaves = tree.topology.leaves_under(node)
         holder[leaves] = len(found)
         unmatched = int(np.count_nonzero(partner[leaves] < 0))
         found.append(Uncovered(clade_at(tree, node), names[fold[leaves[0]]], unmatched))

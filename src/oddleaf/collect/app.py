@@ -70,7 +70,7 @@ class _Server:
         # Without tokens, a page of another site must not reach this one by a name of its own.
         host = re.sub(r":\d+$", "", request.headers.get("host", ""))
         if tokens is None and not is_loopback(host):
-            raise HTTPException(403, "open this page as localhost, or start with --tokens")
+            raise HTTPException(403, "open this page as localhost, or start the study with tokens")
         if tokens and role and not same(request.query_params.get("token", ""), tokens[role]):
             raise HTTPException(403, "this link is incomplete; ask for the whole link")
 

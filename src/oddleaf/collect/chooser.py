@@ -13,6 +13,7 @@ import numpy as np
 from oddleaf.collect.ledger import Question
 from oddleaf.core.fitted import with_supports
 from oddleaf.core.posterior import Posterior
+from oddleaf.core.sampling import three_different
 from oddleaf.core.scoring import Score
 from oddleaf.core.sources.gather import gather
 from oddleaf.core.triplets import Triplets
@@ -22,7 +23,7 @@ from oddleaf.learn.active.propose import SAMPLES, most_disputed, spread_evenly
 from oddleaf.learn.build import try_to_build
 from oddleaf.learn.search.posterior import posterior
 from oddleaf.parallel.workers import Workers
-from oddleaf.simulate.answers import answers_from_tree, three_different
+from oddleaf.simulate.answers import answers_from_tree
 from oddleaf.simulate.trees import random_tree
 
 _PAUSE = 0.5  # seconds between looks at the store
@@ -94,7 +95,7 @@ class Chooser:
         answers, is_random = read_store(self._store)
         chosen, people = (
             answers[~is_random],
-            len(answers._participants.names) if answers._participants else 0,
+            len(answers.people.names) if answers.people else 0,
         )
         if not len(chosen):
             self.standing = Standing(participants=people)
@@ -102,7 +103,7 @@ class Chooser:
         model = self._sampled(chosen)
         score = model.evaluate(answers[is_random]) if is_random.any() else None
         self.standing = Standing(model, len(chosen), score, people)
-        ready = most_disputed(model.trees, max(_FEWEST_READY, 2 * self._n_items), self._own_rng)
+        ready = most_disputed(model.members, max(_FEWEST_READY, 2 * self._n_items), self._own_rng)
         with self._lock:
             self._ready = deque(ready.tolist())
 
@@ -111,13 +112,9 @@ class Chooser:
         for noise in (0.0, 0.3):
             answers = answers_from_tree(random_tree(8), 40, noise=noise)
             model = self._sampled(answers, 8)
-        most_disputed(model.trees, 1, self._own_rng)
+        most_disputed(model.members, 1, self._own_rng)
 
     def _sampled(self, answers: Triplets, samples: int = SAMPLES) -> Posterior:
-        built, workers = try_to_build(gather(answers)), Workers(1, self._check)
+        built, workers = try_to_build(gather(answers)), Workers(1, stop=self._stopped)
         model = posterior(answers, built, samples, self._own_rng, workers)
-        return with_supports(model, "posterior", model.trees)
-
-    def _check(self, _: float) -> None:
-        if self._stopped.is_set():
-            raise CancelledError
+        return with_supports(model, "posterior", model.members)

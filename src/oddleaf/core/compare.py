@@ -1,20 +1,15 @@
-"""Distances between two trees, and how the clades of one stand to the other."""
+"""Distances between two trees."""
 
 from dataclasses import dataclass
 from math import comb
 
 import numpy as np
 
-from oddleaf.core.names import Names
+from oddleaf.core.topology.clade_standing import SHOWN, standing
 from oddleaf.core.topology.induce import induce
 from oddleaf.core.topology.shared_triplets import overlap
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, count, some
-from oddleaf.kernels.arrays import Codes, Ints
-from oddleaf.kernels.jit import kernel
-from oddleaf.kernels.lca import LcaIndex, meet_ranks
-
-CONTRADICTED, LEFT_OPEN, SHOWN = -1, 0, 1
 
 
 @dataclass(frozen=True)
@@ -48,59 +43,9 @@ def compare(first: Tree, second: Tree) -> Comparison:
             f"such as {some(first.names, 2)} and {some(second.names, 2)} are spelled alike"
         )
     left_out = first.n_leaves - len(shared), second.n_leaves - len(shared)
-    names = Names(first.names.array[shared]) if left_out[0] else first.names
-    first = induce(first, shared, names)[0] if left_out[0] else first
-    second = induce(second, in_second[shared], names)[0]
-    alike = sum(sum(part.tolist()) for part in overlap(first, second))
-    common = np.count_nonzero(standing(first, second) == SHOWN)
-    triplets, nodes = comb(len(shared), 3), len(first._parent) + len(second._parent)
+    one = induce(first.topology, shared)[0] if left_out[0] else first.topology
+    other = induce(second.topology, in_second[shared])[0]
+    alike = sum(sum(part.tolist()) for part in overlap(one, other))
+    common = np.count_nonzero(standing(one, other) == SHOWN)
+    triplets, nodes = comb(len(shared), 3), one.n_nodes + other.n_nodes
     return Comparison(len(shared), left_out, triplets, triplets - alike, int(nodes - 2 * common))
-
-
-def standing(tree: Tree, other: Tree) -> Codes:
-    """Whether `other`, on the same leaves, shows, leaves open or contradicts each clade. O(n).
-
-    Cut the clade into the fewest whole clades of `other`. One piece means it is shown; pieces that
-    are all children of one node mean it is left open.
-    """
-    cover = _covers(tree._parent, other._index)
-    return _standing(tree._parent, other._parent, cover, _covers(other._parent, tree._index))
-
-
-@kernel
-def _covers(parent: Ints, index: LcaIndex) -> Ints:
-    """For each node, the lowest node of the indexed tree that holds all its leaves."""
-    n_leaves = len(index.rank)
-    low, high = np.full(len(parent), n_leaves, np.int32), np.zeros(len(parent), np.int32)
-    cover = np.empty(len(parent), np.int32)
-    for node in range(len(parent)):
-        if node < n_leaves:
-            cover[node], low[node], high[node] = node, index.rank[node], index.rank[node]
-        else:
-            cover[node] = meet_ranks(index.table, low[node], high[node])
-        if parent[node] >= 0:
-            low[parent[node]] = min(low[parent[node]], low[node])
-            high[parent[node]] = max(high[parent[node]], high[node])
-    return cover
-
-
-@kernel
-def _standing(parent: Ints, other: Ints, cover: Ints, covered_by: Ints) -> Codes:
-    depth = np.zeros(len(other), np.int64)
-    pieces, depths = np.zeros(len(parent), np.int64), np.zeros(len(parent), np.int64)
-    pieces[-1] = 1
-    for node in range(len(other) - 2, -1, -1):
-        # The node is a piece of each clade that holds it but not its parent.
-        depth[node] = depth[other[node]] + 1
-        pieces[covered_by[node]] += 1
-        pieces[covered_by[other[node]]] -= 1
-        depths[covered_by[node]] += depth[node]
-        depths[covered_by[other[node]]] -= depth[node]
-    result = np.empty(len(parent), np.int8)
-    for node in range(len(parent)):
-        siblings = depths[node] == pieces[node] * (depth[cover[node]] + 1)
-        result[node] = SHOWN if pieces[node] == 1 else LEFT_OPEN if siblings else CONTRADICTED
-        if parent[node] >= 0:
-            pieces[parent[node]] += pieces[node]
-            depths[parent[node]] += depths[node]
-    return result

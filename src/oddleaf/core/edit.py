@@ -1,27 +1,43 @@
-"""Preparing source trees: collapsing weak branches, and rooting by outgroup."""
+"""Editing a tree: collapsing branches, dropping tips, rooting and renaming."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from copy import copy
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from oddleaf.core.immutable import recast, replace
+from oddleaf.core.named_tree import NamedTree, is_unrooted, one_per_node
 from oddleaf.core.names import Names
-from oddleaf.core.topology.assemble import assemble
+from oddleaf.core.topology.assemble import assemble_traced
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, count, note, some
-from oddleaf.kernels.arrays import Flags, Floats, Ints
+from oddleaf.errors import InputError, count, for_caller, note, some
+from oddleaf.kernels.arrays import Flags, Ints
+
+Columns = dict[str, NDArray[Any]]
+"""By the name of its field, an array with a value for each node."""
 
 
 def collapse(tree: Tree, min_support: float) -> Tree:
-    """The tree without its branches of support below `min_support`. Those with no support stay."""
+    """The tree without its branches of support below `min_support`. Those with no support stay.
+
+    Of a posterior or a forest, this is the summary tree.
+    """
     if np.isnan(min_support):
         raise InputError("the least support must be a number")
-    if tree._supports is None:
-        return tree
-    weak = tree._supports < min_support
-    return _edited(tree, tree._parent, tree._lengths, tree._supports, weak, tree._labels)
+    return tree.tree if tree.supports is None else contracted(tree, tree.supports < min_support)
+
+
+def contracted(tree: Tree, branches: Flags) -> Tree:
+    """The tree without the inner branches above the marked nodes."""
+    return _rebuilt(tree, tree.topology.parent, _columns(tree), collapse=branches)
+
+
+def restricted(tree: Tree, leaves: Ints) -> Tree:
+    """The tree on some of its leaves, in their order, with all that its nodes carry."""
+    plain, names = recast(tree, Tree), Names(tree.names.array[leaves])
+    return replace(_rebuilt(plain, plain.topology.parent, _columns(plain), leaves), names=names)
 
 
 def reroot(tree: Tree, outgroup: str | Iterable[str]) -> Tree:
@@ -36,121 +52,105 @@ def reroot(tree: Tree, outgroup: str | Iterable[str]) -> Tree:
     names = [outgroup] if isinstance(outgroup, str) else list(outgroup)
     leaves = [leaf for leaf in dict.fromkeys(tree.names.find(names).tolist()) if leaf >= 0]
     if not leaves:
-        raise InputError(f"the tree has no tip of the outgroup, {some(names)}", tree._where)
+        raise InputError(f"the tree has no tip of the outgroup, {some(names)}", tree.where)
     if tree.n_leaves < 3:
         return tree
     if len(leaves) == tree.n_leaves:
-        note("every tip is in the outgroup, so the root stays as written", tree._where)
+        note("every tip is in the outgroup, so the root stays as written", tree.where)
         return tree
     rooted = _parting(tree, leaves) if len(leaves) > 1 else root_above(tree, leaves[0])
     if rooted is None:
-        note(f"the outgroup is not one group, so {tree.names[leaves[0]]!r} roots it", tree._where)
+        note(f"the outgroup is not one group, so {tree.names[leaves[0]]!r} roots it", tree.where)
         rooted = root_above(tree, leaves[0])
-    rooted._unrooted = False
-    return rooted
+    return replace(rooted, rooted=True, marked=tree.marked and bool(tree.rooted))
 
 
 def _parting(tree: Tree, leaves: list[int]) -> Tree | None:
     """The tree rooted between the leaves and the rest, if they are whole clades at one node."""
     inside = int(np.setdiff1d(np.arange(tree.n_leaves), leaves)[0])
     tree = root_above(tree, inside)
-    size, held = tree._layout[0], tree._totals(np.isin(np.arange(tree.n_leaves), leaves))
+    size, held = tree.topology.size, tree.topology.totals(np.isin(np.arange(tree.n_leaves), leaves))
     top = int(np.argmax(held == len(leaves)))
-    children = np.flatnonzero(tree._parent == top)
+    children = np.flatnonzero(tree.parent == top)
     whole = children[held[children] == size[children]]
     if size[whole].sum() < len(leaves):
         return None
     if len(whole) < len(children):  # part of a polytomy, which the outgroup resolves
-        parent = np.append(tree._parent, np.int32(top))
+        parent = np.append(tree.parent, np.int32(top))
         parent[whole] = len(parent) - 1
-        tree = _edited(tree, parent, _longer(tree._lengths, 0.0), _longer(tree._supports, np.nan))
-        return _parting(tree, leaves)
+        return _parting(_rebuilt(tree, parent, _with_new_node(tree, length=0.0)), leaves)
     return root_above(tree, top)
 
 
 def root_above(tree: Tree, node: int) -> Tree:
     """Put the root at the middle of the branch above a node."""
     path = [node]
-    while tree._parent[path[-1]] >= 0:
-        path.append(int(tree._parent[path[-1]]))
-    parent = np.append(tree._parent, np.int32(-1))
+    while tree.parent[path[-1]] >= 0:
+        path.append(int(tree.parent[path[-1]]))
+    parent = np.append(tree.parent, np.int32(-1))
     parent[path[:2]], parent[path[2:]] = len(parent) - 1, path[1:-1]
-    lengths, supports = _longer(tree._lengths, np.nan), _longer(tree._supports, np.nan)
-    if lengths is not None:
-        lengths[node] /= 2
-    for values in (lengths, supports):
-        if values is not None:
-            values[path[1:]] = values[path[:-1]]
-    labels = None if tree._labels is None else np.append(tree._labels, [""])
-    if labels is not None:
-        labels[path[1:]] = ""  # these nodes now hold other tips
-    return _edited(tree, parent, lengths, supports, labels=labels)
+    columns = _with_new_node(tree, length=np.nan)
+    if "lengths" in columns:
+        columns["lengths"][node] /= 2
+    for name, values in columns.items():
+        # The nodes on the path now hold other tips, so their labels are no longer true.
+        values[path[1:]] = "" if name == "clade_labels" else values[path[:-1]]
+    return _rebuilt(tree, parent, columns)
 
 
-def _longer(values: Floats | None, last: float) -> Floats | None:
-    return None if values is None else np.append(values, last)
+def _columns(tree: Tree) -> Columns:
+    given = {name: getattr(tree, name) for name in (*tree._BRANCH_VALUES, "clade_labels")}
+    return {name: values.copy() for name, values in given.items() if values is not None}
 
 
-def _edited(
+def _with_new_node(tree: Tree, length: float) -> Columns:
+    last: dict[str, Any] = {"lengths": length, "clade_labels": ""}
+    return {name: np.append(own, last.get(name, np.nan)) for name, own in _columns(tree).items()}
+
+
+def _rebuilt(
     tree: Tree,
     parent: Ints,
-    lengths: Floats | None,
-    supports: Floats | None,
-    weak: Flags | None = None,
-    labels: NDArray[np.object_] | None = None,
+    columns: Columns,
+    leaves: Ints | None = None,
+    collapse: Flags | None = None,
 ) -> Tree:
-    result = assemble(
-        parent,
-        tree.names,
-        lengths=lengths,
-        supports=supports,
-        collapse=weak,
-        weight=tree.weight,
-        labels=labels,
+    """The tree in a new shape, which `assemble` makes of nodes that carry these values."""
+    topology, old_numbers = assemble_traced(
+        parent, tree.n_leaves if leaves is None else leaves, collapse, columns.get("lengths")
     )
-    result._where = tree._where
-    # Collapsing can widen the root, which then says nothing about how the file was rooted.
-    result._unrooted = looks_unrooted(tree)
-    return result
-
-
-def looks_unrooted(tree: Tree) -> bool:
-    """Whether its file says so, or it is binary but for a root of three, as programs write them."""
-    if tree._unrooted is not None:
-        return tree._unrooted
-    one_short = len(tree._parent) == 2 * tree.n_leaves - 2 and tree.n_leaves > 3
-    return one_short and int(np.count_nonzero(tree._parent == len(tree._parent) - 1)) == 3
+    values = {
+        name: own[old_numbers]
+        if own.dtype == object
+        else one_per_node(name, own[old_numbers], topology.n_nodes)
+        for name, own in columns.items()
+    }
+    # An edit can change the root's degree, which then no longer shows how the file was rooted.
+    return replace(tree.tree, topology=topology, rooted=not is_unrooted(tree), **values)
 
 
 def renamed(tree: Tree, names: Mapping[str, str]) -> Tree:
-    """The tree with a new name for each tip."""
+    """The tree, or the model, with a new name for each tip."""
     unnamed = [tip for tip in tree.names if tip not in names]
     if unnamed:
         raise InputError(
-            f"id {some(unnamed, 1)} has no name; add it to the list of names", tree._where
+            f"id {some(unnamed, 1)} has no name; add it to the list of names", tree.where
         )
-    result = copy(tree)
-    result._names = Names.checked(names[tip] for tip in tree.names)
-    return result
+    return replace(tree, names=Names.checked(names[tip] for tip in tree.names))
 
 
-def reweighted(tree: Tree, weight: float) -> Tree:
-    """The tree with another weight."""
-    result = copy(tree)
-    result._weight = weight
-    return result
-
-
-def note_unrooted(given: Iterable[Tree], hard: bool = False) -> None:
+def note_unrooted(given: Sequence[NamedTree], polytomies_are_fans: bool = False) -> None:
     """Warn of a file with a tree marked unrooted, or in which half of the trees look it."""
-    by_file: dict[str | None, list[Tree]] = defaultdict(list)
+    by_file: dict[str | None, list[NamedTree]] = defaultdict(list)
     for tree in given:
-        by_file[tree._where.file].append(tree)
+        by_file[tree.where.file].append(tree)
     for trees in by_file.values():
-        doubtful = [t for t in trees if t._unrooted or (not hard and looks_unrooted(t))]
-        if 2 * len(doubtful) >= len(trees) or any(tree._unrooted for tree in doubtful):
+        doubtful = [t for t in trees if is_unrooted(t) and (t.marked or not polytomies_are_fans)]
+        if 2 * len(doubtful) >= len(trees) or any(tree.marked for tree in doubtful):
             note(
-                f"unrooted, it seems: {len(doubtful):,} of {count(len(trees), 'tree')}. The root "
-                "decides every triplet; root them by an outgroup (--outgroup, oddleaf.reroot)",
-                doubtful[0]._where,
+                f"{len(doubtful):,} of {count(len(trees), 'tree')} "
+                f"{'looks' if len(doubtful) == 1 else 'look'} unrooted. The root decides every "
+                "triplet; root them by an outgroup, with "
+                + for_caller("oddleaf.reroot", "--outgroup"),
+                doubtful[0].where,
             )

@@ -1,14 +1,18 @@
 """A sum of weighted trees."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from oddleaf.core.fitted import Ensemble
+from oddleaf.core.fitted import Ensemble, FittedTree, stored_numbers, stored_trees
+from oddleaf.core.immutable import read_only, recast, replace
+from oddleaf.core.kinds import Kind
 from oddleaf.core.names import as_cells
+from oddleaf.core.scoring import Votes, noise_of
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError
+from oddleaf.errors import InputError, count, some
 from oddleaf.kernels.arrays import Floats, Ints, Singles
 from oddleaf.kernels.jit import lean_kernel
 from oddleaf.kernels.lca import LcaIndex, meet_ranks
@@ -26,6 +30,7 @@ class WeightedClade(NamedTuple):
     """What it and the clades like it add to the similarity of two of their items."""
 
 
+@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Forest(Ensemble):
     """Two items' similarity is the sum, over `trees`, of the weights of the clades that hold both,
     plus a weight for each item. The pairs of a question compete by a softmax of their similarities.
@@ -33,6 +38,13 @@ class Forest(Ensemble):
     As a `Tree`, it is a hierarchy that sums up the similarities, and predicts less well. Its
     `noise` counts only the slips beyond the softmax.
     """
+
+    levels: tuple[Singles, ...] = ()
+    """For each tree and node, the weights of its clade and those above it, summed."""
+    item_weights: Singles = field(kw_only=True)
+    """What each item adds to all its similarities."""
+
+    _STORED_AS: ClassVar = "forest"
 
     def __init__(
         self,
@@ -42,10 +54,16 @@ class Forest(Ensemble):
         levels: Sequence[Singles],
         item_weights: Singles,
     ) -> None:
-        super().__init__(summary, "forest", noise, trees)
-        self._levels = tuple(levels)
-        """For each tree and node, the weights of its clade and those above it, summed."""
-        self._item_weights = item_weights
+        super().__init__(summary, "forest", noise)
+        members = tuple(tree.topology for tree in trees)
+        fields = {"members": members, "levels": tuple(levels), "item_weights": item_weights}
+        self.__setstate__(fields)
+
+    @property
+    def tree(self) -> FittedTree:
+        """The summary alone. Its noise is its own, as measured on the forest's answers."""
+        answers = self.learned_from
+        return replace(super().tree, noise=noise_of(self.topology, answers) if answers else None)
 
     def similarity(self, items: Iterable[str] | None = None) -> Floats:
         """The matrix of similarities among up to 5,000 items, by default all `names`.
@@ -80,15 +98,15 @@ class Forest(Ensemble):
 
     def _candidates(self) -> Iterable[tuple[frozenset[int], float]]:
         found = []
-        for tree, level in zip(self._trees, self._levels, strict=True):
-            size, weight = tree._layout[0], level - level[tree._parent]
+        for tree, level in zip(self.members, self.levels, strict=True):
+            size, weight = tree.size, level - level[tree.parent]
             # Beside the items' own weights, a clade and all outside it say the same.
             heft = weight * np.sqrt(size) * ((size > 1) & (2 * size <= self.n_leaves + 1))
             heaviest = np.argsort(-heft)[:30]
             found += [(heft[v], tree, v, float(weight[v])) for v in heaviest if heft[v] > 0]
         found.sort(key=lambda option: -option[0])
         for _, tree, node, own in found[:_CANDIDATES]:
-            yield frozenset(tree._leaves_under(node).tolist()), own
+            yield frozenset(tree.leaves_under(node).tolist()), own
 
     def _by_typicality(self, group: frozenset[int]) -> tuple[str, ...]:
         """By how much more an item is like the others in the group than like items at large."""
@@ -102,28 +120,49 @@ class Forest(Ensemble):
             means.append(
                 self._between(leaves, judges).mean(axis=1, where=leaves[:, None] != judges)
             )
-        return tuple(self._names.array[leaves[np.argsort(means[1] - means[0], kind="stable")]])
+        return tuple(self.names.array[leaves[np.argsort(means[1] - means[0], kind="stable")]])
 
-    def _between(self, some: Ints, others: Ints) -> Floats:
-        matrix = np.add.outer(
-            self._item_weights[some], self._item_weights[others], dtype=np.float64
-        )
-        for index, level in zip(self._indexes(), self._levels, strict=True):
-            _add_matrix(index, level, some, others, matrix)
+    def _between(self, these: Ints, others: Ints) -> Floats:
+        matrix = np.add.outer(self.item_weights[these], self.item_weights[others], dtype=np.float64)
+        for index, level in zip(self._indexes(), self.levels, strict=True):
+            _add_matrix(index, level, these, others, matrix)
         return matrix
 
-    def _votes(self, rows: Ints, kind: str) -> Floats:
-        own = self._item_weights[rows].astype(np.float64)
+    def _votes(self, rows: Ints, kind: Kind) -> Votes:
+        own = self.item_weights[rows].astype(np.float64)
         logits = np.ascontiguousarray(-own)  # less the weight of all three, which changes nothing
-        for index, level in zip(self._indexes(), self._levels, strict=True):
-            add_similarities(index, level, rows, logits)
-        return np.column_stack([shares_of(logits, kind), np.zeros(len(rows))])
+        for index, level in zip(self._indexes(), self.levels, strict=True):
+            add_similarities(index, level, read_only(rows), logits)
+        return Votes.of_shares(np.column_stack([shares_of(logits, kind), np.zeros(len(rows))]))
+
+    def _stored(self) -> dict[str, Any]:
+        weights = {"levels": np.concatenate(self.levels), "item_weights": self.item_weights}
+        return super()._stored() | weights
+
+    @classmethod
+    def _restored(cls, tree: FittedTree, stored: Mapping[str, Any]) -> "Forest":
+        members = stored_trees(stored["trees"], tree.n_leaves)
+        ends = np.cumsum([member.n_nodes for member in members])
+        levels = tuple(np.split(stored_numbers(stored["levels"], ends[-1]), ends[:-1]))
+        item_weights = stored_numbers(stored["item_weights"], tree.n_leaves)
+        return recast(tree, cls, members=members, levels=levels, item_weights=item_weights)
+
+    def _about_support(self) -> str:
+        return "This tree sums up the forest's similarities. It has no support values."
+
+    def _summary_values(self) -> dict[str, Any]:
+        return {"heaviest_clades": [clade._asdict() for clade in self.heaviest_clades()]}
+
+    def _summary_lines(self) -> dict[str, str]:
+        return {
+            f"heavy clade {number}": f"{weight:.2f} on {count(len(items), 'item')}: {some(items)}"
+            for number, (items, weight) in enumerate(self.heaviest_clades(5), 1)
+        }
 
 
-def shares_of(logits: Floats, kind: str) -> Floats:
+def shares_of(logits: Floats, kind: Kind) -> Floats:
     """The chance of each odd position, from the similarity of the pair opposite each."""
-    if kind == "anchor":
-        logits = logits + np.array([-np.inf, 0, 0])
+    logits = np.where(np.arange(3) < kind.anchors, -np.inf, logits)
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
 
@@ -141,9 +180,9 @@ def add_similarities(index: LcaIndex, level: Singles, rows: Ints, logits: Floats
 
 
 @lean_kernel
-def _add_matrix(index: LcaIndex, level: Singles, some: Ints, others: Ints, matrix: Floats) -> None:
-    for row in range(len(some)):
-        one = index.rank[some[row]]
+def _add_matrix(index: LcaIndex, level: Singles, these: Ints, others: Ints, matrix: Floats) -> None:
+    for row in range(len(these)):
+        one = index.rank[these[row]]
         for column in range(len(others)):
             other = index.rank[others[column]]
             if one != other:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddleaf.errors import InputError, Location, note, quoted, some
+from oddleaf.errors import InputError, Location, argument, note, quoted, some
 from oddleaf.kernels.arrays import Ints, Longs
 
 _STRETCH = 16_000
@@ -39,11 +39,6 @@ class Names(tuple[str, ...]):
     def numbered(n_items: int) -> "Names":
         """The names "0", "1", ..."""
         return Names(map(str, range(n_items)))
-
-    @staticmethod
-    def blank(n_items: int) -> "Names":
-        """Placeholders, for a working tree whose leaves are known by number only."""
-        return Names(repeat("", n_items))
 
     @staticmethod
     def in_order(names: Iterable[str]) -> "Names":
@@ -128,7 +123,7 @@ def unknown_item(name: str, known: Names, where: Location) -> InputError:
     if alike:
         return InputError(f"{cause}; make it match {alike[0]!a}, letter for letter", where)
     if known.numeric != _is_number(name):
-        remedy = "if one file has ids and the other names, give the same --names to every command"
+        remedy = f"if one file has ids and the other names, give {argument('names')} for both"
         return InputError(f"{cause} among {some(known, 2)}; {remedy}", where)
     return InputError(f"{cause}; check its spelling, or drop the row", where)
 
@@ -199,13 +194,6 @@ def require_distinct(rows: Ints) -> None:
     if repeated.any():
         where = Location(None, int(repeated.argmax()) + 1)
         raise InputError("an item appears twice; a question needs three different items", where)
-
-
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """A view for callers; kernels get the writable original, the one layout they compile for."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def note_lookalikes(names: Names, where: Location) -> None:

@@ -1,17 +1,19 @@
-"""What a tree answers to a question, and what that answer earns."""
+"""From a model's votes to its answers, their probabilities and their score."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from oddleaf.core.names import Names, unknown_item
+from oddleaf.core.immutable import read_only
+from oddleaf.core.kinds import KINDS, Kind
+from oddleaf.core.topology.topology import Topology
 from oddleaf.core.triplets import Triplets, file_of
 from oddleaf.errors import InputError
-from oddleaf.kernels.arrays import Codes, Floats, Ints
+from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
 from oddleaf.kernels.jit import lean_kernel
 from oddleaf.kernels.lca import FAN
-
-CHANCE = {"odd": 1 / 3, "anchor": 1 / 2}
 
 
 @dataclass(frozen=True)
@@ -26,66 +28,111 @@ class Score:
     """The accuracy of a fair guess."""
 
 
-def rows_in(names: Names, triplets: Triplets) -> Ints:
-    """The triplets' rows as indices into `names`."""
-    if triplets.names is names:
-        return triplets._rows
-    rows = names.find(triplets.names)[triplets._rows]
-    if rows.size and rows.min() < 0:
-        row, column = np.argwhere(rows < 0)[0]
-        raise unknown_item(
-            triplets.names[triplets._rows[row, column]], names, triplets.location(int(row))
-        )
-    return rows
+class Votes(NamedTuple):
+    """For each question, the shares of a model that take each position as odd, or none.
+
+    Question i has the four shares `patterns[pattern_of[i]]`. One tree votes in only four patterns,
+    so whatever follows from the shares is worked out four times, and not once for each question.
+    """
+
+    patterns: Floats
+    pattern_of: NDArray[np.signedinteger[Any]]
+
+    @staticmethod
+    def of_tree(topology: Topology, rows: Ints) -> "Votes":
+        """The votes of one tree on rows of its leaves."""
+        return Votes(np.eye(4), topology.odd_positions(rows))
+
+    @staticmethod
+    def of_shares(shares: Floats) -> "Votes":
+        """The votes that are given as four shares for each question."""
+        return Votes(shares, np.arange(len(shares)))
+
+    @property
+    def shares(self) -> Floats:
+        """The four shares of each question."""
+        return self.patterns[self.pattern_of]
 
 
-def choose(positions: Codes, rows: Ints, rank: Ints, kind: str, fans: bool) -> Ints:
-    """The leaf that answers each question; if it is open, the leftmost one, or -1 with `fans`."""
+def predicted_leaves(votes: Votes, rows: Ints, rank: Ints, kind: Kind, fans: bool) -> Ints:
+    """The leaf that a person would name in answer to each question; -1 for a fan, with `fans`.
+
+    A tie goes to the leaf of lowest `rank`, so it does not depend on the order of the columns.
+    """
+    leading = _leading(votes.patterns, kind, fans)[:, [*kind.named_columns, FAN]]
+    columns = np.where(leading.sum(axis=1) == 1, leading.argmax(axis=1), -1)
+    columns[leading[:, FAN]] = FAN
     leaves = np.empty(len(rows), np.int32)
-    _choose(positions, rows, rank, kind == "anchor", bool(fans), leaves)
+    _pick(votes.pattern_of, columns, np.ascontiguousarray(leading), read_only(rows), rank, leaves)
     return leaves
 
 
 @lean_kernel
-def _choose(
-    positions: Codes, rows: Ints, rank: Ints, anchored: bool, fans: bool, leaves: Ints
+def _pick(
+    pattern_of: Longs, columns: Longs, leading: Flags, rows: Ints, rank: Ints, leaves: Ints
 ) -> None:
+    """`columns` holds each pattern's one leading column, or `FAN`, or -1 where several lead."""
     for row in range(len(rows)):
-        position = positions[row]
-        if position != FAN and not (anchored and position == 0):
-            leaves[row] = rows[row, np.uint8(3 - position if anchored else position)]
-        elif fans:
-            leaves[row] = -1
-        else:
-            guess = rows[row, 2]
-            for column in range(1 if anchored else 0, 2):
-                if rank[rows[row, column]] < rank[guess]:
-                    guess = rows[row, column]
-            leaves[row] = guess
+        pattern = np.uint64(pattern_of[row])
+        if 0 <= columns[pattern] < FAN:
+            leaves[row] = rows[row, np.uint8(columns[pattern])]
+            continue
+        leaves[row] = -1
+        for column in range(3 * (columns[pattern] < 0)):
+            leaf = rows[row, column]
+            if leading[pattern, column] and (leaves[row] < 0 or rank[leaf] < rank[leaves[row]]):
+                leaves[row] = leaf
 
 
-def by_position(kind: str, noise: float) -> Floats:
-    """For each odd position in a tree, and a fan, the chance of each answer."""
-    right = 1 - noise
-    if kind == "anchor":
-        return np.array([[0.5, 0.5], [noise, right], [right, noise], [0.5, 0.5]])
-    return np.vstack([np.where(np.eye(3), right, noise / 2), np.full(3, 1 / 3)])
+def probabilities(votes: Votes, kind: Kind, noise: float) -> Floats:
+    """The chance that each item on offer is named, if a share `noise` of answers is wrong."""
+    # Unlike a matrix product, einsum gives the same bits on any number of threads.
+    return np.einsum("ij,jk->ik", votes.patterns, kind.answer_chances(noise))[votes.pattern_of]
 
 
-def require_weight(triplets: Triplets) -> None:
-    """Refuse to score nothing."""
-    if not triplets._weights.any():
-        raise InputError("there are no answers to score", file_of(triplets))
+def credit(votes: Votes, answers: Triplets) -> Floats:
+    """What the model earns on each answer: 1, 0, or the chance of a fair guess among tied ones."""
+    return _credit_table(votes, answers)[0][votes.pattern_of, answers.fans.view(np.int8)]
 
 
-def evaluate(positions: Codes, triplets: Triplets) -> Score:
-    """Score the triplets, given the position of the item that the tree takes as odd in each."""
-    require_weight(triplets)
-    if triplets._fans.any():
-        right = triplets._weights[positions == np.where(triplets._fans, FAN, 2)].sum()
-        return Score(float(right / triplets._weights.sum()), 0.0, len(triplets), 1 / 4)
-    shares = np.bincount(positions, triplets._weights, minlength=4).astype(np.float64)
-    shares /= shares.sum()
-    ties = shares[FAN] + (shares[0] if triplets.kind == "anchor" else 0)
-    chance = CHANCE[triplets.kind]
-    return Score(float(shares[2] + ties * chance), float(ties), len(triplets), chance)
+def score(votes: Votes, answers: Triplets) -> Score:
+    """The weighted mean of `credit`, with the share of questions on which answers tie."""
+    if not answers.weights.any():
+        raise InputError("there are no answers to score", file_of(answers))
+    earned, tied = _credit_table(votes, answers)
+    weight = np.bincount(2 * votes.pattern_of + answers.fans, answers.weights, earned.size)
+    shares = weight.reshape(earned.shape) / weight.sum()
+    chance = KINDS[answers.kind].chance(bool(answers.fans.any()))
+    accuracy = (weight * earned.ravel()).sum() / weight.sum()
+    return Score(float(accuracy), float(shares[tied].sum()), len(answers), chance)
+
+
+def score_of(topology: Topology, answers: Triplets) -> Score:
+    """The score of one tree, on answers whose rows index its leaves."""
+    return score(Votes.of_tree(topology, answers.rows), answers)
+
+
+def noise_of(topology: Topology, answers: Triplets) -> float:
+    """The share of wrong answers among the questions that the tree decides."""
+    found = score_of(topology, answers)
+    if found.ties == 1:
+        return 1 - found.chance
+    return max(0.0, 1 - (found.accuracy - found.ties * found.chance) / (1 - found.ties))
+
+
+def _credit_table(votes: Votes, answers: Triplets) -> tuple[Floats, Flags]:
+    """For each pattern, what a plain answer and a fan earn; and whether several answers lead."""
+    leading = _leading(votes.patterns, KINDS[answers.kind], bool(answers.fans.any()))
+    number = leading.sum(axis=1)
+    return leading[:, [2, FAN]] / number[:, None], number > 1
+
+
+def _leading(shares: Floats, kind: Kind, fans: bool) -> Flags:
+    """Which positions have most votes. With `fans`, all votes that leave the question open count
+    for the last column; without, they count for nothing."""
+    offered = list(kind.odd_positions)
+    counted = np.full(shares.shape, -1.0)
+    counted[:, offered] = shares[:, offered]
+    if fans:
+        counted[:, FAN] = np.delete(shares, offered, axis=1).sum(axis=1)
+    return counted == counted.max(axis=1, keepdims=True)

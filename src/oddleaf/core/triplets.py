@@ -1,41 +1,48 @@
 """Answers about three items each."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from oddleaf.core.names import Names, as_cells, read_only, require_distinct
+from oddleaf.core.immutable import Immutable, replace
+from oddleaf.core.kinds import KINDS
+from oddleaf.core.names import Names, as_cells, require_distinct, unknown_item
 from oddleaf.core.titles import by_title
 from oddleaf.errors import InputError, Location, require_choice
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 
-KINDS = ("odd", "anchor")
+_PER_ROW = ("rows", "weights", "fans", "files", "lines", "people")
+"""The fields of `Triplets` that hold a value for each row, and are sliced and joined together."""
 
 
-class Origin(NamedTuple):
-    """For each row, an index into `files` and a line."""
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A column of text, held as an index into `names` for each row."""
 
-    files: tuple[str | None, ...]
-    file: Ints
-    line: Ints
-
-
-class Participants(NamedTuple):
-    """For each row, an index into `names`."""
-
-    code: Ints
+    codes: Ints
     names: Names
 
     @staticmethod
-    def of(given: Iterable[object]) -> "Participants":
-        cells = list(map(str, given))
-        names = Names.in_order(set(cells))
-        return Participants(names.find(cells), names)
+    def of(cells: Iterable[object]) -> "Coded":
+        """The column that holds these cells."""
+        texts = list(map(str, cells))
+        names = Names.in_order(set(texts))
+        return Coded(names.find(texts), names)
+
+    @staticmethod
+    def repeated(text: str, rows: int) -> "Coded":
+        """The column that holds one text in every row."""
+        return Coded(np.zeros(rows, np.int32), Names([text]))
+
+    def __getitem__(self, rows: NDArray[Any]) -> "Coded":
+        return Coded(self.codes[rows], self.names)
 
 
-class Triplets:
+@dataclass(frozen=True, eq=False, init=False)
+class Triplets(Immutable):
     """Immutable answers, the close pair first: `a, b, odd` or `anchor, near, far`.
 
     Args:
@@ -50,13 +57,18 @@ class Triplets:
     [[0, 1, 2]]
     """
 
-    _rows: Ints
-    _weights: Floats
-    _fans: Flags
-    _names: Names
-    _kind: str
-    _origin: Origin | None
-    _participants: Participants | None = None
+    rows: Ints
+    """Indices into `names`, shape (m, 3)."""
+    kind: str
+    names: Names
+    weights: Floats
+    fans: Flags
+    files: Coded
+    """The file that each row was read from, or "" for a row that was made in memory."""
+    lines: Ints
+    """Each row's line in its file, or else its number from 1."""
+    people: Coded | None
+    """Who gave each answer, if that is known."""
 
     def __init__(
         self,
@@ -69,52 +81,34 @@ class Triplets:
         participants: Iterable[object] | None = None,
     ) -> None:
         require_choice("kind", kind, KINDS)
-        self._rows, self._names = _index_rows(as_cells(by_title(rows, kind)[0], 3), names)
-        require_distinct(self._rows)
-        self._weights = _one_per_row("weights", weights, np.ones(len(self)))
-        self._fans = _one_per_row("fans", fans, np.zeros(len(self), bool))
-        self._kind, self._origin = kind, None
-        usable = np.isfinite(self._weights) & (self._weights >= 0)
+        indices, items = _index_rows(as_cells(by_title(rows, kind)[0], 3), names)
+        require_distinct(indices)
+        n_rows = len(indices)
+        self.__setstate__(
+            {
+                "rows": indices,
+                "kind": kind,
+                "names": items,
+                "weights": _one_per_row("weights", weights, np.ones(n_rows)),
+                "fans": _one_per_row("fans", fans, np.zeros(n_rows, bool)),
+                "files": Coded.repeated("", n_rows),
+                "lines": np.arange(1, n_rows + 1, dtype=np.int32),
+                "people": None if participants is None else Coded.of(participants),
+            }
+        )
+        usable = np.isfinite(self.weights) & (self.weights >= 0)
         if not usable.all():
             where = self.location(int(usable.argmin()))
             raise InputError("a weight must be finite and not negative", where)
-        if kind == "anchor" and self._fans.any():
+        if self.fans.any() and not KINDS[kind].allows_fans:
             raise InputError('only rows of kind "odd" can be fans')
-        if participants is not None:
-            self._participants = Participants.of(participants)
-            if len(self._participants.code) != len(self):
-                raise InputError(f"participants needs one value for each of the {len(self)} rows")
-
-    @property
-    def rows(self) -> Ints:
-        """Indices into `names`, shape (m, 3)."""
-        return read_only(self._rows)
-
-    @property
-    def names(self) -> Names:
-        """The items' names, a tuple."""
-        return self._names
-
-    @property
-    def kind(self) -> str:
-        """Either "odd" or "anchor"."""
-        return self._kind
-
-    @property
-    def weights(self) -> Floats:
-        """Each row's weight; 1 unless weights were given."""
-        return read_only(self._weights)
-
-    @property
-    def fans(self) -> Flags:
-        """Which rows are fans."""
-        return read_only(self._fans)
+        if self.people and len(self.people.codes) != n_rows:
+            raise InputError(f"participants needs one value for each of the {n_rows} rows")
 
     @property
     def participants(self) -> NDArray[np.object_] | None:
         """Who gave each answer, as text; None if that is not known."""
-        people = self._participants
-        return None if people is None else people.names.array[people.code]
+        return None if self.people is None else self.people.names.array[self.people.codes]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -123,32 +117,21 @@ class Triplets:
 
     def location(self, row: int) -> Location:
         """The file and line that a row came from."""
-        if self._origin is None:
-            return Location(None, row + 1)
-        files, file, line = self._origin
-        return Location(files[file[row]], int(line[row]))
+        return Location(self.files.names[self.files.codes[row]] or None, int(self.lines[row]))
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
     def __getitem__(self, chosen: slice | ArrayLike) -> "Triplets":
         """The rows chosen by an index, slice, mask or list of indices, over the same items."""
         picked = np.atleast_1d(np.arange(len(self))[chosen])  # type: ignore[index]
-        (files, file, line), people = origin_of(self), self._participants
-        return replace(
-            self,
-            participants=people and people._replace(code=people.code[picked]),
-            rows=self._rows[picked],
-            weights=self._weights[picked],
-            fans=self._fans[picked],
-            origin=Origin(files, file[picked], line[picked]),
-        )
+        return replace(self, **{name: column[picked] for name, column in _columns(self).items()})
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.rows, dtype, copy=copy)
 
     def __repr__(self) -> str:
-        return f"<Triplets: {len(self):,} rows of kind {self._kind!r}, {len(self._names):,} items>"
+        return f"<Triplets: {len(self):,} rows of kind {self.kind!r}, {len(self.names):,} items>"
 
 
 def _index_rows(cells: NDArray[Any], given: Iterable[object] | None) -> tuple[Ints, Names]:
@@ -201,21 +184,6 @@ def odd_last(rows: Ints, odd: NDArray[np.integer[Any]]) -> Ints:
     return rows
 
 
-def replace(triplets: Triplets, **fields: object) -> Triplets:
-    """A copy with some fields replaced, unchecked: for values that are right by construction."""
-    result = object.__new__(Triplets)
-    vars(result).update(vars(triplets), **{f"_{name}": value for name, value in fields.items()})
-    return result
-
-
-def origin_of(triplets: Triplets) -> Origin:
-    """Each row's origin; rows made in memory are known by their number."""
-    if triplets._origin is not None:
-        return triplets._origin
-    numbers = np.arange(1, len(triplets) + 1, dtype=np.int32)
-    return Origin((None,), np.zeros_like(numbers), numbers)
-
-
 def require_triplets(given: object) -> None:
     """Refuse anything but answers."""
     if not isinstance(given, Triplets):
@@ -224,13 +192,38 @@ def require_triplets(given: object) -> None:
 
 def file_of(triplets: Triplets) -> Location:
     """The place to name in a message about the rows as a whole."""
-    files = triplets._origin.files if triplets._origin else ()
-    return Location(", ".join(filter(None, files)) or None)
+    return Location(", ".join(filter(None, triplets.files.names)) or None)
 
 
-def concatenate(parts: Sequence[Triplets]) -> Triplets:
-    """The rows of all parts, matching items by name."""
-    if len(parts) == 1:
+def rows_in(names: Names, triplets: Triplets) -> Ints:
+    """The triplets' rows as indices into `names`, which must hold every item that they mention."""
+    if triplets.names is names:
+        return triplets.rows
+    rows = names.find(triplets.names)[triplets.rows]
+    if rows.size and rows.min() < 0:
+        row, column = np.argwhere(rows < 0)[0]
+        raise unknown_item(
+            triplets.names[triplets.rows[row, column]], names, triplets.location(int(row))
+        )
+    return rows
+
+
+def over(names: Names, triplets: Triplets) -> Triplets:
+    """The same answers, with `names` as their list of items."""
+    return replace(triplets, names=names, rows=rows_in(names, triplets))
+
+
+def with_weight(triplets: Triplets) -> Triplets:
+    """The rows whose weight is above 0."""
+    return triplets if triplets.weights.all() else triplets[triplets.weights > 0]
+
+
+def concatenate(parts: Sequence[Triplets], names: Names | None = None) -> Triplets:
+    """The rows of all parts, matching items by name; over `names`, if those are given.
+
+    If some parts name their participants, each other part counts as one, called by its file.
+    """
+    if len(parts) == 1 and names is None:
         return parts[0]
     for part in parts:
         if part.kind != parts[0].kind:
@@ -238,30 +231,25 @@ def concatenate(parts: Sequence[Triplets]) -> Triplets:
                 "odd-one-out and anchored answers cannot be mixed; fit each kind by itself",
                 file_of(part),
             )
-    names = Names.in_order({name for part in parts for name in part.names})
-    origins = [origin_of(part) for part in parts]
-    offsets = np.cumsum([0] + [len(origin.files) for origin in origins[:-1]], dtype=np.int32)
-    return replace(
-        parts[0],
-        names=names,
-        participants=_all_participants(parts),
-        rows=np.concatenate([names.find(part.names)[part._rows] for part in parts]),
-        weights=np.concatenate([part._weights for part in parts]),
-        fans=np.concatenate([part._fans for part in parts]),
-        origin=Origin(
-            tuple(file for origin in origins for file in origin.files),
-            np.concatenate([o.file + offset for o, offset in zip(origins, offsets, strict=True)]),
-            np.concatenate([origin.line for origin in origins]),
-        ),
-    )
+    if names is None:
+        names = Names.in_order({name for part in parts for name in part.names})
+    parts = [over(names, part) for part in parts]
+    if any(part.people for part in parts):
+        parts = [
+            replace(part, people=part.people or Coded.repeated(file_of(part).file or "", len(part)))
+            for part in parts
+        ]
+    joined = {name: _joined([getattr(part, name) for part in parts]) for name in _columns(parts[0])}
+    return replace(parts[0], **joined)
 
 
-def _all_participants(parts: Sequence[Triplets]) -> Participants | None:
-    """A part that names nobody counts as one participant, called by its file."""
-    if all(part._participants is None for part in parts):
-        return None
-    columns = [
-        [file_of(part).file or ""] * len(part) if part.participants is None else part.participants
-        for part in parts
-    ]
-    return Participants.of(name for column in columns for name in column)
+def _columns(triplets: Triplets) -> dict[str, Any]:
+    columns = {name: getattr(triplets, name) for name in _PER_ROW}
+    return {name: column for name, column in columns.items() if column is not None}
+
+
+def _joined(columns: list[Any]) -> Coded | NDArray[Any]:
+    if not isinstance(columns[0], Coded):
+        return np.concatenate(columns)
+    names = Names.in_order({name for column in columns for name in column.names})
+    return Coded(np.concatenate([names.find(part.names)[part.codes] for part in columns]), names)

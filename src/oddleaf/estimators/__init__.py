@@ -21,8 +21,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from oddleaf.core.fitted import FittedTree
+from oddleaf.core.kinds import KINDS
 from oddleaf.core.sampling import Seed
-from oddleaf.core.scoring import CHANCE
+from oddleaf.core.scoring import credit
+from oddleaf.core.tree import votes_on
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, count, note
 from oddleaf.estimators.inputs import Coding, answers_in, coding_of, questions_in
@@ -63,15 +65,15 @@ class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest answers, in the form of y; without one, the odd or the nearer item."""
         asked, known, cells = self._asked(X)
-        chosen = np.full(len(asked), 2 if self.kind_ == "odd" else 1)
+        chosen = np.full(len(asked), KINDS[self.kind_].named_columns[2])
         items = asked.names.find(self.model_.predict(asked[known]))
-        chosen[known] = (asked._rows[known] == items[:, None]).argmax(axis=1)
+        chosen[known] = (asked.rows[known] == items[:, None]).argmax(axis=1)
         return self._coding.written(chosen, cells)
 
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each of `classes_`; without those, of each item on offer."""
         asked, known, _ = self._asked(X)
-        chances = np.full((len(asked), 3 if self.kind_ == "odd" else 2), CHANCE[self.kind_])
+        chances = np.full((len(asked), KINDS[self.kind_].choices()), KINDS[self.kind_].chance())
         chances[known] = self.model_.predict_proba(asked[known])
         turned = hasattr(self, "classes_") and self._coding.form in ("truth", "votes")
         return chances[:, ::-1] if turned else chances
@@ -81,11 +83,11 @@ class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "model_")
         answers = answers_in(X, y, coding_of(X, y, self.kind_), sample_weight)
         known = self._known(answers)
-        if not answers._weights.any():
+        if not answers.weights.any():
             raise InputError("there are no answers to score")
-        earned = np.full(len(answers), CHANCE[self.kind_])
-        earned[known] = self.model_._earned(answers[known])[0]
-        return float(np.average(earned, weights=answers._weights))
+        earned = np.full(len(answers), KINDS[self.kind_].chance())
+        earned[known] = credit(votes_on(self.model_, answers[known]), answers[known])
+        return float(np.average(earned, weights=answers.weights))
 
     def cut(self, clusters: int, min_size: int = 1) -> Longs:
         """A flat cluster, from 0, for each of `names_`; see `Tree.cut`."""
@@ -98,7 +100,7 @@ class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
         return asked, self._known(asked), cells
 
     def _known(self, asked: Triplets) -> Flags:
-        known: Flags = np.all((self.names_.find(asked.names) >= 0)[asked._rows], axis=1)
+        known: Flags = np.all((self.names_.find(asked.names) >= 0)[asked.rows], axis=1)
         if not known.all():
             note(
                 f"guessed {count(int((~known).sum()), 'question')} about items not seen in the fit"

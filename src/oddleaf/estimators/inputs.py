@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from oddleaf.core.immutable import replace
+from oddleaf.core.kinds import KINDS
 from oddleaf.core.names import as_cells
-from oddleaf.core.triplets import KINDS, Triplets, odd_last, replace
+from oddleaf.core.triplets import Triplets, odd_last
 from oddleaf.errors import InputError, Location, note, require_choice, some
 from oddleaf.formats.tables.roles import SINGLE_ANSWERS, form_of_titles
 
@@ -51,7 +53,7 @@ class _Read(NamedTuple):
 
 def _read(X: Any) -> _Read:
     if isinstance(X, Triplets):
-        return _Read(X.names.array[X._rows], X.kind)
+        return _Read(X.names.array[X.rows], X.kind)
     if hasattr(X, "tocoo") or hasattr(X, "coords"):
         return _read_tensor(X)
     X = X.collect() if hasattr(X, "collect_schema") and not hasattr(X, "height") else X
@@ -143,8 +145,8 @@ def answers_in(X: Any, y: Any, coding: Coding, sample_weight: Any) -> Triplets:
         answers = Triplets(
             read.cells, coding.kind, None, read.weights, participants=read.participants
         )
-    weights = answers._weights * Triplets(answers._rows, weights=sample_weight)._weights
-    given, rows = _given(read, y), answers._rows.copy()
+    weights = answers.weights * Triplets(answers.rows, weights=sample_weight).weights
+    given, rows = _given(read, y), answers.rows.copy()
     if given is None and read.unanswered:
         raise InputError("X holds questions but no answers; pass those as y")
     if given is not None:

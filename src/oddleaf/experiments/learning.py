@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.names import Names
 from oddleaf.core.sources.gather import gather
 from oddleaf.core.topology.induce import induce
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
-from oddleaf.errors import InputError, Location, note
+from oddleaf.errors import InputError, Location, argument, note
 from oddleaf.experiments.store import Trial
 from oddleaf.formats.files.reading import read_bytes
 from oddleaf.formats.lists.vectors import read_vectors
@@ -106,11 +105,12 @@ def trials(scale: Scale, data: Path | None) -> Iterator[Trial]:
 
 def _files(data: Path | None) -> list[Path | None]:
     if data is not None and not data.is_dir():
-        raise InputError("there is no such folder; check --data", Location(str(data)))
+        raise InputError("there is no such folder; check its name", Location(str(data)))
     found = [data / name if data and (data / name).is_file() else None for name in _SOURCES]
     for path, (name, source) in zip(found, _SOURCES.items(), strict=True):
         if path is None:
-            note(f"left out the curves that need DIR/{name}, with --data DIR; it is {source}")
+            folder = argument("data", "DIR")
+            note(f"left out the curves that need DIR/{name}, with {folder}; it is {source}")
     return found
 
 
@@ -167,13 +167,13 @@ def _non_binary(tree: Tree, n_items: int, most_fitted: int, k: int, rng: Rng) ->
 
 
 def _part(tree: Tree, leaves: np.ndarray) -> Tree:
-    return induce(tree, leaves.astype(np.int32), Names.numbered(len(leaves)))[0]
+    return Tree(induce(tree.topology, leaves.astype(np.int32))[0])
 
 
 def _binary_capacity(tree: Tree) -> np.ndarray:
     """For each node, the most leaves under it that induce a binary tree: from two children."""
-    best = np.zeros((len(tree._parent), 2), np.int64).tolist()
-    for node, above in enumerate(tree._parent[:-1].tolist()):
+    best = np.zeros((tree.topology.n_nodes, 2), np.int64).tolist()
+    for node, above in enumerate(tree.topology.parent[:-1].tolist()):
         best[above] = sorted([*best[above], sum(best[node]) or 1])[1:]
     return np.sum(best, axis=1).clip(min=1)
 
@@ -181,9 +181,9 @@ def _binary_capacity(tree: Tree) -> np.ndarray:
 def binary_part(tree: Tree, n_items: int, rng: Rng) -> Tree:
     """Random leaves that induce a binary tree, from each node's two most capacious children."""
     capacity = _binary_capacity(tree)
-    order = np.lexsort((rng.random(len(capacity)), -capacity, tree._parent))[1:]
+    order = np.lexsort((rng.random(len(capacity)), -capacity, tree.topology.parent))[1:]
     kept = np.ones(len(capacity), bool)
-    kept[order[2:]] = tree._parent[order[2:]] != tree._parent[order[:-2]]
+    kept[order[2:]] = tree.topology.parent[order[2:]] != tree.topology.parent[order[:-2]]
     for node in range(len(kept) - 2, -1, -1):
-        kept[node] &= kept[tree._parent[node]]
+        kept[node] &= kept[tree.topology.parent[node]]
     return _part(tree, rng.permutation(np.flatnonzero(kept[: tree.n_leaves]))[:n_items])

@@ -32,7 +32,7 @@ def trials(scale: Scale) -> Iterator[Trial]:
 def mistakes_on(stream: Triplets, noise: float, rng: np.random.Generator) -> int:
     """A new learner's mistakes on some answers, in turn."""
     learner, mistakes = OnlineLearner(stream.names, noise, rng), 0
-    for a, b, odd in stream.names.array[stream._rows].tolist():
+    for a, b, odd in stream.names.array[stream.rows].tolist():
         mistakes += learner.predict(a, b, odd) != odd
         learner.update(a, b, odd)
     return mistakes

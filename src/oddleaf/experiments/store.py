@@ -12,7 +12,7 @@ import numpy as np
 
 from oddleaf import __version__
 from oddleaf.formats.files.writing import writing
-from oddleaf.parallel.workers import Meter, Workers
+from oddleaf.parallel.workers import Workers
 
 _VERSION = 1
 
@@ -69,7 +69,7 @@ class Store:
         return self._folder / f"{self._digest(trial)[:10].hex()}.json"
 
 
-def _measure(trial: Trial, digest: bytes, _: Meter) -> Values:
+def _measure(trial: Trial, digest: bytes, _: Workers) -> Values:
     return trial.measure(np.random.default_rng(list(digest)))
 
 

@@ -1,29 +1,28 @@
 """Refitting on resampled data, to see which clades come back."""
 
 from collections.abc import Callable
-from dataclasses import replace as replaced
 from functools import partial
 
 import numpy as np
 
-from oddleaf.core.edit import reweighted
-from oddleaf.core.sources.gather import Sources
+from oddleaf.core.immutable import replace
+from oddleaf.core.sources.gather import Sources, scaled
+from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import replace
 from oddleaf.errors import InputError, note
 from oddleaf.kernels.arrays import Floats
 from oddleaf.learn.data.payoffs import as_counts
-from oddleaf.parallel.workers import Meter, Workers
+from oddleaf.parallel.workers import Workers
 
 Learner = Callable[[Sources, np.random.Generator, Workers], Tree]
 
 _FEW_PARTICIPANTS = 10
 
 
-def kind_of(sources: Sources) -> str:
+def resampling_kind(sources: Sources) -> str:
     """What is resampled: participants, where the answers name several; else answers and trees."""
-    people = sources.rows._participants
-    number = 0 if people is None or sources.trees else len(np.unique(people.code))
+    people = sources.rows.people
+    number = 0 if people is None or sources.trees else len(np.unique(people.codes))
     if 0 < number < _FEW_PARTICIPANTS:
         then = "so answers are resampled" if number == 1 else "which is few to resample"
         note(f"the answers come from {number} participant(s), {then}", sources.files)
@@ -39,33 +38,33 @@ def refits(
     number: int,
     rng: np.random.Generator,
     workers: Workers,
-) -> list[Tree]:
+) -> list[Topology]:
     """Trees learned from that many resamples."""
     return workers.spread([partial(_refit, learn, sources, kind, own) for own in rng.spawn(number)])
 
 
 def _refit(
-    learn: Learner, sources: Sources, kind: str, rng: np.random.Generator, meter: Meter
-) -> Tree:
-    return learn(resampled(sources, kind, rng), rng, meter.workers())
+    learn: Learner, sources: Sources, kind: str, rng: np.random.Generator, workers: Workers
+) -> Topology:
+    return learn(resampled(sources, kind, rng), rng, workers).topology
 
 
 def resampled(sources: Sources, kind: str, rng: np.random.Generator) -> Sources:
     """As many participants, or answers and trees, drawn with replacement."""
-    rows, counted = sources.rows, sources.rows._weights > 0
+    rows, counted = sources.rows, sources.rows.weights > 0
     weights = np.zeros(len(rows))
-    if kind == "participant bootstrap" and rows._participants is not None:
-        person = np.unique(rows._participants.code[counted], return_inverse=True)[1]
-        weights[counted] = rows._weights[counted] * _draws(np.ones(person.max() + 1), rng)[person]
+    if kind == "participant bootstrap" and rows.people is not None:
+        person = np.unique(rows.people.codes[counted], return_inverse=True)[1]
+        weights[counted] = rows.weights[counted] * _draws(np.ones(person.max() + 1), rng)[person]
     elif counted.any():
-        given = rows._weights[counted]
+        given = rows.weights[counted]
         counts = as_counts(given)
         units = counts if (counts == counts.round()).all() else np.ones(len(counts))
         weights[counted] = given / units * _draws(units, rng)
     trees = [tree for tree in sources.trees if tree.weight]
     times = _draws(np.ones(len(trees)), rng) if trees else np.empty(0)
-    drawn = tuple(reweighted(t, t.weight * k) for t, k in zip(trees, times, strict=True) if k)
-    return replaced(sources, rows=replace(rows, weights=weights), trees=drawn)
+    drawn = tuple(scaled(t, k) for t, k in zip(trees, times, strict=True) if k)
+    return Sources(replace(rows, weights=weights), drawn, sources.polytomies_are_fans)
 
 
 def _draws(units: Floats, rng: np.random.Generator) -> Floats:

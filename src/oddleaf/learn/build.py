@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from functools import partial
 
+from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.sources.gather import Data, Sources
 from oddleaf.core.topology.assemble import assemble, resolve
+from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
 from oddleaf.errors import Conflict, InputError
 from oddleaf.learn.check import explain
 from oddleaf.learn.consistent.aho import construct
 from oddleaf.learn.consistent.constraints import of_sources, with_constraint
-from oddleaf.learn.data.checked_input import take_in
+from oddleaf.learn.data.checked_input import checked_sources
 from oddleaf.parallel.workers import Workers
 
 
@@ -38,20 +40,20 @@ def build(
     >>> build(Triplets([["cat", "dog", "oak"], ["elm", "oak", "cat"]])).to_newick()
     '((cat,dog),(elm,oak));'
     """
-    sources, rng = take_in(data, fans, weights), generator(seed)
+    sources, rng = checked_sources(data, fans, weights), generator(seed)
     if binary and sources.has_fans:
         raise InputError("a binary tree cannot show a fan; leave it unresolved", sources.files)
     tree = try_to_build(sources)
     if tree is None:
         raise conflict_in(sources)
-    return resolve(tree, rng) if binary else tree
+    return Tree(resolve(tree, rng) if binary else tree, sources.names)
 
 
-def try_to_build(sources: Sources, constraint: Tree | None = None) -> Tree | None:
+def try_to_build(sources: Sources, constraint: NamedTree | None = None) -> Topology | None:
     """Aho's tree, if there is one."""
     traced = with_constraint(of_sources(sources), constraint, sources)
     parent, stuck = construct(traced.constraints)
-    return None if len(stuck) else assemble(parent, sources.names)
+    return None if len(stuck) else assemble(parent, len(sources.names))
 
 
 def conflict_in(sources: Sources) -> Conflict:

@@ -6,19 +6,20 @@ from itertools import islice
 
 import numpy as np
 
+from oddleaf.core.immutable import replace
+from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.sources.gather import Data, Sources
 from oddleaf.core.sources.support import support_in
-from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import replace
+from oddleaf.core.topology.topology import Topology
 from oddleaf.errors import Location, count, quoted
 from oddleaf.kernels.arrays import Flags
 from oddleaf.kernels.lca import FAN
-from oddleaf.learn.consistent.aho import construct, take_back
+from oddleaf.learn.consistent.aho import construct, still_left_out
 from oddleaf.learn.consistent.constraints import of_sources
 from oddleaf.learn.consistent.minimal_conflict import Proof, prove
 from oddleaf.learn.consistent.required_clades import Required
-from oddleaf.learn.data.checked_input import take_in
+from oddleaf.learn.data.checked_input import checked_sources
 from oddleaf.learn.search.anneal import search
 from oddleaf.learn.supertree.rooted import supertree
 from oddleaf.parallel.workers import Progress, Workers
@@ -112,7 +113,7 @@ def check(
     >>> len(check(Triplets([list("abc"), list("acd"), list("adb")])).conflict)
     3
     """
-    sources, rng = take_in(data, fans, weights), generator(seed)
+    sources, rng = checked_sources(data, fans, weights), generator(seed)
     if not len(construct(of_sources(sources).constraints).stuck):
         return Verdict(True)
     return explain(sources, rng, Workers(threads, progress))
@@ -120,13 +121,13 @@ def check(
 
 def explain(sources: Sources, rng: np.random.Generator, workers: Workers) -> Verdict:
     """The verdict on sources that conflict."""
-    sources = Sources(replace(sources.rows, kind="odd"), sources.trees, sources.hard)
+    sources = Sources(replace(sources.rows, kind="odd"), sources.trees, sources.polytomies_are_fans)
     if sources.trees:
         fitted = supertree(sources, Required(None, sources.names), rng, workers)
     else:
         fitted = search(sources.rows, Required(None, sources.names), rng, workers)[0]
     violated = ~_shown_by(fitted, sources)
-    left_out = take_back(of_sources(sources), violated, sources.weights, _STEPS_TO_TAKE_BACK)
+    left_out = still_left_out(of_sources(sources), violated, sources.weights, _STEPS_TO_TAKE_BACK)
     suspects = np.flatnonzero(left_out)
     proof = prove(sources, suspects)
     closed_set = tuple(sources.names[item] for item in np.unique(proof.rows))
@@ -135,22 +136,24 @@ def explain(sources: Sources, rng: np.random.Generator, workers: Workers) -> Ver
     return Verdict(False, tuple(named), tuple(conflict), closed_set, proof.minimal)
 
 
-def _shown_by(tree: Tree, sources: Sources) -> Flags:
+def _shown_by(tree: Topology, sources: Sources) -> Flags:
     rows = sources.rows
-    shown = tree._odd_positions(rows._rows) == np.where(rows._fans, FAN, 2)
+    shown = tree.odd_positions(rows.rows) == np.where(rows.fans, FAN, 2)
     if sources.trees:
-        shown = np.append(support_in(tree, sources).disagreement == 0, shown)
+        shown = np.append(
+            support_in(NamedTree(tree, sources.names), sources).disagreement == 0, shown
+        )
     return shown | (sources.weights == 0)
 
 
 def _describe(sources: Sources, source: int, proof: Proof | None) -> Citation:
     row = source - len(sources.trees)
     if row >= 0:
-        rows, fans = sources.rows._rows[row : row + 1], sources.rows._fans[row : row + 1]
+        rows, fans = sources.rows.rows[row : row + 1], sources.rows.fans[row : row + 1]
     elif proof is not None and len(proof.rows):
         rows, fans = proof.rows[proof.source == source], proof.fans[proof.source == source]
     else:
-        rows, fans = sources.rows._rows[:0], sources.rows._fans[:0]
+        rows, fans = sources.rows.rows[:0], sources.rows.fans[:0]
     named = [tuple(map(tuple, sources.names.array[rows[part]].tolist())) for part in (~fans, fans)]
     return Citation(
         *sources.location(source), *((row, None) if row >= 0 else (None, source)), *named

@@ -1,18 +1,21 @@
-"""Cross-validation."""
+"""Fitting to some answers and scoring on others, as in cross-validation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from oddleaf.core.fitted import FittedTree
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.scoring import Score
-from oddleaf.core.triplets import Triplets, require_triplets
+from oddleaf.core.triplets import Triplets, require_triplets, with_weight
 from oddleaf.errors import without_notes
 from oddleaf.kernels.arrays import Flags
 from oddleaf.learn.data.folds import Ceiling, answer_folds, noise_ceiling
 from oddleaf.learn.fit import fit
-from oddleaf.parallel.workers import Meter, Progress, Workers
+from oddleaf.parallel.workers import Progress, Workers
 
 
 @dataclass(frozen=True)
@@ -39,29 +42,43 @@ def cross_validate(
 ) -> CrossValidation:
     """Fit on all folds but one, and score on that one, in turn. `by` is as in `answer_folds`."""
     require_triplets(answers)
-    answers, rng, workers = (
-        answers[answers._weights > 0],
-        generator(seed),
-        Workers(threads, progress),
-    )
+    answers, rng = with_weight(answers), generator(seed)
     fold = answer_folds(answers, folds, by=by, seed=rng)
-    generators = enumerate(rng.spawn(folds))
-    scores = workers.spread(
-        [partial(_score, answers, fold == k, method, own) for k, own in generators]
-    )
+    trials = [Trial(fold != number, fold == number, method) for number in range(folds)]
+    scores = [score for score, _ in run_trials(answers, trials, rng, Workers(threads, progress))]
     each = [score.accuracy for score in scores]
-    mean = float(np.average(each, weights=np.bincount(fold, answers._weights)))
+    mean = float(np.average(each, weights=np.bincount(fold, answers.weights)))
     return CrossValidation(
         mean, each, min(score.chance for score in scores), noise_ceiling(answers)
     )
 
 
-def _score(
-    answers: Triplets, held: Flags, method: str, rng: np.random.Generator, meter: Meter
-) -> Score:
-    workers = meter.workers()
+class Trial(NamedTuple):
+    """A fit to some rows, to be scored on others."""
+
+    train: Flags
+    test: Flags
+    method: str = "auto"
+    keep_model: bool = False
+
+
+def run_trials(
+    answers: Triplets, trials: Sequence[Trial], rng: np.random.Generator, workers: Workers
+) -> list[tuple[Score, FittedTree | None]]:
+    """Each trial's score, and its model if that is to be kept. The trials run side by side."""
+    seeded = zip(trials, rng.spawn(len(trials)), strict=True)
+    return workers.spread([partial(_run, answers, trial, own) for trial, own in seeded])
+
+
+def _run(
+    answers: Triplets, trial: Trial, rng: np.random.Generator, workers: Workers
+) -> tuple[Score, FittedTree | None]:
     with without_notes():
         model = fit(
-            answers[~held], rng, method=method, threads=workers.threads, progress=workers.report
+            answers[trial.train],
+            rng,
+            method=trial.method,
+            threads=workers.threads,
+            progress=workers.report,
         )
-    return model.evaluate(answers[held])
+    return model.evaluate(answers[trial.test]), model if trial.keep_model else None

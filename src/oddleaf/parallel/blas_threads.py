@@ -12,7 +12,8 @@ _users = 0
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so it is lifted only when the last of its users ends."""
+    """Limit linear algebra to one thread. That holds for the whole process, so the limit is lifted
+    only when the last of its users ends."""
     global _users
     with _lock:
         if not _users:

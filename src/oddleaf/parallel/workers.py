@@ -4,7 +4,9 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import partial
+from operator import setitem
 from typing import TypeVar
 
 from oddleaf.errors import InputError
@@ -14,73 +16,51 @@ Result = TypeVar("Result")
 Progress = Callable[[float], None]
 
 
-class Meter:
-    """A task's link to its caller: set `done` from 0 to 1, and call `check` often."""
+class Workers:
+    """The threads that some work may use, and its link to whoever waits for it.
+
+    Work calls `report` with the share that it has done, and `check` often. Each of its tasks gets
+    `Workers` of its own. No result may depend on the number of threads.
+    """
 
     def __init__(
-        self, stop: threading.Event, told: Progress | None = None, threads: int = 1
+        self,
+        threads: int | None = None,
+        progress: Progress | None = None,
+        stop: threading.Event | None = None,
     ) -> None:
-        self._done, self._stop, self._told, self._threads = 0.0, stop, told, threads
-
-    @property
-    def done(self) -> float:
-        return self._done
-
-    @done.setter
-    def done(self, share: float) -> None:
-        self._done = share
-        if self._told:
-            self._told(share)
-
-    def report(self, share: float) -> None:
-        """Set `done`, and `check`."""
-        self.done = share
-        self.check()
-
-    def part(self, low: float, high: float) -> "Meter":
-        """A meter for a stretch of this one."""
-        return Meter(self._stop, lambda share: self.report(low + (high - low) * share))
-
-    def workers(self) -> "Workers":
-        """Workers for the task's own parts, on its share of the threads."""
-        return Workers(self._threads, self.report)
-
-    def check(self) -> None:
-        """End the task if its result is no longer wanted."""
-        if self._stop.is_set():
-            raise CancelledError
-
-
-class Workers:
-    """Runs tasks whose results do not depend on the number of threads."""
-
-    def __init__(self, threads: int | None = None, progress: Progress | None = None) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"the number of threads is at least 1, not {threads}")
         if progress is not None and not callable(progress):
             raise InputError("progress is a function that takes the share done, such as print")
-        self.threads = threads or _cores()
-        self.report = progress or (lambda done: None)
+        self.threads, self._progress, self._stop = threads or _cores(), progress, stop
+
+    def check(self) -> None:
+        """End the work, by `CancelledError`, if its result is no longer wanted."""
+        if self._stop and self._stop.is_set():
+            raise CancelledError
+
+    def report(self, share: float) -> None:
+        """Pass on the share that is done, from 0 to 1, and `check`."""
+        if self._progress:
+            self._progress(share)
+        self.check()
 
     def within(self, low: float, high: float) -> "Workers":
-        """The same workers, for a stretch of the progress."""
-        return Workers(self.threads, lambda share: self.report(low + (high - low) * share))
+        """The same workers, for the part of the work that takes it from `low` to `high`."""
+        return Workers(
+            self.threads, lambda share: self.report(low + (high - low) * share), self._stop
+        )
 
-    def run(
-        self, tasks: Sequence[Callable[[Meter], Result]], span: tuple[float, float] = (0.0, 1.0)
-    ) -> list[Result]:
-        """The tasks' results in order, while the reported progress crosses `span`."""
-        return _in_order(self.within(*span)._on_threads(tasks))
+    def run(self, tasks: Sequence["Task[Result]"]) -> list[Result]:
+        """The results, in order, of tasks that run on this process's threads."""
+        return _in_order(self._on_threads(tasks))
 
-    def spread(
-        self, tasks: Sequence[Callable[[Meter], Result]], span: tuple[float, float] = (0.0, 1.0)
-    ) -> list[Result]:
+    def spread(self, tasks: Sequence["Task[Result]"]) -> list[Result]:
         """The same for tasks that may run elsewhere, as in `as_finished`."""
-        return _in_order(self.within(*span).as_finished(tasks))
+        return _in_order(self.as_finished(tasks))
 
-    def as_finished(
-        self, tasks: Sequence[Callable[[Meter], Result]]
-    ) -> Iterator[tuple[int, Result]]:
+    def as_finished(self, tasks: Sequence["Task[Result]"]) -> Iterator[tuple[int, Result]]:
         """Each task's number and result, from joblib's backend if one is chosen.
 
         A task must pickle, and change nothing that is used after it, such as a shared generator.
@@ -88,34 +68,31 @@ class Workers:
         if not joblib_backend.is_chosen():
             yield from self._on_threads(tasks)
             return
-        for done, result in enumerate(
-            joblib_backend.results(partial(_alone, task) for task in tasks), 1
-        ):
+        results = joblib_backend.results(partial(task, Workers(1)) for task in tasks)
+        for done, result in enumerate(results, 1):
             yield result
             self.report(done / len(tasks))
 
-    def _on_threads(
-        self, tasks: Sequence[Callable[[Meter], Result]]
-    ) -> Iterator[tuple[int, Result]]:
-        stop, pool = threading.Event(), ThreadPoolExecutor(self.threads)
-        meters = [Meter(stop, threads=-(-self.threads // len(tasks))) for _ in tasks]
+    def _on_threads(self, tasks: Sequence["Task[Result]"]) -> Iterator[tuple[int, Result]]:
+        stop, pool, done = threading.Event(), ThreadPoolExecutor(self.threads), [0.0] * len(tasks)
         try:
-            pending = {
-                pool.submit(task, meters[number]): number for number, task in enumerate(tasks)
-            }
+            pending = {}
+            for number, task in enumerate(tasks):
+                own = Workers(-(-self.threads // len(tasks)), partial(setitem, done, number), stop)
+                # A task speaks as its caller would: with or without notes, and of flags or not.
+                pending[pool.submit(copy_context().run, task, own)] = number
             while pending:
                 for future in wait(pending, 0.1, FIRST_EXCEPTION).done:
                     number = pending.pop(future)
                     yield number, future.result()
-                    meters[number].done = 1.0
-                self.report(sum(meter.done for meter in meters) / len(meters))
+                    done[number] = 1.0
+                self.report(sum(done) / len(done))
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
 
 
-def _alone(task: Callable[[Meter], Result]) -> Result:
-    return task(Meter(threading.Event()))
+Task = Callable[[Workers], Result]
 
 
 def _in_order(finished: Iterator[tuple[int, Result]]) -> list[Result]:

@@ -1,30 +1,30 @@
 """What the report says about a model and some answers."""
 
 from dataclasses import asdict, dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from oddleaf.core.fitted import FittedTree
+from oddleaf.core.fitted import FittedTree, answers_of
 from oddleaf.core.forest import Forest
-from oddleaf.core.scoring import rows_in
-from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import Triplets, concatenate, file_of, replace
-from oddleaf.errors import InputError, count, note, without_notes
+from oddleaf.core.questions import question_numbers, questions_and_choices
+from oddleaf.core.scoring import Score, credit
+from oddleaf.core.tree import Tree, votes_on
+from oddleaf.core.triplets import Triplets, concatenate, file_of, over, with_weight
+from oddleaf.errors import InputError, argument, count, note
 from oddleaf.kernels.arrays import Floats, Ints, Longs
+from oddleaf.learn.cross_validation import Trial, run_trials
 from oddleaf.learn.data.folds import (
     Ceiling,
     answer_folds,
     noise_ceiling,
-    question_numbers,
-    questions_and_choices,
 )
-from oddleaf.learn.fit import fit
 from oddleaf.parallel.workers import Workers
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 1.0)
 _FEWEST_QUESTIONS, _FEWEST_REPEATED = 10, 100
 _WORST = 10
+_STANDS_FOR = {"search": "auto", "build": "auto", "forest": "forest"}
 _DEGREES = (
     (0.96, "tree-like"),
     (0.85, "largely tree-like"),
@@ -86,10 +86,10 @@ class Assessment:
 
 
 def assess(
-    model: Tree, given: Triplets | None, repeats: Triplets | None, seed: int, workers: Workers
+    model: FittedTree, given: Triplets | None, repeats: Triplets | None, seed: int, workers: Workers
 ) -> Assessment | None:
     """Judge by the given answers and those that the model was learned from; None without either."""
-    learned = model._answers if isinstance(model, FittedTree) else None
+    learned = answers_of(model)
     parts = [_over(model, part) for part in (learned, given) if part is not None]
     if not parts:
         return None
@@ -97,11 +97,11 @@ def assess(
     if apart:
         parts[1] = _without_copies(*parts)
     repeats = None if repeats is None else _of_kind(_over(model, repeats), parts[0].kind)
-    everything = _over(model, concatenate(parts)) if apart else max(parts, key=len)
+    everything = concatenate(parts, model.names) if apart else max(parts, key=len)
     train, test, how = _as_given(*parts) if apart else _split(everything, rng)
     curve, forest = _curve(model if apart else None, train, test, rng, workers)
-    ceiling, weights = noise_ceiling(repeats or everything), everything._weights
-    earned = model._earned(everything)[0]
+    ceiling, weights = noise_ceiling(repeats or everything), everything.weights
+    earned = credit(votes_on(model, everything), everything)
     return Assessment(
         curve,
         model.evaluate(test).chance,
@@ -110,14 +110,16 @@ def assess(
         model.score(test) if apart else None,
         ceiling if ceiling and (repeats or ceiling.answers >= _FEWEST_REPEATED) else None,
         float(np.average(earned, weights=weights)),
-        _worst(model.names, everything._rows, earned, weights),
+        _worst(model.names, everything.rows, earned, weights),
         _worst_participants(model, parts[-1]),
         forest,
     )
 
 
 def _as_given(train: Triplets, test: Triplets) -> tuple[Triplets, Triplets, str]:
-    asked, tested = np.split(question_numbers(_stacked(train, test)), [len(train)])
+    asked, tested = np.split(
+        question_numbers(concatenate([train, test], train.names)), [len(train)]
+    )
     how = f"Held out: the {count(len(test), 'answer')} given, taken as new to the model."
     if (seen := np.isin(tested, asked).mean()) >= 0.05:
         how += f" {seen:.0%} of them are about three items that training also asked about."
@@ -127,7 +129,9 @@ def _as_given(train: Triplets, test: Triplets) -> tuple[Triplets, Triplets, str]
 def _split(answers: Triplets, rng: np.random.Generator) -> tuple[Triplets, Triplets, str]:
     if question_numbers(answers).max(initial=0) + 1 < _FEWEST_QUESTIONS:
         cause = f"a comparison needs {_FEWEST_QUESTIONS} different questions or more"
-        raise InputError(f"{cause}; give more answers, or --tree-only", file_of(answers))
+        raise InputError(
+            f"{cause}; give more answers, or {argument('tree_only', True)}", file_of(answers)
+        )
     held = answer_folds(answers, seed=rng) == 0
     how = f"Held out: a fifth of the questions, {count(int(held.sum()), 'answer')}."
     return answers[~held], answers[held], f"{how} Both models were fitted anew on the rest."
@@ -154,8 +158,7 @@ def record(found: Assessment | None) -> dict[str, object]:
 
 def _over(model: Tree, answers: Triplets) -> Triplets:
     """The answers that count, over the model's own items."""
-    answers = replace(answers, names=model.names, rows=rows_in(model.names, answers))
-    return answers[answers._weights > 0]
+    return with_weight(over(model.names, answers))
 
 
 def _of_kind(given: Triplets, kind: str) -> Triplets:
@@ -165,21 +168,18 @@ def _of_kind(given: Triplets, kind: str) -> Triplets:
     return given
 
 
-def _stacked(one: Triplets, other: Triplets) -> Triplets:
-    """The rows of two tables over the same items, with nothing else that belongs to a row."""
-    rows, fans = np.concatenate([one._rows, other._rows]), np.append(one._fans, other._fans)
-    return replace(one, rows=rows, fans=fans)
-
-
 def _asked_and_chosen(one: Triplets, other: Triplets) -> list[tuple[Longs, Longs]]:
     """Each table's questions and answers, numbered alike."""
-    question, choice = questions_and_choices(_stacked(one, other))
+    (_, question), choice = questions_and_choices(concatenate([one, other], one.names))
     return [(question[part], choice[part]) for part in (slice(len(one)), slice(len(one), None))]
 
 
 def _without_copies(learned: Triplets, given: Triplets) -> Triplets:
-    """New answers repeat a learned question about as often as the learned answers do themselves.
-    If far more of the given ones do, they are taken for copies."""
+    """The given answers, less those that seem to be copies of the learned ones.
+
+    New answers repeat a learned question about as often as the learned answers do themselves. If
+    far more of the given ones do, they are taken for copies.
+    """
     (asked, _), (tested, _) = _asked_and_chosen(learned, given)
     usual, seen = np.mean(np.bincount(asked)[asked] > 1), np.isin(tested, asked)
     if seen.all() or seen.mean() < usual + 0.1 + 1 / np.sqrt(len(given)):
@@ -199,33 +199,43 @@ def _one_holds_the_other(learned: Triplets, given: Triplets) -> bool:
 
 
 def _curve(
-    model: Tree | None, train: Triplets, test: Triplets, rng: np.random.Generator, workers: Workers
+    model: FittedTree | None,
+    train: Triplets,
+    test: Triplets,
+    rng: np.random.Generator,
+    workers: Workers,
 ) -> tuple[list[Point], Forest]:
-    """Tree and forest on growing shares of the questions; `model` spares a fit if it can."""
+    """Tree and forest on growing shares of the questions. A `model` that was learned from `train`
+    stands in for the last fit of its method."""
     question = question_numbers(train)
     place = rng.permutation(question.max() + 1)[question] / (question.max() + 1)
-    points, fitted = [], {}
-    for step, share in enumerate(_SHARES):
-        part = train[place < share]
-        for turn, method in enumerate(("auto", "forest")):
-            span = workers.within((step + 0.3 * turn) / 4, (step + 0.3 + 0.7 * turn) / 4)
-            own = getattr(model, "method", None) in (("search", "build"), ("forest",))[turn]
-            with without_notes():
-                fitted[method] = (
-                    model
-                    if model and own and share == 1
-                    else fit(part, rng, method=method, threads=span.threads, progress=span.report)
-                )
-        points.append(Point(len(part), fitted["auto"].score(test), fitted["forest"].score(test)))
-    assert isinstance(fitted["forest"], Forest)
-    return points, fitted["forest"]
+    place = np.append(place, np.full(len(test), np.inf))
+    trials = {
+        (share, method): Trial(place < share, place == np.inf, method, keep_model=share == 1)
+        for share in reversed(_SHARES)
+        for method in ("forest", "auto")
+    }
+    found: dict[tuple[float, str], tuple[Score, FittedTree | None]] = {}
+    if model and (own := (1.0, _STANDS_FOR.get(model.method, ""))) in trials:
+        found[own] = model.evaluate(test), model
+        del trials[own]
+    both = concatenate([train, test], train.names)
+    found.update(zip(trials, run_trials(both, list(trials.values()), rng, workers), strict=True))
+    points = [
+        Point(
+            int((place < share).sum()), *(found[share, m][0].accuracy for m in ("auto", "forest"))
+        )
+        for share in _SHARES
+    ]
+    return points, cast(Forest, found[1.0, "forest"][1])
 
 
 def _worst_participants(model: Tree, answers: Triplets) -> list[Misfit]:
-    people = answers._participants
+    people = answers.people
     if people is None:
         return []
-    return _worst(people.names, people.code[:, None], model._earned(answers)[0], answers._weights)
+    earned = credit(votes_on(model, answers), answers)
+    return _worst(people.names, people.codes[:, None], earned, answers.weights)
 
 
 def _worst(names: tuple[str, ...], members: Ints, earned: Floats, weights: Floats) -> list[Misfit]:

@@ -12,16 +12,7 @@ from oddleaf.errors import count, note
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.files.writing import writing
 from oddleaf.formats.tables.table import write_table
-from oddleaf.kernels.arrays import Ints
-
-STATES = {"train": "#b8bec6", "test, matched": "#0072b2", "test, unmatched": "#e69f00"}
-"""A tip's states, with colours that colour-blind readers can tell apart."""
-
-
-def states(audit: Audit) -> Ints:
-    """Each leaf's place in `STATES`."""
-    detail = audit._detail
-    return np.select([detail.fold < 0, detail.partner >= 0], [0, 1], 2)
+from oddleaf.report.tip_states import STATES, states
 
 
 def record(audit: Audit) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from typing import Any
 
 from oddleaf.audit import Configuration, Rules
 from oddleaf.audit.paper.error_bounds import MOST_EXACT
-from oddleaf.audit.summary import aligned
+from oddleaf.audit.result import aligned
+from oddleaf.errors import argument
 
 _ROWS, _LONGEST = 32, 22
 
@@ -78,7 +79,8 @@ def in_words(found: dict[str, Any]) -> str:
     ]
     if not patterns:
         lines.append(
-            f"  Theorem 1 takes up to {MOST_EXACT} leaves. --json has every k, as fractions."
+            f"  Theorem 1 takes up to {MOST_EXACT} leaves. "
+            f"{argument('json', True)} has every k, as fractions."
         )
     if found["expected_errors"] is not None:
         mean = f"{found['expected_errors']:.2f}"

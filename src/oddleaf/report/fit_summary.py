@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from oddleaf.core.fitted import Ensemble, FittedTree
-from oddleaf.core.forest import Forest, WeightedClade
-from oddleaf.core.posterior import Posterior
+from oddleaf.core.kinds import KINDS
 from oddleaf.core.sources.gather import Data, gather
-from oddleaf.core.sources.support import Support, evaluate, support_in
+from oddleaf.core.sources.support import Support, support_in
+from oddleaf.core.tree import evaluate
 from oddleaf.errors import count, some
 from oddleaf.learn.data.sparse_items import too_few_answers
-from oddleaf.learn.supertree.drop_clades import labelled
+from oddleaf.learn.supertree.drop_clades import source_supports
 from oddleaf.report.sources import Record, by_clade, by_source
 
 _SPARSE = 10  # rows an item, below which a tree can absorb wrong answers
@@ -31,10 +31,6 @@ class Summary:
     def _support(self) -> Support:
         return support_in(self._tree, self._sources)
 
-    @cached_property
-    def _heaviest(self) -> list[WeightedClade]:
-        return self._tree.heaviest_clades() if isinstance(self._tree, Forest) else []
-
     def values(self) -> dict[str, object]:
         """The keys of --json."""
         tree, trees = self._tree, self._trees
@@ -48,12 +44,12 @@ class Summary:
             "ties": self._score.ties,
             "noise": tree.noise,
             "support": tree.support_kind,
-            "disagreement": tree.disagreement if isinstance(tree, Posterior) else None,
-            "heaviest_clades": [clade._asdict() for clade in self._heaviest],
+            "disagreement": None,
+            "heaviest_clades": [],
             "too_few_answers": self._few,
             "sources": by_source(trees, self._support) if trees else [],
             "clades": by_clade(tree, self._support) if trees else [],
-        }
+        } | tree._summary_values()
 
     def lines(self) -> dict[str, str]:
         """The text, by label."""
@@ -61,8 +57,7 @@ class Summary:
         lines = {"items": f"{tree.n_leaves:,}"}
         if len(rows):
             fans = f", with {count(int(rows.fans.sum()), 'fan')}" if rows.fans.any() else ""
-            kind = "anchored" if rows.kind == "anchor" else "odd one out"
-            lines["rows"] = f"{len(rows):,} ({kind}{fans})"
+            lines["rows"] = f"{len(rows):,} ({KINDS[rows.kind].title}{fans})"
         if self._trees:
             lines["source trees"] = f"{len(self._trees):,}"
         lines["method"] = tree.method
@@ -76,26 +71,20 @@ class Summary:
             lines["support"] = (
                 f"{tree.support_kind}; 0.9 or more for {strong:,} of {clades:,} clades"
             )
-        for number, (items, weight) in enumerate(self._heaviest[:5], 1):
-            lines[f"heavy clade {number}"] = (
-                f"{weight:.2f} on {count(len(items), 'item')}: {some(items)}"
-            )
-        if tree.noise is not None and not isinstance(tree, Forest):
-            lines["estimated noise"] = f"{tree.noise:.1%} of answers depart from the tree"
-            if rows.weights.clip(min=1).sum() < _SPARSE * tree.n_leaves:
-                lines["estimated noise"] += "; likely more, as there are few answers an item"
+        lines |= tree._summary_lines()
+        if "estimated noise" in lines and rows.weights.clip(min=1).sum() < _SPARSE * tree.n_leaves:
+            lines["estimated noise"] += "; likely more, as there are few answers an item"
         if len(rows):
             few = f"{count(len(self._few), 'item')} in fewer than {count(self._needed, 'row')}"
             lines["too few answers"] = f"{few}: {some(self._few)}" if self._few else "none"
         return lines
 
     def _about_sources(self) -> dict[str, str]:
-        tree, counted = self._tree, self._sources.forest.mass > 0
+        tree, counted = self._tree, self._sources.joined.mass > 0
         disagreement = self._support.disagreement * counted
         n_clades, worst = len(tree.parent) - tree.n_leaves - 1, int(disagreement.argmax())
-        shares = (
-            tree if tree.support_kind == "sources" else labelled(tree, self._sources)
-        ).supports
+        by_sources = tree.support_kind == "sources"
+        shares = tree.supports if by_sources else source_supports(tree.topology, self._sources)
         favoured = 0 if shares is None else int((shares > 0.5).sum())
         mean = disagreement.sum() / max(1, counted.sum())
         lines = {

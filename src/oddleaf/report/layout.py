@@ -12,8 +12,10 @@ def positions(tree: Tree) -> tuple[Floats, Floats]:
 
     Height grows with the logarithm of a clade's size, which leaves room for the small clades.
     """
-    size, start = tree._layout
-    return _between_children(tree._parent, size, start), np.log(size) / np.log(max(2, size[-1]))
+    size, start = tree.topology.layout
+    return _between_children(tree.topology.parent, size, start), np.log(size) / np.log(
+        max(2, size[-1])
+    )
 
 
 @kernel
@@ -32,6 +34,6 @@ def _between_children(parent: Ints, size: Ints, start: Ints) -> Floats:
 
 def elbows(tree: Tree, place: Floats, height: Floats) -> Floats:
     """For each node but the root, the three points of the line to its parent."""
-    above = tree._parent[:-1]
+    above = tree.topology.parent[:-1]
     along = np.column_stack([place[:-1], place[:-1], place[above]])
     return np.stack([along, np.column_stack([height[:-1], height[above], height[above]])], axis=2)

@@ -6,9 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.fitted import SUPPORT_KINDS, FittedTree
-from oddleaf.core.forest import Forest
-from oddleaf.core.posterior import AGREEING, Posterior
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Floats
 
@@ -32,15 +29,15 @@ class Overview(NamedTuple):
 
 def children_of(tree: Tree) -> list[list[int]]:
     """Each node's children, from left to right."""
-    children: list[list[int]] = [[] for _ in tree._parent]
-    for node in np.argsort(tree._layout[1][:-1], kind="stable").tolist():
-        children[tree._parent[node]].append(node)
+    children: list[list[int]] = [[] for _ in tree.topology.parent]
+    for node in np.argsort(tree.topology.start[:-1], kind="stable").tolist():
+        children[tree.topology.parent[node]].append(node)
     return children
 
 
 def overview(tree: Tree, rows: int) -> Overview:
     """Open the largest clades first, until there are about so many rows."""
-    size, children = tree._layout[0].tolist(), children_of(tree)
+    size, children = tree.topology.size.tolist(), children_of(tree)
     view, waiting, shown = Overview(set(), {}), [(0, len(size) - 1)], 1
     small = tree.n_leaves / rows if tree.n_leaves > 2 * rows else 0
     while waiting:
@@ -70,7 +67,7 @@ def _end_of_run(top: int, size: list[int], children: list[list[int]], small: flo
 
 def visible(tree: Tree, view: Overview) -> Iterator[Row]:
     """The nodes in view, each before its children."""
-    children, stack = children_of(tree), [Row(len(tree._parent) - 1, 0, None)]
+    children, stack = children_of(tree), [Row(tree.topology.n_nodes - 1, 0, None)]
     while stack:
         yield (row := stack.pop())
         if row.node in view.opened:
@@ -81,9 +78,9 @@ def visible(tree: Tree, view: Overview) -> Iterator[Row]:
 
 def label(tree: Tree, view: Overview, node: int) -> str:
     """A row's item; or its number of items, and some from all over."""
-    leaves = tree._leaves_under(max(node, ~node))
+    leaves = tree.topology.leaves_under(max(node, ~node))
     if node < 0:
-        leaves = leaves[~np.isin(leaves, tree._leaves_under(view.runs[~node]))]
+        leaves = leaves[~np.isin(leaves, tree.topology.leaves_under(view.runs[~node]))]
     number = min(4, len(leaves))
     some = ", ".join(
         tree.names[leaves[int((k + 0.5) * len(leaves) / number)]] for k in range(number)
@@ -100,21 +97,6 @@ def colour_of(support: float) -> str:
 
 def support_shares(tree: Tree) -> Floats:
     """The supports from 0 to 1, whether a file gave them so or as percentages; NaN for none."""
-    if tree._supports is None:
-        return np.full(len(tree._parent), np.nan)
-    return tree._supports / (100 if np.nanmax(tree._supports) > 1 else 1)
-
-
-def about_support(tree: Tree) -> str:
-    """Which support is shown, in a sentence or two."""
-    kind = tree.support_kind if isinstance(tree, FittedTree) else None
-    if isinstance(tree, Forest):
-        return "This tree sums up the forest's similarities. It has no support values."
-    if tree._supports is None:
-        return "This tree has no support values; fit with --method posterior, or --bootstrap 100."
-    if kind is None:
-        return "Support is as the tree's file gives it."
-    caution = " It is too sure where the answers are far from any tree." * (kind == "posterior")
-    if isinstance(tree, Posterior) and kind == "posterior" and tree.disagreement > AGREEING:
-        caution += " Here the sampler's chains disagree, so prefer the bootstrap."
-    return f"Support is {SUPPORT_KINDS[kind]}.{caution}"
+    if tree.supports is None:
+        return np.full(tree.topology.n_nodes, np.nan)
+    return tree.supports / (100 if np.nanmax(tree.supports) > 1 else 1)

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from oddleaf.core.fitted import FittedTree
+from oddleaf.core.fitted import FittedTree, as_fitted
 from oddleaf.core.forest import Forest
 from oddleaf.core.tree import Tree
 from oddleaf.errors import count, printable
@@ -24,8 +24,9 @@ from oddleaf.report.figures import rendered
 _ROWS, _WHOLE_UP_TO = 36, 60
 
 
-def page(model: Tree, title: str, found: Assessment | None, status: str = "") -> str:
+def page(tree: Tree, title: str, found: Assessment | None, status: str = "") -> str:
     """The whole document. A `status` stands where the comparisons would."""
+    model = as_fitted(tree)
     script, style = (
         files(__package__).joinpath(f"page.{e}").read_text("utf-8") for e in ("js", "css")
     )
@@ -64,13 +65,13 @@ def _text(text: str) -> str:
     return escape(printable(text))
 
 
-def _facts(model: Tree) -> str:
+def _facts(model: FittedTree) -> str:
     facts = [count(model.n_leaves, "item")]
-    if isinstance(model, FittedTree) and model.method:
+    if model.method:
         facts.append(f"method: {model.method}")
-        if model._answers is not None:
-            facts.append(f"learned from {count(len(model._answers), 'answer')}")
-        if model.noise is not None and not isinstance(model, Forest):
+        if model.learned_from is not None:
+            facts.append(f"learned from {count(len(model.learned_from), 'answer')}")
+        if "estimated noise" in model._summary_lines():
             facts.append(f"estimated noise: {model.noise:.1%}")
     return " · ".join(facts)
 
@@ -88,10 +89,10 @@ def _chart(draw: Callable[[Axes], None], label: str) -> str:
     return f'<figure role="img" aria-label="{label}">{inline}</figure>'
 
 
-def _accuracy(model: Tree, found: Assessment | None) -> str:
+def _accuracy(model: FittedTree, found: Assessment | None) -> str:
     if found is None:
         return '<p class="faint">No answers were used, so no accuracy is shown.</p>'
-    method, last = getattr(model, "method", ""), found.curve[-1]
+    method, last = model.method, found.curve[-1]
     said = f"Held-out accuracy: one tree {last.tree:.1%}, forest {last.forest:.1%}"
     return f"""<section id="accuracy">
 <h2>How well are new answers predicted?</h2>
@@ -105,20 +106,16 @@ A learning curve that still climbs means that more answers would help.</p>
 </section>"""
 
 
-def _tree(model: Tree) -> str:
-    about = outline.about_support(model)
+def _tree(model: FittedTree) -> str:
+    about = model._about_support()
     controls = ""
-    if (
-        isinstance(model, FittedTree)
-        and model._transfer is not None
-        and model._supports is not None
-    ):
+    if model.transfer_supports is not None and model.supports is not None:
         # Where stray items leave next to no exact support, the other measure has more to show.
         lenient = " selected" * bool(np.nanmean(outline.support_shares(model)) < 0.1)
         controls += f"""<label>Support for <select id="measure">
 <option value="support">the exact clade</option>
 <option value="transfer"{lenient}>most of its items (transfer support)</option></select></label>"""
-    if model._supports is not None:
+    if model.supports is not None:
         controls += """<label>Merge clades under
 <input type="range" id="least" min="0" max="1" step="0.05" value="0">
 <output id="least-shown">0</output></label>"""
@@ -177,7 +174,7 @@ These fall furthest below that, for their number of answers.{people}</p>
 </section>"""
 
 
-def _data(model: Tree) -> str:
+def _data(model: FittedTree) -> str:
     def numbers(values: Floats | None) -> list[float | None] | None:
         return (
             None
@@ -191,8 +188,8 @@ def _data(model: Tree) -> str:
         "children": outline.children_of(model),
         "open": sorted(view.opened),
         "runs": view.runs,
-        "support": None if model._supports is None else numbers(outline.support_shares(model)),
-        "transfer": numbers(getattr(model, "_transfer", None)),
+        "support": None if model.supports is None else numbers(outline.support_shares(model)),
+        "transfer": numbers(model.transfer_supports),
         "colours": outline.SUPPORT_COLOURS,
     }
     return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")

@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from oddleaf.core.tree import Tree
+from oddleaf.core.fitted import FittedTree
 from oddleaf.errors import count
 from oddleaf.report import charts, outline
 from oddleaf.report.assess import Assessment, Misfit
@@ -19,7 +19,7 @@ _ROW, _HEAD = 0.155, 1.35  # inches
 _LETTERS = 115  # of a label, across the tree's box
 
 
-def draw_poster(tree: Tree, title: str, found: Assessment | None) -> Figure:
+def draw_poster(tree: FittedTree, title: str, found: Assessment | None) -> Figure:
     """The tree, folded to some seventy rows; beside it the charts and what fits worst."""
     view = outline.overview(tree, _ROWS)
     ends = [row for row in outline.visible(tree, view) if row.node not in view.opened]
@@ -45,14 +45,14 @@ def draw_poster(tree: Tree, title: str, found: Assessment | None) -> Figure:
         weight="bold",
     )
     halves = " The right half of a dot forgives a few stray items (transfer support)."
-    about = outline.about_support(tree) + halves * (getattr(tree, "_transfer", None) is not None)
+    about = tree._about_support() + halves * (tree.transfer_supports is not None)
     runs = ' "On side branches" gathers small groups that branch off one after another.'
     about += runs * any(row.node < 0 for row in ends)
     write(0.3, 0.52, about, 110, color=FAINT)
     _draw_tree(box(0.3, _HEAD, 7.4, min(height - _HEAD - 0.3, 0.4 * len(ends))), tree, view, ends)
     if found:
         write(8.2, 0.22, found.verdict, 62, size=11, weight="bold")
-        charts.draw_accuracy(box(9.0, 0.9, 4.7, 1.7), found, getattr(tree, "method", ""))
+        charts.draw_accuracy(box(9.0, 0.9, 4.7, 1.7), found, tree.method)
         write(8.2, 3.2, charts.about_accuracy(found), 92, size=8, color=FAINT)
         charts.draw_curve(box(9.0, 4.6, 4.7, 2.5), found)
         write(
@@ -73,8 +73,10 @@ def _listed(title: str, misfits: list[Misfit]) -> str:
     return "\n".join([title, *(lines or ["none stands out"])])
 
 
-def _draw_tree(axes: Axes, tree: Tree, view: outline.Overview, ends: list[outline.Row]) -> None:
-    support, transfer = outline.support_shares(tree), getattr(tree, "_transfer", None)
+def _draw_tree(
+    axes: Axes, tree: FittedTree, view: outline.Overview, ends: list[outline.Row]
+) -> None:
+    support, transfer = outline.support_shares(tree), tree.transfer_supports
     spans, lines = {row.node: [float(y)] for y, row in enumerate(ends)}, []
     labels = [clipped(outline.label(tree, view, row.node), 62) for row in ends[:_MOST_ROWS]]
     deepest, for_labels = max(row.depth for row in ends), (max(map(len, labels)) + 2) / _LETTERS
@@ -105,7 +107,7 @@ def _draw_tree(axes: Axes, tree: Tree, view: outline.Overview, ends: list[outlin
         axes.text(0, _MOST_ROWS + 0.5, f"and {len(ends) - _MOST_ROWS:,} more rows", color=FAINT)
     axes.set(xlim=(-0.1, reach), ylim=(min(len(ends), _MOST_ROWS) - 0.5, -0.5))
     axes.set_axis_off()
-    if tree._supports is not None:
+    if tree.supports is not None:
         bins = ("0.9 or more", "0.5 to 0.9", "under 0.5")
         keys = [Line2D([], [], ls="", marker="o", color=c) for _, c in outline.SUPPORT_COLOURS]
         axes.legend(keys, bins, ncols=3, frameon=False, loc="lower left", bbox_to_anchor=(-0.02, 1))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.sources.support import Support
 from oddleaf.core.tree import Tree
 
@@ -12,10 +13,10 @@ _TIPS_UP_TO = 50
 Record = dict[str, object]
 
 
-def by_source(trees: Sequence[Tree], support: Support) -> list[Record]:
+def by_source(trees: Sequence[NamedTree], support: Support) -> list[Record]:
     """Each source's place, size, weight and disagreement."""
     return [
-        {"tree": number, **tree._where._asdict(), "tips": tree.n_leaves, "weight": tree.weight}
+        {"tree": number, **tree.where._asdict(), "tips": tree.n_leaves, "weight": tree.weight}
         | {"disagreement": share}
         for number, (tree, share) in enumerate(
             zip(trees, support.disagreement.tolist(), strict=True), 1
@@ -28,10 +29,10 @@ def by_clade(tree: Tree, support: Support) -> list[Record]:
 
     A clade is where its first and last tips meet; a small one lists all its tips.
     """
-    size, start = tree._layout
-    tips = tree.names.array[tree._leaf_at]
+    size, start = tree.topology.layout
+    tips = tree.names.array[tree.topology.leaf_at]
     supporting, contradicting = support.supporting, support.contradicting
-    shares = np.full(len(size), np.nan) if tree._supports is None else tree._supports
+    shares = np.full(len(size), np.nan) if tree.supports is None else tree.supports
     records: list[Record] = []
     for node in np.lexsort((-size, start))[1:]:
         if size[node] > 1:

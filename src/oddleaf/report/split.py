@@ -14,11 +14,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from oddleaf.audit import Audit
-from oddleaf.errors import InputError
+from oddleaf.errors import InputError, for_caller
 from oddleaf.kernels.arrays import Flags, Floats
-from oddleaf.report.audit import STATES, states
 from oddleaf.report.figures import FAINT, INK, clipped
 from oddleaf.report.layout import elbows, positions
+from oddleaf.report.tip_states import STATES, states
 
 MOST_TIPS = 200_000
 _NAMED, _PER_STRIP, _MOST_STRIPS = 120, 700, 8
@@ -33,10 +33,11 @@ def draw_split(audit: Audit) -> Figure:
     """The tree, the matched paths, a band of the tips' states, and the largest uncovered clades."""
     tree = audit._detail.tree
     if tree.n_leaves > MOST_TIPS:
-        raise InputError(f"a picture takes up to {MOST_TIPS:,} tips; use --itol or --tip-table")
+        instead = for_caller("a table of the tips", "--itol or --tip-table")
+        raise InputError(f"a picture takes up to {MOST_TIPS:,} tips; use {instead}")
     strips = min(math.ceil(tree.n_leaves / _PER_STRIP), _MOST_STRIPS)
     width, named = math.ceil(tree.n_leaves / strips), tree.n_leaves <= _NAMED
-    labels = [clipped(tree.names[leaf], 28) for leaf in tree._leaf_at] if named else []
+    labels = [clipped(tree.names[leaf], 28) for leaf in tree.topology.leaf_at] if named else []
     listed = audit.uncovered[:_LISTED]
     foot = 0.15 + 0.17 * (len(listed) + bool(listed)) + 0.06 * max(map(len, labels), default=0)
     height = _HEAD + (_STRIP * strips if strips > 1 else 3.2) + foot
@@ -62,7 +63,7 @@ def _on_paths(audit: Audit) -> Flags:
     tree, partner = audit._detail.tree, audit._detail.partner
     ends = (partner >= 0).astype(np.int64)
     ends[partner[partner >= 0]] -= 1
-    return (tree._totals(ends)[:-1] != 0) & (len(audit.folds) == 1)
+    return (tree.topology.totals(ends)[:-1] != 0) & (len(audit.folds) == 1)
 
 
 def _draw_tree(axes: Axes, lines: Floats, on_path: Flags, width: int) -> None:
@@ -89,7 +90,7 @@ def _bands(audit: Audit) -> Floats:
     if audit.errors is not None:
         wrong = (label != prediction) & (label >= 0) & (prediction >= 0)
         rows.append(to_rgba_array(["white", _ERROR])[wrong.astype(int)])
-    return np.array(rows)[:, tree._leaf_at]
+    return np.array(rows)[:, tree.topology.leaf_at]
 
 
 def _draw_bands(axes: Axes, bands: Floats) -> None:
@@ -105,7 +106,7 @@ def _mark_clades(axes: Axes, audit: Audit, bands: int) -> None:
     tree, (left, right) = audit._detail.tree, axes.get_xlim()
     level = -_BAND * (bands + 0.3)
     for number, found in enumerate(audit.uncovered[:_LISTED], 1):
-        first = tree._layout[1][tree.names.position[found.clade.first]] - 0.4
+        first = tree.topology.start[tree.names.position[found.clade.first]] - 0.4
         ends = max(first, left), min(first + found.clade.tips - 0.2, right)
         if ends[0] < ends[1]:
             axes.plot(ends, (level, level), color=INK, lw=1.2, marker="|", ms=4, scalex=False)

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from oddleaf.core.kinds import KINDS, Kind
 from oddleaf.core.names import Names
-from oddleaf.core.sampling import Seed, generator
+from oddleaf.core.sampling import Seed, generator, three_different
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import KINDS, Triplets, odd_last
+from oddleaf.core.triplets import Triplets, odd_last
 from oddleaf.errors import InputError, require_choice, require_share
 from oddleaf.kernels.arrays import Codes, Floats, Ints
 from oddleaf.kernels.jit import kernel
@@ -37,16 +38,17 @@ def answers_from_tree(
             "fan" for odd-one-out questions on a tree with polytomies, otherwise "skip".
     """
     _check(tree.n_leaves, rows, kind, noise)
-    ties = ties or ("fan" if kind == "odd" and not tree.is_binary else "skip")
+    asked = KINDS[kind]
+    ties = ties or ("fan" if asked.allows_fans and not tree.is_binary else "skip")
     require_choice("ties", ties, TIES)
-    if ties == "fan" and kind == "anchor":
+    if ties == "fan" and not asked.allows_fans:
         raise InputError('an anchored answer cannot be a fan; choose ties "guess" or "skip"')
     rng = generator(seed)
-    questions, odd = _ask(tree, rows, kind, ties == "skip", rng)
+    questions, odd = _ask(tree, rows, asked, ties == "skip", rng)
     if ties == "guess":
-        guess = rng.integers(1 if kind == "anchor" else 0, 3, rows, np.int8)
+        guess = rng.integers(asked.anchors, 3, rows, np.int8)
         odd = np.where(odd == FAN, guess, odd)
-    return _record(questions, _corrupt(odd, kind, noise, ties == "fan", rng), kind, tree.names)
+    return _record(questions, _corrupt(odd, asked, noise, ties == "fan", rng), kind, tree.names)
 
 
 def answers_from_vectors(
@@ -74,8 +76,8 @@ def answers_from_vectors(
         raise InputError(f"there are {len(points)} vectors but {len(items)} names")
     rng = generator(seed)
     questions = three_different(len(points), rows, rng)
-    odd = _opposite_shortest_side(points, questions, kind == "anchor")
-    return _record(questions, _corrupt(odd, kind, noise, False, rng), kind, items)
+    odd = _opposite_shortest_side(points, questions, KINDS[kind].anchors)
+    return _record(questions, _corrupt(odd, KINDS[kind], noise, False, rng), kind, items)
 
 
 def _check(n_items: int, rows: int, kind: str, noise: float) -> None:
@@ -87,27 +89,8 @@ def _check(n_items: int, rows: int, kind: str, noise: float) -> None:
         raise InputError(f"the number of rows is a whole number from 0 up, not {rows!r}")
 
 
-def three_different(n_items: int | Ints, rows: int, rng: np.random.Generator) -> Ints:
-    """Three different numbers below `n_items` a row, in random order."""
-    a, b, c = (rng.integers(n_items - taken, size=rows, dtype=np.int32) for taken in range(3))
-    b += b >= a
-    c += c >= np.minimum(a, b)
-    c += c >= np.maximum(a, b)
-    return np.column_stack([a, b, c])
-
-
-def three_nearby(n_items: Ints, power: float, rng: np.random.Generator) -> Ints:
-    """Three different places a row, from a stretch of random width: uniform ones are seldom near.
-
-    With `power` 1 all scales of width are equally likely; a lower one favours the wide ones.
-    """
-    width = np.rint(3 * (n_items / 3) ** (rng.random(len(n_items)) ** power)).astype(np.int32)
-    offset = rng.integers(3 - width, n_items - 2, dtype=np.int32).clip(0, n_items - width)
-    return three_different(width, len(width), rng) + offset[:, None]
-
-
 def _ask(
-    tree: Tree, rows: int, kind: str, skip_open: bool, rng: np.random.Generator
+    tree: Tree, rows: int, kind: Kind, skip_open: bool, rng: np.random.Generator
 ) -> tuple[Ints, Codes]:
     """Questions, and the odd position in each; `FAN` where the question is open."""
     questions, answers = [np.empty((0, 3), np.int32)], [np.empty(0, np.int8)]
@@ -116,9 +99,8 @@ def _ask(
         if drawn > _MOST_DRAWS + 10 * rows or (skip_open and len(tree.parent) == tree.n_leaves + 1):
             raise InputError('the tree leaves nearly every question open; choose ties "guess"')
         batch = three_different(tree.n_leaves, max(missing, min(drawn, 10**6)), rng)
-        odd = tree._odd_positions(batch)
-        if kind == "anchor":
-            odd[odd == 0] = FAN
+        odd = tree.topology.odd_positions(batch)
+        odd[odd < kind.anchors] = FAN
         kept = (odd != FAN) if skip_open else slice(None)
         questions.append(batch[kept][:missing])
         answers.append(odd[kept][:missing])
@@ -126,13 +108,11 @@ def _ask(
     return np.concatenate(questions), np.concatenate(answers)
 
 
-def _corrupt(odd: Codes, kind: str, noise: float, fans: bool, rng: np.random.Generator) -> Codes:
+def _corrupt(odd: Codes, kind: Kind, noise: float, fans: bool, rng: np.random.Generator) -> Codes:
     wrong = np.flatnonzero(rng.random(len(odd)) < noise)
-    if kind == "anchor":
-        odd[wrong] = 3 - odd[wrong]
-    else:
-        choices = 4 if fans else 3
-        odd[wrong] = (odd[wrong] + rng.integers(1, choices, len(wrong))) % choices
+    choices = kind.choices(fans)
+    shifted = odd[wrong] - kind.anchors + rng.integers(1, choices, len(wrong))
+    odd[wrong] = kind.anchors + shifted % choices
     return odd
 
 
@@ -141,11 +121,11 @@ def _record(questions: Ints, odd: Codes, kind: str, names: Names) -> Triplets:
 
 
 @kernel
-def _opposite_shortest_side(points: Floats, questions: Ints, anchored: bool) -> Codes:
+def _opposite_shortest_side(points: Floats, questions: Ints, anchors: int) -> Codes:
     odd = np.zeros(len(questions), np.int8)
     for row in range(len(questions)):
         shortest = np.inf
-        for position in range(1 if anchored else 0, 3):
+        for position in range(anchors, 3):
             first, second = questions[row, (position + 1) % 3], questions[row, (position + 2) % 3]
             side = 0.0
             for axis in range(points.shape[1]):

@@ -45,8 +45,8 @@ def evolve(
     """
     if samples < 1:
         raise InputError(f"the number of samples must be 1 or more, not {samples}")
-    rng, parent = generator(seed), tree._parent.tolist()
-    height = longest_paths(tree._parent, np.ones(len(parent))).astype(np.int64)
+    rng, parent = generator(seed), tree.topology.parent.tolist()
+    height = longest_paths(tree.topology.parent, np.ones(len(parent))).astype(np.int64)
     time = (height[-1] - height).tolist()
     if callable(start):
         root, n_states = start(samples, rng), None
@@ -126,15 +126,15 @@ def binary_genomes(
         raise InputError(f"a rule has from 1 to all {features} of the features, not {rule_size}")
     if not 0 <= rate < np.inf:
         raise InputError(f"the rate must be finite and not negative, not {rate}")
-    if features * len(tree._parent) > _MOST_CELLS:
+    if features * tree.topology.n_nodes > _MOST_CELLS:
         raise InputError(f"nodes times features may be at most {_MOST_CELLS:,}; ask for fewer")
-    rng, lengths = generator(seed), tree._lengths
+    rng, lengths = generator(seed), tree.lengths
     if lengths is None or not (lengths[:-1] >= 0).all() or not lengths[:-1].any():
-        lengths = np.ones(len(tree._parent))
-    age = longest_paths(tree._parent, lengths)
-    flip = -np.expm1(-2 * rate * (age[tree._parent] - age) / (age[-1] or 1)) / 2
+        lengths = np.ones(tree.topology.n_nodes)
+    age = longest_paths(tree.topology.parent, lengths.copy())
+    flip = -np.expm1(-2 * rate * (age[tree.topology.parent] - age) / (age[-1] or 1)) / 2
     flip[-1] = 0.5
-    genomes = _mutate(tree._parent, flip, features, rng)[: tree.n_leaves].copy()
+    genomes = _mutate(tree.topology.parent, flip, features, rng)[: tree.n_leaves].copy()
     rule = np.sort(rng.choice(features, rule_size, replace=False))
     labels = genomes[:, rule].any(axis=1) ^ (rng.random(tree.n_leaves) < noise)
     return Genomes(genomes, labels.astype(np.int8), tuple(rule.tolist()))

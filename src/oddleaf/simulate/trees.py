@@ -6,7 +6,7 @@ import numpy as np
 
 from oddleaf.core.names import Names
 from oddleaf.core.sampling import Seed, generator
-from oddleaf.core.topology.assemble import assemble, ladder_of, resolve, star
+from oddleaf.core.topology.assemble import assemble, ladder_of, yule_tree
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, require_choice, require_share
 from oddleaf.kernels.arrays import Floats, Ints
@@ -37,7 +37,7 @@ def random_tree(
     rng = generator(seed)
     parent = _binary(len(names), shape, rng)
     leaves = rng.permutation(len(names)).astype(np.int32)
-    return assemble(parent, names, leaves, collapse=rng.random(len(parent)) < polytomies)
+    return Tree(assemble(parent, leaves, rng.random(len(parent)) < polytomies), names)
 
 
 def _binary(n_leaves: int, shape: str, rng: np.random.Generator) -> Ints:
@@ -45,12 +45,12 @@ def _binary(n_leaves: int, shape: str, rng: np.random.Generator) -> Ints:
     if n_leaves == 1:
         return np.array([-1], np.int32)
     if shape == "yule":
-        return resolve(star(Names.blank(n_leaves)), rng)._parent
+        return yule_tree(n_leaves, rng).parent
     if shape == "uniform":
         return _insert_anywhere(rng.random(n_leaves))
     if shape == "balanced":
         return _halve(n_leaves)
-    return ladder_of(n_leaves)
+    return ladder_of(n_leaves).parent
 
 
 @kernel

@@ -99,7 +99,8 @@ class Adversary:
             return bool(self._rng.random() < 0.5)
         if isinstance(prediction, Tree) and set(prediction.names) == set(question):
             return bool(
-                prediction._parent[prediction.names.index(last)] == len(prediction._parent) - 1
+                prediction.topology.parent[prediction.names.index(last)]
+                == prediction.topology.n_nodes - 1
             )
         if isinstance(prediction, Tree) or str(prediction) not in question:
             raise InputError(f"predict one of the items {question}, or a tree on them")

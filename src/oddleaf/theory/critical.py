@@ -54,7 +54,7 @@ def critical_set(questions: Triplets | Rows, *, smallest: bool = False) -> tuple
     ('a', 'b', 'c', 'd')
     """
     asked = as_questions(questions)
-    rows, n_items = asked._rows, len(asked.names)
+    rows, n_items = asked.rows, len(asked.names)
     items = _smallest(rows, n_items) if smallest else _minimal(rows, n_items)
     return None if items is None else tuple(asked.names.array[items])
 
@@ -102,5 +102,5 @@ def is_closed(questions: Triplets | Rows, items: Iterable[str | int]) -> bool:
     """
     asked = as_questions(questions)
     chosen = np.unique(asked.names.locate(as_cells([[item] for item in items], 1)))
-    rows = asked._rows[np.isin(asked._rows, chosen).all(axis=1)]
+    rows = asked.rows[np.isin(asked.rows, chosen).all(axis=1)]
     return len(chosen) >= 3 and play(rows, len(asked.names), 1, False)[1] == len(chosen) - 1

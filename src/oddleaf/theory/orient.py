@@ -7,8 +7,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import depth_first_order
 
+from oddleaf.core.immutable import replace
 from oddleaf.core.tree import Rows
-from oddleaf.core.triplets import Triplets, odd_last, replace
+from oddleaf.core.triplets import Triplets, odd_last
 from oddleaf.errors import InputError, Location
 from oddleaf.kernels.arrays import Flags, Ints, Longs
 from oddleaf.kernels.jit import kernel
@@ -36,16 +37,16 @@ def contradictory_orientation(
     """
     asked = as_questions(questions)
     options = None if allowed is None else _positions(asked, allowed)
-    circuit = circuit_in(asked._rows, len(asked.names))
+    circuit = circuit_in(asked.rows, len(asked.names))
     if circuit is None:
         return None
     odd = np.full(len(asked), 2) if options is None else options[:, 0].copy()
-    rows = asked._rows[circuit.rows]
+    rows = asked.rows[circuit.rows]
     spanning = _spanning(rows, circuit)
     odd[circuit.rows] = (
         spanning if options is None else _reorient(rows, spanning, options[circuit.rows])
     )
-    answers = odd_last(asked._rows.copy(), odd)
+    answers = odd_last(asked.rows.copy(), odd)
     return replace(asked, rows=answers, kind="odd", fans=odd == FAN, weights=np.ones(len(odd)))
 
 
@@ -53,7 +54,7 @@ def _positions(asked: Triplets, allowed: Iterable[Sequence[Label]]) -> Longs:
     pairs, positions = list(allowed), []
     if len(pairs) != len(asked):
         raise InputError(f"allowed needs two answers for each of the {len(asked):,} triplets")
-    for number, (row, pair) in enumerate(zip(asked._rows.tolist(), pairs, strict=True), 1):
+    for number, (row, pair) in enumerate(zip(asked.rows.tolist(), pairs, strict=True), 1):
         place = {asked.names[item]: column for column, item in enumerate(row)}
         found = {FAN if label is None else place.get(str(label), -1) for label in pair}
         if len(pair) != 2 or len(found) != 2 or -1 in found:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import least_squares
 
-from oddleaf.core.scoring import CHANCE
-from oddleaf.core.triplets import Triplets, file_of
-from oddleaf.errors import InputError
+from oddleaf.core.kinds import KINDS
+from oddleaf.core.questions import question_numbers
+from oddleaf.core.triplets import Triplets, file_of, with_weight
+from oddleaf.errors import InputError, argument
 from oddleaf.kernels.arrays import Floats
-from oddleaf.learn.data.folds import answer_folds, question_numbers
+from oddleaf.learn.cross_validation import Trial, run_trials
+from oddleaf.learn.data.folds import answer_folds
 from oddleaf.learn.data.payoffs import as_counts
-from oddleaf.learn.fit import fit
 from oddleaf.parallel.workers import Workers
 from oddleaf.theory.calibration import GUESSING, answers_for, error_after
 
@@ -53,19 +54,21 @@ class Pilot:
 
 def extrapolate(answers: Triplets, rng: np.random.Generator, workers: Workers) -> Pilot:
     """Measure held-out accuracy on growing parts of the answers, and fit the curve to it."""
-    answers = answers[answers._weights > 0]
+    answers = with_weight(answers)
     if question_numbers(answers).max(initial=0) + 1 < _FEWEST_QUESTIONS:
         raise InputError(
             f"a pilot needs {_FEWEST_QUESTIONS} different questions or more", file_of(answers)
         )
     sizes, accuracy, tests = _measure(answers, rng, workers)
     items, chance = (
-        len(np.unique(answers._rows)),
-        1 / 4 if answers._fans.any() else CHANCE[answers.kind],
+        len(np.unique(answers.rows)),
+        KINDS[answers.kind].chance(bool(answers.fans.any())),
     )
     if accuracy[-1] - chance < 3 * np.sqrt(chance * (1 - chance) / tests):
         cause = f"the pilot's held-out accuracy, {accuracy[-1]:.1%}, is not clearly above chance"
-        remedy = "collect more, or pilot on fewer items and give the real number as --items"
+        remedy = (
+            f"collect more, or pilot on fewer items and give the real number as {argument('items')}"
+        )
         raise InputError(f"{cause}, so it cannot be extrapolated; {remedy}", file_of(answers))
 
     def curve(x: Floats) -> Pilot:
@@ -96,13 +99,11 @@ def _measure(
     answers: Triplets, rng: np.random.Generator, workers: Workers
 ) -> tuple[Floats, Floats, int]:
     """Mean sizes and accuracies over a few turns, and the number of held-out answers."""
-    fold, counts = answer_folds(answers, _FOLDS, seed=rng), as_counts(answers._weights)
+    fold, counts = answer_folds(answers, _FOLDS, seed=rng), as_counts(answers.weights)
     turns = int(np.clip(np.ceil(5 * _ENOUGH_TESTS / len(answers)), 1, 5))
-    found = np.empty((turns, len(_TRIED), 2))
-    for step, (turn, place) in enumerate(np.ndindex(found.shape[:2])):
-        part = (fold + 2 * turn) % _FOLDS
-        span = workers.within(step / found[..., 0].size, (step + 1) / found[..., 0].size)
-        tree = fit(answers[part < _TRIED[place]], rng, threads=span.threads, progress=span.report)
-        found[turn, place] = counts[part < _TRIED[place]].sum(), tree.score(answers[part >= 8])
-    sizes, accuracy = found.mean(axis=0).T
-    return sizes, accuracy, turns * len(answers) // 5
+    parts = [(fold + 2 * turn) % _FOLDS for turn in range(turns)]
+    trials = [Trial(part < size, part >= _TRIED[-1]) for part in parts for size in _TRIED]
+    sizes = [counts[trial.train].sum() for trial in trials]
+    accuracy = [score.accuracy for score, _ in run_trials(answers, trials, rng, workers)]
+    sizes_by_turn, accuracy_by_turn = np.reshape([sizes, accuracy], (2, turns, len(_TRIED)))
+    return sizes_by_turn.mean(axis=0), accuracy_by_turn.mean(axis=0), turns * len(answers) // 5

@@ -69,8 +69,8 @@ def plan(
         require_triplets(pilot)
         if noise is not None or tuple_size != 3:
             raise InputError("a pilot gives its own noise and form of question; leave those out")
-        items = len(set(pilot._rows.ravel().tolist())) if items is None else items
-        fans = fans or bool(pilot._fans.any())
+        items = len(set(pilot.rows.ravel().tolist())) if items is None else items
+        fans = fans or bool(pilot.fans.any())
     if items is None:
         raise InputError("give the number of items, from 3 up, or pilot answers")
     _check(items, error, answers, confidence, noise or 0.0, tuple_size)

@@ -60,7 +60,7 @@ def is_shattered(pairs: Iterable[Sequence[Tree]]) -> bool:
 
 def _crowded(triplets: Sequence[Sequence[str]]) -> bool:
     asked = Triplets(triplets)
-    return circuit_in(asked._rows, len(asked.names)) is not None
+    return circuit_in(asked.rows, len(asked.names)) is not None
 
 
 def natarajan_dimension(items: int, *, fans: bool = False) -> int:
@@ -70,7 +70,7 @@ def natarajan_dimension(items: int, *, fans: bool = False) -> int:
     """
     require_whole("the number of items", items, 3, _MOST_ITEMS)
     rows = np.array(list(combinations(range(items), 3)), np.int32)
-    answers = np.array([tree._odd_positions(rows) for tree in _all_trees(items, fans)]).T
+    answers = np.array([tree.topology.odd_positions(rows) for tree in _all_trees(items, fans)]).T
     size = 1
     while any(
         _shattered(answers[list(some)], 3 + fans) for some in combinations(range(len(rows)), size)
@@ -95,13 +95,19 @@ def _all_trees(n_items: int, fans: bool) -> list[Tree]:
     for leaves in range(2, n_items + 1):
         names, grown = Names.numbered(leaves), []
         for tree in trees:
-            n_nodes = len(tree._parent)
+            n_nodes = tree.topology.n_nodes
             order = np.append(np.arange(leaves - 1), n_nodes).astype(np.int32)
             for node in range(n_nodes):
-                parent = np.append(tree._parent, [n_nodes + 1, tree._parent[node]]).astype(np.int32)
+                parent = np.append(
+                    tree.topology.parent, [n_nodes + 1, tree.topology.parent[node]]
+                ).astype(np.int32)
                 parent[node] = n_nodes + 1
-                grown.append(assemble(parent, names, order))
+                grown.append(Tree(assemble(parent, order), names))
                 if fans and node >= tree.n_leaves:
-                    grown.append(assemble(np.append(tree._parent, np.int32(node)), names, order))
+                    grown.append(
+                        Tree(
+                            assemble(np.append(tree.topology.parent, np.int32(node)), order), names
+                        )
+                    )
         trees = grown
     return trees

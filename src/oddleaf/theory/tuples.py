@@ -56,7 +56,7 @@ def tuple_tree(items: Sequence[str | int], odd: Sequence[str | int]) -> Tree:
     for item, label in enumerate(map(str, odd), 2):
         beside, joint = {names[0]: 1, names[1]: 0}.get(label, tops), len(names) + item - 1
         parent[joint], parent[[beside, item]] = parent[beside], joint
-    return assemble(parent, names)
+    return Tree(assemble(parent, len(names)), names)
 
 
 def contradiction_threshold(items: int, k: int = 3) -> int:
@@ -86,5 +86,5 @@ def contradictory_trees(tuples: Iterable[Sequence[str | int]]) -> list[Tree] | N
     answers = contradictory_orientation([row for _, triplets in given for row in triplets])
     if answers is None:
         return None
-    odd = iter(answers.names.array[answers._rows[:, 2]])
+    odd = iter(answers.names.array[answers.rows[:, 2]])
     return [tuple_tree(items, [next(odd) for _ in triplets]) for items, triplets in given]

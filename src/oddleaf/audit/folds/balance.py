@@ -74,8 +74,11 @@ def _anneal(pieces: Pieces, state: _State, steps: int, rng: np.random.Generator)
 
 @lean_kernel
 def _region(pieces: Pieces, state: _State, piece: int, filled: int, draw: float) -> int:
-    """List a piece alone; or all of its fold that hangs below it; or all that is joined to it but
-    for what hangs below it."""
+    """Add a random region of one fold to `state.moved`, and return the list's new length.
+
+    The region is the piece alone; or the piece with all of its fold that hangs below it; or all of
+    its fold that is joined to it, except what hangs below it.
+    """
     state.moved[filled] = piece
     if draw < 0.3:
         return filled + 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from oddleaf.audit.folds.balance import Pieces, anneal
 from oddleaf.core.topology.assemble import resolve
+from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 from oddleaf.kernels.jit import kernel
@@ -18,18 +19,18 @@ _BALANCE = 0.17  # what an uneven class costs, for each tip
 
 def lineage_folds(tree: Tree, folds: int, classes: Ints, rng: np.random.Generator) -> Ints:
     """Each leaf's fold. O(n), and an annealing that depends on the number of folds alone."""
-    binary = resolve(tree, rng)
-    grain = tree.n_leaves / folds / _PIECES * rng.uniform(0.5, 1.5, len(binary._parent))
-    is_top = _tops(binary._parent, tree.n_leaves, grain)
-    nodes, (size, start) = np.flatnonzero(is_top), binary._layout
+    binary = resolve(tree.topology, rng)
+    grain = tree.n_leaves / folds / _PIECES * rng.uniform(0.5, 1.5, binary.n_nodes)
+    is_top = _tops(binary.parent, tree.n_leaves, grain)
+    nodes, (size, start) = np.flatnonzero(is_top), binary.layout
     tops = nodes[np.lexsort((-size[nodes], start[nodes]))].astype(np.int32)
-    piece = _pieces_of(binary._parent, tops)
+    piece = _pieces_of(binary.parent, tops)
     tips = np.zeros((len(tops), classes.max() + 2))
     tips[:, 0] = np.bincount(piece[: tree.n_leaves], minlength=len(tops))
     np.add.at(tips, (piece[: tree.n_leaves], classes + 1), 1)
     weight = _BALANCE * np.sqrt(tips.sum(axis=0) * tree.n_leaves) / folds * (classes.max() > 0)
     pieces = Pieces(
-        np.append(-1, piece[binary._parent[tops[1:]]]).astype(np.int32),
+        np.append(-1, piece[binary.parent[tops[1:]]]).astype(np.int32),
         np.searchsorted(start[tops], start[tops] + size[tops]).astype(np.int32),
         1 + _nearness(tree, binary, tops) + rng.exponential(3.0, len(tops)),
         tips * folds / tips.sum(axis=0),
@@ -38,13 +39,13 @@ def lineage_folds(tree: Tree, folds: int, classes: Ints, rng: np.random.Generato
     return anneal(pieces, folds, rng)[piece[: tree.n_leaves]]
 
 
-def _nearness(tree: Tree, binary: Tree, tops: Ints) -> Floats:
+def _nearness(tree: Tree, binary: Topology, tops: Ints) -> Floats:
     """From 0 to 1 as a branch is shorter; 2 for one that only resolves a polytomy."""
-    size, start = binary._layout
-    node = _climb(tree._parent, tree._layout[0], binary._leaf_at[start[tops]], size[tops])
-    lengths = np.ones(len(tops)) if tree._lengths is None else np.nan_to_num(tree._lengths[node])
+    size, start = binary.layout
+    node = _climb(tree.topology.parent, tree.topology.size, binary.leaf_at[start[tops]], size[tops])
+    lengths = np.ones(len(tops)) if tree.lengths is None else np.nan_to_num(tree.lengths[node])
     longer = len(tops) - np.searchsorted(np.sort(lengths), lengths, "right")
-    return np.where(tree._layout[0][node] == size[tops], longer / len(tops), 2.0)
+    return np.where(tree.topology.size[node] == size[tops], longer / len(tops), 2.0)
 
 
 @kernel

@@ -81,7 +81,7 @@ def select(
     if matchings is None:
         matchings = _fewest_matchings(tree, labelled, wanted, budget)
     require_whole("the number of matchings", matchings, 1, 10**9)
-    flow, before = _flow(tree._parent, labelled, wanted, int(matchings))
+    flow, before = _flow(tree.topology.parent, labelled, wanted, int(matchings))
     tips, gains = _greedy(_copy(flow), rng.permutation(pool), budget)
     draws = [
         _in_turn(_copy(flow), rng.choice(pool, len(tips), replace=False)) for _ in range(_DRAWS)
@@ -96,7 +96,7 @@ def _marked(tree: Tree, what: str, names: Iterable[Any] | None, default: bool) -
     ids = [] if names is None else as_texts(f"the list {what}", names)
     if ids:
         join = Join(tree.names, ids)
-        join.note_strangers(what)
+        join.note_unknown_ids(what)
         marked[join.listed] = True
     return marked
 
@@ -105,7 +105,7 @@ def _fewest_matchings(tree: Tree, labelled: Flags, wanted: Flags, budget: int) -
     low, high = 1, int(wanted.sum())
     while low < high:
         middle = (low + high) // 2
-        covered = _flow(tree._parent, labelled, wanted, middle)[1]
+        covered = _flow(tree.topology.parent, labelled, wanted, middle)[1]
         enough = covered + budget * (middle + 1) >= wanted.sum()
         low, high = (low, middle) if enough else (middle + 1, high)
     return low

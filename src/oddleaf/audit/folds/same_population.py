@@ -16,10 +16,10 @@ _CLASH = 2.5  # a second tip of a group in one fold is as bad as this many too m
 
 def mixed_folds(tree: Tree, folds: int, classes: Ints, rng: np.random.Generator) -> Ints:
     """Each leaf's fold, with sizes and classes as even as they can be. O(n log n + n folds)."""
-    group = _groups(tree._parent, tree.n_leaves)
+    group = _groups(tree.topology.parent, tree.n_leaves)
     # Dealing along the tree spreads each fold over every clade. Rare classes choose first.
     rarity = np.bincount(classes)[classes] + rng.random(len(classes))
-    order = np.lexsort((rarity, group, tree._layout[1][group])).astype(np.int32)
+    order = np.lexsort((rarity, group, tree.topology.start[group])).astype(np.int32)
     return _deal(order, group, classes, folds, rng)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddleaf.audit.guarantee.hypotheses import Rules, describe, log_size, require_one_class
-from oddleaf.errors import InputError, count
+from oddleaf.errors import InputError, argument, count
 from oddleaf.kernels.arrays import Floats
 
 
@@ -74,12 +74,14 @@ class Terms:
         if self.fans:
             stated.append("Each polytomy is a true simultaneous split, not an unresolved one.")
         if self.cherries:
-            root = (
-                "one a matching is written off for the unknown root"
-                if self.unrooted
-                else "the root is right"
+            stated.append(
+                "For a VC dimension only pairs that form cherries count. "
+                + (
+                    "Because the root is unknown, one pair in each matching is not counted."
+                    if self.unrooted
+                    else "The root is taken to be right."
+                )
             )
-            stated.append(f"For a VC dimension only pairs that form cherries count, and {root}.")
         elif self.vc_dimension is not None:
             stated.append("In this complete tree, nodes of equal depth have equal times.")
         return stated
@@ -92,11 +94,12 @@ class Terms:
         if floor:
             found.append(
                 f"{floor[1]:,} inner branches have about the least length, as programs write where "
-                f"they resolve a polytomy arbitrarily; --min-length {floor[0]!r} collapses them."
+                f"they resolve a polytomy arbitrarily; {argument('min_length', floor[0])} "
+                "collapses them."
             )
         if self.dates is not None and (undated := int(np.isnan(self.dates).sum())):
             found.append(f"Left unpaired for want of a date: {count(undated, 'tip')}.")
-        dates = "tips sampled years apart (see --dates); " if self.dates is None else ""
+        dates = f"tips sampled years apart (see {argument('dates')}); " * (self.dates is None)
         found.append(
             f"These depart from the model: {dates}selection that differs by lineage; gene transfer "
             "between lineages; tips or splits chosen by phenotype, stratified folds too; a tree "

@@ -44,14 +44,16 @@ def certify(
     wrong: Flags | None,
     log_size: float,
     delta: float,
-    spoilt: int = 0,
+    uncounted_pairs: int = 0,
 ) -> Certificate:
-    """The least bound over r and s; the i-th value of r gets delta / (i (i + 1)).
+    """The least bound over the number of matchings r and the rate s.
+
+    The i-th value of r that is tried may fail with probability delta / (i (i + 1)).
 
     Args:
         wrong: which train tips the classifier errs on; None for a perfect fit.
         log_size: ln |H|.
-        spoilt: how many pairs of each matching may not count.
+        uncounted_pairs: how many pairs of each matching are not counted.
     """
     best = Certificate(test_tips, 0, test_tips, 0, 1.0, 0.0)
     for turn, matchings in enumerate(numbers_of_matchings(), 1):
@@ -61,7 +63,7 @@ def certify(
         partner = pairing(matchings)
         partner = partner[partner >= 0]
         errors = 0 if wrong is None else int(np.count_nonzero(wrong[partner]))
-        unmatched = test_tips - len(partner) + spoilt * matchings
+        unmatched = test_tips - len(partner) + uncounted_pairs * matchings
         margin, s = min((_margin(cost, errors, s), s) for s in GRID)
         if math.floor(unmatched + margin) < best.max_test_errors:
             bound = math.floor(unmatched + margin)

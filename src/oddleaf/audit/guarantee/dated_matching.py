@@ -20,7 +20,7 @@ class DatedMatchings:
         self, tree: Tree, side: Codes, dates: Floats, window: float, cherries: bool = False
     ) -> None:
         self._side = np.where(np.isnan(dates), np.int8(NEITHER), side)
-        self._fixed = tree._parent, dates, float(window), cherries
+        self._fixed = tree.topology.parent, dates, float(window), cherries
         self._partner = np.full(len(side), -1, np.int32)
         self._matching = np.zeros(len(side), np.int32)
         self._made = 0

@@ -26,7 +26,7 @@ def partners(tree: Tree, side: Codes, matchings: int = 1, apart: int = NODES) ->
 
     No other choice covers more test tips, except that several matchings of `CHERRIES` might.
     """
-    return _pair(tree._parent, side, matchings, apart)
+    return _pair(tree.topology.parent, side, matchings, apart)
 
 
 class _Queues(NamedTuple):

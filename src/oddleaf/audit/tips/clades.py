@@ -47,24 +47,24 @@ class Errors:
 
 def clade_at(tree: Tree, node: int) -> Clade:
     """Name a node."""
-    size, start = tree._layout
-    ends = tree._leaf_at[[start[node], start[node] + size[node] - 1]]
+    size, start = tree.topology.layout
+    ends = tree.topology.leaf_at[[start[node], start[node] + size[node] - 1]]
     first, last = (tree.names[leaf] for leaf in ends)
     name = first if first == last else f"{first} to {last}"
-    if tree._labels is not None:
+    if tree.clade_labels is not None:
         above = node
-        while above < len(size) - 1 and not tree._labels[above]:
-            above = int(tree._parent[above])
+        while above < len(size) - 1 and not tree.clade_labels[above]:
+            above = int(tree.topology.parent[above])
         if above < len(size) - 1:
-            name = tree._labels[node] or f"{name}, in {tree._labels[above]}"
+            name = tree.clade_labels[node] or f"{name}, in {tree.clade_labels[above]}"
     return Clade(name, first, last, int(size[node]))
 
 
 def highest(tree: Tree, fits: Flags) -> Longs:
     """The inner nodes that fit while their parents do not, from left to right."""
-    nodes = np.flatnonzero(fits[:-1] & ~fits[tree._parent[:-1]])
+    nodes = np.flatnonzero(fits[:-1] & ~fits[tree.topology.parent[:-1]])
     nodes = nodes[nodes >= tree.n_leaves]
-    return nodes[np.argsort(tree._layout[1][nodes])]
+    return nodes[np.argsort(tree.topology.start[nodes])]
 
 
 class Tally:
@@ -91,11 +91,11 @@ class Tally:
     def by_clade(self, tree: Tree) -> list[Errors]:
         """The ten clades with most errors, among the largest that hold at most a tenth of the tips;
         and last, with no clade, all other tips."""
-        nodes = highest(tree, tree._layout[0] <= max(2, tree.n_leaves // _PARTS))
-        errors = tree._totals(self.wrong)[nodes]
+        nodes = highest(tree, tree.topology.size <= max(2, tree.n_leaves // _PARTS))
+        errors = tree.topology.totals(self.wrong)[nodes]
         worst = np.argsort(-errors, kind="stable")[: min(_MOST_CLADES, np.count_nonzero(errors))]
         rest, parts = np.ones(tree.n_leaves, bool), []
         for node in nodes[worst].tolist():
-            parts.append(self.over(tree._leaves_under(node), clade_at(tree, node)))
-            rest[tree._leaves_under(node)] = False
+            parts.append(self.over(tree.topology.leaves_under(node), clade_at(tree, node)))
+            rest[tree.topology.leaves_under(node)] = False
         return [*parts, self.over(np.flatnonzero(rest))]

@@ -148,30 +148,30 @@ class Join:
 
     def match(self) -> IdMatch:
         """What was found, and what was not."""
-        strangers = list(
+        unknown = list(
             dict.fromkeys(self._ids[row] for row in np.flatnonzero(self.leaf < 0).tolist())
         )
         unlisted = self._tips.array[self._times == 0].tolist()
         return IdMatch(
             int(np.count_nonzero(self._times)),
-            strangers,
+            unknown,
             unlisted,
             self._tips.array[self._times > 1].tolist(),
-            near_misses(strangers, unlisted),
+            near_misses(unknown, unlisted),
         )
 
-    def note_strangers(self, what: str) -> None:
+    def note_unknown_ids(self, what: str) -> None:
         """Warn of ids that the tree lacks."""
-        strangers = self.match().not_in_tree
-        if strangers:
-            left = f"{count(len(strangers), 'id')} {what} that the tree lacks: {some(strangers, 3)}"
+        unknown = self.match().not_in_tree
+        if unknown:
+            left = f"{count(len(unknown), 'id')} {what} that the tree lacks: {some(unknown, 3)}"
             note(f"left out {left}; {self._remedy()}")
 
     def require_all(self) -> None:
         """Refuse an id that the tree lacks."""
         if len(self._rows) < len(self._ids):
-            strangers = self.match().not_in_tree
-            lacks = f"the tree lacks {count(len(strangers), 'id')}: {some(strangers, 3)}"
+            unknown = self.match().not_in_tree
+            lacks = f"the tree lacks {count(len(unknown), 'id')}: {some(unknown, 3)}"
             raise InputError(f"{lacks}; {self._remedy()}, or drop those rows")
 
     def _remedy(self) -> str:
@@ -188,23 +188,23 @@ def years_of(join: Join, cells: list[str]) -> Floats:
     return join.spread("dates", years, ~np.isnan(years), np.nan, "{:.7g}".format)
 
 
-def near_misses(strangers: list[str], tips: list[str]) -> dict[str, str]:
+def near_misses(unknown: list[str], tips: list[str]) -> dict[str, str]:
     """For ids that are no tip, a tip that they may stand for."""
-    strangers = strangers[:_MOST_SUGGESTED]
+    unknown = unknown[:_MOST_SUGGESTED]
     found: dict[str, str] = {}
-    for key in (_bare, _as_number, _stem) if strangers else ():
-        wanted = {key(name): name for name in strangers if name not in found}
+    for key in (_bare, _as_number, _stem) if unknown else ():
+        wanted = {key(name): name for name in unknown if name not in found}
         wanted.pop("", None)
         for tip in tips if wanted else ():
             if (name := wanted.get(key(tip))) is not None:
                 found.setdefault(name, tip)
     # One slip of the keys. Accessions differ by a digit as a rule, so digits must agree.
-    for name in [name for name in strangers if name not in found][:5]:
+    for name in [name for name in unknown if name not in found][:5]:
         digits = re.sub(r"\D", "", name)
         alike = [tip for tip in tips[:_MOST_COMPARED] if re.sub(r"\D", "", tip) == digits]
         for tip in difflib.get_close_matches(name, alike, 1, 0.85):
             found[name] = tip
-    return {name: found[name] for name in strangers if name in found}
+    return {name: found[name] for name in unknown if name in found}
 
 
 def _bare(name: str) -> str:

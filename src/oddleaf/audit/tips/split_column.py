@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddleaf.audit.tips.join import WHOLE_TABLE, Coded, Join, blanked, coded, same_value
-from oddleaf.errors import InputError, Location, count, note, quoted, some
+from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
 from oddleaf.kernels.arrays import Ints
 
 Values = object | Iterable[object] | None
@@ -40,16 +40,19 @@ def sides_of(join: Join, cells: list[str], test: Values, train: Values) -> Sides
         test = True
     if test is None and train is None and all(re.fullmatch(_FOLD, key) for key in keys):
         return _folds(code, column.values)
-    tested = _chosen(test, column.values) if test is not None else _spelt(_TEST, keys)
-    if not tested.any() and not _spelt(_TRAIN, keys).all():
+    tested = _chosen(test, column.values) if test is not None else _matching(_TEST, keys)
+    if not tested.any() and not _matching(_TRAIN, keys).all():
         cause = f"cannot tell the test tips from the values {some(column.values, 8)}"
-        raise InputError(f"{cause}; name their value, with --test VALUE", WHOLE_TABLE)
+        raise InputError(
+            f"{cause}; name their value, with {argument('test', 'VALUE')}", WHOLE_TABLE
+        )
     trained = _chosen(train, column.values) if train is not None else ~tested
     if (tested & trained).any():
         raise InputError("one value cannot stand for both train and test tips")
-    others = np.array(column.values)[trained & ~_spelt(_TRAIN, keys)].tolist()
+    others = np.array(column.values)[trained & ~_matching(_TRAIN, keys)].tolist()
     if others and test is None and train is None:
-        note(f"tips marked {some(others)} count as train tips; --train VALUE leaves others out")
+        how = argument("train", "VALUE")
+        note(f"tips marked {some(others)} count as train tips; {how} leaves others out")
     fold = np.append(np.select([tested, trained], [0, ALWAYS_TRAIN], UNUSED), UNUSED)[code]
     for side, value in (("test", 0), ("train", ALWAYS_TRAIN)):
         if not (fold == value).any():
@@ -74,14 +77,14 @@ def _folds(code: Ints, values: list[str]) -> Sides:
         raise InputError(cause, WHOLE_TABLE)
     if len(used) > _MOST_FOLDS:
         cause = f"the split has {len(used):,} folds, and at most {_MOST_FOLDS} are audited at once"
-        raise InputError(f"{cause}; name one, with --test VALUE", WHOLE_TABLE)
+        raise InputError(f"{cause}; name one, with {argument('test', 'VALUE')}", WHOLE_TABLE)
     if list(map(same_value, values)) == ["0", "1"]:
-        note("0 and 1 are taken as two folds; if 1 marks the test tips, add --test 1")
+        note(f"0 and 1 are taken as two folds; if 1 marks the test tips, add {argument('test', 1)}")
     fold = np.select([code < 0, untested], [UNUSED, ALWAYS_TRAIN], np.searchsorted(used, code))
     return Sides(fold.astype(np.int32), [values[k] for k in used] if len(used) > 1 else ["test"])
 
 
-def _spelt(pattern: str, keys: list[str]) -> np.ndarray:
+def _matching(pattern: str, keys: list[str]) -> np.ndarray:
     return np.array([re.fullmatch(pattern, key) is not None for key in keys], bool)
 
 

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.edit import looks_unrooted, root_above
-from oddleaf.core.names import Names
-from oddleaf.core.topology.assemble import assemble
+from oddleaf.core.edit import contracted, restricted, root_above
+from oddleaf.core.named_tree import is_unrooted
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Flags, Ints
@@ -17,7 +16,7 @@ class Prepared(NamedTuple):
     collapsed: int
     """The number of inner branches that were too short to count."""
     floor: tuple[float, int] | None
-    """If none was asked for, a least length worth collapsing, and how many branches have it."""
+    """If the caller gave no least length: a tiny one that many branches share, and their number."""
 
 
 def require_tree(tree: object) -> None:
@@ -40,29 +39,27 @@ def prepare(
         raise InputError(
             f"the least branch length must be finite and not negative, not {min_length}"
         )
-    unrooted, n_nodes = looks_unrooted(tree), len(tree._parent)
+    unrooted, n_nodes = is_unrooted(tree), tree.topology.n_nodes
     # Collapsing comes first: dropping tips would add short branches up to long ones.
-    if tree._lengths is not None and (tree._lengths[tree.n_leaves : -1] <= min_length).any():
-        tree = _rebuilt(tree, tree.names, None, tree._lengths <= min_length)
-    collapsed, floor = n_nodes - len(tree._parent), None if min_length else _floor(tree)
+    if tree.lengths is not None and (tree.lengths[tree.n_leaves : -1] <= min_length).any():
+        tree = contracted(tree, tree.lengths <= min_length)
+    collapsed, floor = n_nodes - tree.topology.n_nodes, None if min_length else _floor(tree)
     if len(leaves) < tree.n_leaves:
-        tree = _rebuilt(tree, Names(tree.names.array[leaves]), leaves)
+        tree = restricted(tree, leaves)
     if unrooted and tree.n_leaves > 2:
-        below = tree._layout[0] if centre is None else tree._totals(centre)
+        below = tree.topology.size if centre is None else tree.topology.totals(centre)
         tree = root_above(tree, int(np.abs(2 * below[:-1] - below[-1]).argmin()))
     return Prepared(tree, collapsed, floor)
 
 
-def _rebuilt(tree: Tree, names: Names, leaves: Ints | None, short: Flags | None = None) -> Tree:
-    return assemble(
-        tree._parent, names, leaves, lengths=tree._lengths, collapse=short, labels=tree._labels
-    )
-
-
 def is_symmetric(tree: Tree) -> bool:
     """Whether it is a complete binary tree with, if it has lengths, one length at each level."""
-    size, lengths = tree._layout[0], tree._lengths
-    if tree._unrooted or not tree.is_binary or (2 * size[:-1] != size[tree._parent[:-1]]).any():
+    size, lengths = tree.topology.size, tree.lengths
+    if (
+        tree.rooted is False
+        or not tree.is_binary
+        or (2 * size[:-1] != size[tree.topology.parent[:-1]]).any()
+    ):
         return False
     if lengths is None:
         return True
@@ -75,11 +72,11 @@ def _floor(tree: Tree) -> tuple[float, int] | None:
 
     Programs that cannot write a polytomy resolve it arbitrarily, by branches of their least length.
     """
-    if tree._lengths is None:
+    if tree.lengths is None:
         return None
-    inner = tree._lengths[tree.n_leaves : -1]
+    inner = tree.lengths[tree.n_leaves : -1]
     inner = inner[inner > 0]
-    if not len(inner) or inner.min() > 0.05 * np.nanmean(tree._lengths[:-1]):
+    if not len(inner) or inner.min() > 0.05 * np.nanmean(tree.lengths[:-1]):
         return None
     shortest = inner[inner <= 2 * inner.min()]
     many = len(shortest) >= max(3, len(inner) / 50)

@@ -23,8 +23,7 @@ def add(
 ) -> None:
     """Place new items in a tree, and leave the rest as it is."""
     import oddleaf
-    from oddleaf.cli.common.inputs import read_answers, read_named
-    from oddleaf.cli.common.models import named_model
+    from oddleaf.cli.common.inputs import named_model, read_answers, read_named
     from oddleaf.cli.common.outputs import write_result
     from oddleaf.learn.data.sparse_items import too_few_answers
 

@@ -20,8 +20,7 @@ def compare(
 ) -> None:
     """Measure the triplet and RF distances of two rooted trees."""
     import oddleaf
-    from oddleaf.cli.common.inputs import read_named, rooted
-    from oddleaf.cli.common.models import named_model
+    from oddleaf.cli.common.inputs import named_model, read_named, rooted
     from oddleaf.core.edit import note_unrooted
 
     with console.progress_bar("Comparing"):

@@ -30,8 +30,7 @@ def export(
     import polars as pl
 
     import oddleaf
-    from oddleaf.cli.common.inputs import read_named
-    from oddleaf.cli.common.models import named_model
+    from oddleaf.cli.common.inputs import named_model, read_named
     from oddleaf.cli.common.outputs import without_weak_clades
     from oddleaf.formats.answers.study_store import export_store, is_store
     from oddleaf.formats.tables.table import write_table
@@ -58,4 +57,4 @@ def export(
         cells = [pl.Series(row).round(4).cast(pl.String) for row in tree.similarity()]
         write_table(target, ["id", *tree.names], [ids, *cells])
     else:
-        raise InputError("only a forest has similarities; fit with --method forest", tree._where)
+        raise InputError("only a forest has similarities; fit with --method forest", tree.where)

@@ -36,8 +36,7 @@ def predict(
 
     It gains the columns prediction and probability.
     """
-    from oddleaf.cli.common.inputs import read_named
-    from oddleaf.cli.common.models import named_model
+    from oddleaf.cli.common.inputs import named_model, read_named
     from oddleaf.formats.answers.questions import read_questions
     from oddleaf.formats.answers.tuples import answer_tuples, asks_tuples
     from oddleaf.formats.files.reading import Loaded
@@ -64,22 +63,23 @@ def _answer(
     """Write the predictions, and return the share of questions that the tree leaves open."""
     import numpy as np
 
-    from oddleaf.core.scoring import rows_in
+    from oddleaf.core.kinds import KINDS
+    from oddleaf.core.tree import votes_on
     from oddleaf.formats.answers.questions import write_predictions
     from oddleaf.kernels.lca import FAN
 
     asked = table.triplets
-    if fans and asked.kind == "anchor":
+    if fans and not KINDS[asked.kind].allows_fans:
         raise InputError("--fans goes with odd-one-out questions; these are anchored")
-    if noise is None and tree._noise is None:
+    if noise is None and tree.noise is None:
         note("probabilities assume that no answer departs from the tree; give --noise from fit")
-    elif noise is not None and noise > (1 / 2 if asked.kind == "anchor" else 2 / 3):
+    elif noise is not None and noise > 1 - KINDS[asked.kind].chance():
         raise InputError(f"--noise {noise} is worse than chance; give the share of wrong answers")
     probability = tree.predict_proba(asked, noise=noise).max(axis=1)
     predicted = tree.predict(asked, fans=fans)
     if fans:
         none = np.equal(predicted, np.array(None))
-        share = tree._votes(rows_in(tree.names, asked[none]), asked.kind)[:, FAN]
-        probability[none] = share * (1 - ((tree._noise or 0.0) if noise is None else noise))
+        share = votes_on(tree, asked[none]).shares[:, FAN]
+        probability[none] = share * (1 - ((tree.noise or 0.0) if noise is None else noise))
     write_predictions(table, predicted, probability, target)
     return tree.evaluate(asked).ties

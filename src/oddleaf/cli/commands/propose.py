@@ -33,9 +33,9 @@ def propose(
 
     import oddleaf
     from oddleaf.cli.common.inputs import read_answers, read_named
+    from oddleaf.core.sampling import three_different
     from oddleaf.formats.lists.items import read_items
     from oddleaf.formats.tables.table import write_table
-    from oddleaf.simulate.answers import three_different
 
     require_share("--random-share", random_share)
     if not inputs and items is None:

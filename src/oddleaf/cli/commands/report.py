@@ -36,8 +36,8 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Show the tree, its support, and how well answers are predicted."""
-    from oddleaf.cli.common.inputs import read_answers, read_named
-    from oddleaf.cli.common.models import named_model
+    from oddleaf.cli.common.inputs import named_model, read_answers, read_named
+    from oddleaf.core.fitted import as_fitted
     from oddleaf.formats.files.writing import writing
     from oddleaf.parallel.workers import Workers
     from oddleaf.report.assess import assess, record
@@ -50,7 +50,7 @@ def report(
         raise InputError("--tree-only uses no answers; leave out one or the other")
     with extras.cluster(scheduler), console.progress_bar("Comparing") as progress:
         named = read_named(names)
-        tree = named_model(model, named)
+        tree = as_fitted(named_model(model, named))
         if tree.n_leaves > _MOST_ITEMS:
             cause = f"a report takes up to {_MOST_ITEMS:,} items, not {tree.n_leaves:,}"
             raise InputError(f"{cause}; view the Newick in a tree viewer", Location(str(model)))

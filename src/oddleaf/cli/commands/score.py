@@ -28,11 +28,10 @@ def score(
     as_json: options.Json = False,
 ) -> None:
     """Measure how well a model predicts held-out answers."""
-    from oddleaf.cli.common.inputs import read_inputs, read_named
-    from oddleaf.cli.common.models import named_model
+    from oddleaf.cli.common.inputs import named_model, read_inputs, read_named
     from oddleaf.core.edit import note_unrooted
     from oddleaf.core.sources.gather import gather
-    from oddleaf.core.sources.support import evaluate
+    from oddleaf.core.tree import evaluate
 
     with console.progress_bar("Scoring"):
         named = read_named(names)

@@ -1,6 +1,6 @@
 """Reading the inputs of `fit`, `check` and `score`: tables of answers and files of source trees."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from oddleaf.core.edit import collapse, renamed, reroot
@@ -48,7 +48,7 @@ def read_answers(
     """The rows of tables, where source trees will not do."""
     parts = read_inputs(paths, named, columns, False, None, None, None)
     if isinstance(parts[0], Tree):
-        raise InputError("this holds trees, where a table of answers is needed", parts[0]._where)
+        raise InputError("this holds trees, where a table of answers is needed", parts[0].where)
     return concatenate([part for part in parts if isinstance(part, Triplets)])
 
 
@@ -93,7 +93,7 @@ def rooted(trees: list[Tree], tips: str) -> list[Tree]:
         raise InputError(f"no tree has the outgroup {some(sorted(unseen))}; check the spelling")
     if lacking:
         left = f"{count(len(lacking), 'tree')} with no tip of the outgroup kept the root as written"
-        note(f"{left}, this the first; list more tips, with commas between", lacking[0]._where)
+        note(f"{left}, this the first; list more tips, with commas between", lacking[0].where)
     return [
         tree if set(outgroup).isdisjoint(tree.names) else reroot(tree, outgroup) for tree in trees
     ]
@@ -102,9 +102,24 @@ def rooted(trees: list[Tree], tips: str) -> list[Tree]:
 def collapsed(trees: list[Tree], min_support: float) -> list[Tree]:
     """The trees collapsed as --min-support says."""
     result = [collapse(tree, min_support) for tree in trees]
-    supported = [tree._supports for tree in trees if tree._supports is not None]
+    supported = [tree.supports for tree in trees if tree.supports is not None]
     if not supported:
-        raise InputError("--min-support needs support values, and no tree has any", trees[0]._where)
+        raise InputError("--min-support needs support values, and no tree has any", trees[0].where)
     if (min_support > 1) != any((values > 1).any() for values in supported) and min_support > 0:
         note("--min-support and the trees' supports seem to be on different scales, 0-1 and 0-100")
     return result
+
+
+def named_model(path: Path, named: Mapping[str, str] | None) -> Tree:
+    """The model, under the names that --names gives if it was fitted on ids."""
+    from oddleaf.formats.models.model_file import read_model
+
+    model = read_model(path)
+    if not named or set(named.values()).issuperset(model.names):
+        return model
+    unnamed = [item for item in model.names if item not in named]
+    if not unnamed:
+        return renamed(model, named)
+    if set(named.values()).isdisjoint(model.names):
+        note(f"--names has no name for {some(unnamed)}, so the items keep their ids", model.where)
+    return model

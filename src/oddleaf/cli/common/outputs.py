@@ -1,7 +1,7 @@
 """Writing what `fit` and `add` have learned."""
 
 from oddleaf.core.edit import collapse
-from oddleaf.core.fitted import Ensemble
+from oddleaf.core.fitted import as_fitted
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, note
 from oddleaf.formats.models.model_file import ENDING, write_model
@@ -18,8 +18,9 @@ def write_result(model: Tree, target: str, as_json: bool, omit_answers: bool) ->
     if is_model_file(target):
         write_model(model, target, answers=not omit_answers)
         return {}
-    if isinstance(model, Ensemble):
-        note(f"Newick holds only the summary tree; -o NAME{ENDING} keeps the whole {model.method}")
+    if model.tree is not model:
+        whole = as_fitted(model).method
+        note(f"Newick holds only the summary tree; -o NAME{ENDING} keeps the whole {whole}")
     if as_json and target == "-":
         return {"newick": model.to_newick()}
     write_tree(model, target)
@@ -30,11 +31,11 @@ def without_weak_clades(tree: Tree, least: float | None) -> Tree:
     """The tree collapsed as --collapse says."""
     if least is None:
         return tree
-    if tree._supports is None and len(tree._parent) > tree.n_leaves + 1:
+    if tree.supports is None and tree.topology.n_nodes > tree.n_leaves + 1:
         how = "fit with --method posterior, or --bootstrap 100"
         raise InputError(
-            f"--collapse needs support values, and the tree has none; {how}", tree._where
+            f"--collapse needs support values, and the tree has none; {how}", tree.where
         )
-    if least > 1 and tree._supports is not None and not (tree._supports > 1).any():
+    if least > 1 and tree.supports is not None and not (tree.supports > 1).any():
         raise InputError(f"these supports run from 0 to 1; write {least:g}% as {least / 100:g}")
     return collapse(tree, least)

@@ -25,7 +25,7 @@ def listed_tips(
     tips = read_tips(path, tree.names, columns)
     with tips.locating():
         join = Join(tree.names, tips.ids)
-        join.note_strangers(f"of {tips.table.file}")
+        join.note_unknown_ids(f"of {tips.table.file}")
         leaves = list(dict.fromkeys(join.leaf[join.leaf >= 0].tolist()))
         ids = tree.names.array[leaves].tolist()
         if not labelled:

@@ -6,19 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.compare import CONTRADICTED, LEFT_OPEN, SHOWN, standing
+from oddleaf.core.kinds import ODD
+from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.names import unknown_item
 from oddleaf.core.scoring import Score
-from oddleaf.core.sources.gather import Data, Grove, Sources, gather
+from oddleaf.core.sources.gather import Data, Sources, gather
+from oddleaf.core.sources.joined import JoinedSources
+from oddleaf.core.topology.clade_standing import CONTRADICTED, LEFT_OPEN, SHOWN, standing
 from oddleaf.core.topology.induce import induce
 from oddleaf.core.topology.shared_triplets import overlap, resolved_by_node
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 from oddleaf.kernels.jit import kernel
 
 
-class _Counts(NamedTuple):
+class Counts(NamedTuple):
     """By source: the triplets that it states; those the tree misses; those it leaves open."""
 
     stated: Floats
@@ -27,6 +30,8 @@ class _Counts(NamedTuple):
 
 
 class Paths(NamedTuple):
+    """Runs of clades that a source cannot tell apart, each from `bottom` up to just below `top`."""
+
     bottom: Ints
     top: Ints
     source: Ints
@@ -39,14 +44,16 @@ class Support:
     overlaps a clade of its own without either holding the other.
     """
 
-    def __init__(self, tree: Tree, forest: Grove, leaves: Ints, hard: bool) -> None:
-        self._tree, self._forest, self._hard = tree, forest, hard
-        self._induced, self._node = induce(tree, leaves, forest.tree.names, forest.source)
+    def __init__(
+        self, tree: Topology, joined: JoinedSources, leaves: Ints, polytomies_are_fans: bool
+    ) -> None:
+        self._tree, self._joined, self._polytomies_are_fans = tree, joined, polytomies_are_fans
+        self._induced, self._node = induce(tree, leaves, joined.source)
 
     @property
     def disagreement(self) -> Floats:
         """For each source, the share of its resolved triplets that the tree does not show."""
-        counts = self._counts
+        counts = self.counts
         return counts.missed / counts.stated.clip(min=1)
 
     @cached_property
@@ -66,53 +73,54 @@ class Support:
         return np.divide(pro, pro + contra, out=np.full(len(pro), np.nan), where=pro + contra > 0)
 
     @cached_property
-    def _counts(self) -> _Counts:
-        """Python integers throughout, since the sums over a large forest overflow."""
-        forest, sizes = self._forest, self._forest.sizes.astype(object)
-        shared = overlap(forest.tree, self._induced, skip_root=len(sizes) > 1)
-        resolved, fans = (np.add.reduceat(part.astype(object), forest.starts) for part in shared)
-        # In the forest, each pair of a source is also resolved against every other source's leaf.
-        resolved -= sizes * (sizes - 1) // 2 * (len(forest.item) - sizes)
+    def counts(self) -> Counts:
+        """How each source's triplets fare in the tree."""
+        # Sums over many large sources overflow 64 bits, so they are Python's integers.
+        joined, sizes = self._joined, self._joined.sizes.astype(object)
+        shared = overlap(joined.topology, self._induced, skip_root=len(sizes) > 1)
+        resolved, fans = (np.add.reduceat(part.astype(object), joined.starts) for part in shared)
+        # Once joined, each pair of a source is also resolved against every other source's leaf.
+        resolved -= sizes * (sizes - 1) // 2 * (len(joined.item) - sizes)
         triplets = sizes * (sizes - 1) * (sizes - 2) // 6
-        if self._hard:
+        if self._polytomies_are_fans:
             parts = triplets, triplets - resolved - fans, 0 * triplets
         else:
-            stated, in_tree = self._resolved(forest.tree), self._resolved(self._induced)
+            stated, in_tree = self._resolved(joined.topology), self._resolved(self._induced)
             parts = stated, stated - resolved, triplets - in_tree - fans
-        return _Counts(*(np.array(part, np.float64) for part in parts))
+        return Counts(*(np.array(part, np.float64) for part in parts))
 
-    def _resolved(self, tree: Tree) -> Longs:
-        """By source, the triplets resolved in the forest, or in the trees induced beside it."""
-        source, sizes = self._forest.source[tree._layout[1]], self._forest.sizes
+    def _resolved(self, tree: Topology) -> Longs:
+        """By source, the triplets resolved in the joined sources, or in the induced trees."""
+        source, sizes = self._joined.source[tree.start], self._joined.sizes
         real = slice(len(source) - (len(sizes) > 1))
         totals = np.zeros(len(sizes), np.uint64)
         np.add.at(totals, source[real], resolved_by_node(tree, sizes[source])[real].view(np.uint64))
         return totals.astype(object)
 
     @cached_property
-    def _paths(self) -> dict[int, Paths]:
+    def paths(self) -> dict[int, Paths]:
         """By standing, the induced clades: each stands for a path of the tree's own clades."""
         induced, node = self._induced, self._node
-        stands = standing(induced, self._forest.tree)
-        if self._hard:
+        stands = standing(induced, self._joined.topology)
+        if self._polytomies_are_fans:
             stands[stands == LEFT_OPEN] = CONTRADICTED
         clades = np.arange(induced.n_leaves, len(node) - 1)
-        clades = clades[node[induced._parent[clades]] < len(self._tree._parent)]
-        source = self._forest.source[induced._layout[1]]
-        clades = clades[self._forest.weights[source[clades]] > 0]
+        clades = clades[node[induced.parent[clades]] < self._tree.n_nodes]
+        source = self._joined.source[induced.start]
+        clades = clades[self._joined.weights[source[clades]] > 0]
         chosen = {side: clades[stands[clades] == side] for side in (SHOWN, LEFT_OPEN, CONTRADICTED)}
-        return {s: Paths(node[c], node[induced._parent[c]], source[c]) for s, c in chosen.items()}
+        return {s: Paths(node[c], node[induced.parent[c]], source[c]) for s, c in chosen.items()}
 
     def _weight_by_node(self, side: int) -> Floats:
-        bottom, top, source = self._paths[side]
-        weights = self._forest.weights[source]
+        bottom, top, source = self.paths[side]
+        weights = self._joined.weights[source]
         # Counting too keeps rounding from leaving a trace of weight where no path runs.
-        parent = self._tree._parent
+        parent = self._tree.parent
         present = _along_paths(parent, bottom, top, np.ones(len(weights))) > 0
         return _along_paths(parent, bottom, top, weights) * present
 
     def _sources_by_node(self, side: int) -> list[Longs]:
-        parent, (node, top, source) = self._tree._parent, self._paths[side]
+        parent, (node, top, source) = self._tree.parent, self.paths[side]
         nodes, sources = [node[:0]], [source[:0]]
         while len(node):
             nodes.append(node)
@@ -125,7 +133,7 @@ class Support:
 
 
 def support(
-    tree: Tree, sources: Data, *, fans: bool = False, weights: Sequence[float] | None = None
+    tree: NamedTree, sources: Data, *, fans: bool = False, weights: Sequence[float] | None = None
 ) -> Support:
     """How a tree stands to a list of source trees, in O(N log N) for N leaves in all.
 
@@ -138,43 +146,38 @@ def support(
     return support_in(tree, gathered)
 
 
-def support_in(tree: Tree, sources: Sources) -> Support:
+def support_in(tree: NamedTree, sources: Sources) -> Support:
     """The support among the trees of `sources`."""
-    forest = sources.forest
-    leaves = tree.names.find(sources.names)[forest.item]
+    joined = sources.joined
+    leaves = tree.names.find(sources.names)[joined.item]
     if leaves.min() < 0:
         leaf = int(leaves.argmin())
         raise unknown_item(
-            sources.names[forest.item[leaf]], tree.names, sources.location(forest.source[leaf])
+            sources.names[joined.item[leaf]], tree.names, sources.location(joined.source[leaf])
         )
-    return Support(tree, forest, leaves, sources.hard)
+    return Support(tree.topology, joined, leaves, sources.polytomies_are_fans)
 
 
-def evaluate(tree: Tree, sources: Sources, *, allow_silence: bool = False) -> Score:
-    """The score on rows and source trees, a tree counting as `Grove.mass` rows.
-
-    With `allow_silence`, trees that resolve nothing are fully agreed with, and no error.
-    """
-    if not sources.trees:
-        return tree._score(sources.rows)
-    counts = support_in(tree, sources)._counts
-    mass, stated = sources.forest.mass * (counts.stated > 0), counts.stated.clip(min=1)
+def score_sources(
+    tree: NamedTree, sources: Sources, on_rows: Score | None, allow_silence: bool
+) -> Score:
+    """The score on source trees, each counting as `JoinedSources.mass` rows, together with the
+    score that was found on the rows."""
+    counts = support_in(tree, sources).counts
+    mass, stated = sources.joined.mass * (counts.stated > 0), counts.stated.clip(min=1)
     total, ties = mass.sum(), mass @ (counts.left_open / stated)
     earned = total - mass @ (counts.missed / stated) + ties / 3
-    if sources.rows._weights.any():
-        rows, weight = evaluate(tree, Sources(sources.rows, (), False)), sources.rows._weights.sum()
-        total, earned, ties = (
-            total + weight,
-            earned + weight * rows.accuracy,
-            ties + weight * rows.ties,
-        )
+    if on_rows:
+        weight = sources.rows.weights.sum()
+        total, earned = total + weight, earned + weight * on_rows.accuracy
+        ties += weight * on_rows.ties
     if total == 0 and allow_silence:
         total = earned = 1.0
     if total == 0:
         raise InputError(
             "the trees resolve no triplet, so there is nothing to score", sources.files
         )
-    chance = 1 / 4 if sources.has_fans else 1 / 3
+    chance = ODD.chance(sources.has_fans)
     return Score(float(earned / total), float(ties / total), len(sources.weights), chance)
 
 

@@ -1,46 +1,31 @@
-"""Making a `Tree` from nodes in any order, and one tree from another."""
-
-from collections.abc import Iterable
+"""Making a `Topology` from nodes in any order, and the simplest shapes."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from oddleaf.core.names import Names
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
 from oddleaf.kernels.jit import kernel, lean_kernel
 
 
-def assemble(
-    parent: Ints,
-    names: Iterable[str],
-    leaves: Ints | None = None,
-    *,
-    lengths: Floats | None = None,
-    supports: Floats | None = None,
-    collapse: Flags | None = None,
-    weight: float = 1.0,
-    labels: NDArray[np.object_] | None = None,
-) -> Tree:
-    """The tree that a parent array in any order spans over `leaves`, by default its first nodes.
+def assemble(parent: Ints, leaves: Ints | int, collapse: Flags | None = None) -> Topology:
+    """The tree that a parent array in any order spans over some nodes, or over so many first ones.
 
-    Nodes with no such leaf below them are dropped. Nodes left with one child, and inner nodes
-    marked in `collapse`, are removed, and their branch lengths pass to their children. O(n).
+    Nodes with none of those leaves below them are dropped. Nodes left with one child, and inner
+    nodes marked in `collapse`, are removed. O(n).
     """
-    names = names if isinstance(names, tuple) else tuple(names)
-    lengths = None if lengths is None else np.array(lengths, np.float64)
-    leaves = np.arange(len(names), dtype=np.int32) if leaves is None else leaves
-    new_parent, source = _span(parent.copy(), leaves, collapse, lengths)
-    tree = Tree(
-        new_parent,
-        names,
-        lengths=None if lengths is None else lengths[source],
-        supports=None if supports is None else supports[source],
-        weight=weight,
-    )
-    if labels is not None:
-        tree._labels = labels[source]
-    return tree
+    return assemble_traced(parent, leaves, collapse, None)[0]
+
+
+def assemble_traced(
+    parent: Ints, leaves: Ints | int, collapse: Flags | None, lengths: Floats | None
+) -> tuple[Topology, Ints]:
+    """What `assemble` gives, and each new node's old number.
+
+    The length of a removed node's branch is added to its children's, in place in `lengths`.
+    """
+    nodes = leaves if isinstance(leaves, np.ndarray) else np.arange(leaves, dtype=np.int32)
+    new_parent, old_numbers = _span(parent.copy(), nodes, collapse, lengths)
+    return Topology(new_parent, len(nodes)), old_numbers
 
 
 def assemble_many(depths: Ints, leaves: Ints, lengths: Floats | None) -> tuple[Ints, Ints, Longs]:
@@ -130,23 +115,28 @@ def _renumber(parent: Ints, order: Ints, number: Ints, new_parent: Ints) -> None
         number[node], new_parent[new] = new, -1 if parent[node] < 0 else number[parent[node]]
 
 
-def star(names: Names) -> Tree:
-    """The tree of two or more items that resolves nothing."""
-    return Tree(np.append(np.full(len(names), len(names)), -1), names)
+def star(n_leaves: int) -> Topology:
+    """The tree of two or more leaves that resolves nothing."""
+    return Topology(np.append(np.full(n_leaves, n_leaves), -1).astype(np.int32), n_leaves)
 
 
-def ladder_of(n_leaves: int) -> Ints:
-    """The parent array in which leaves 0 and 1 are closest, and each later one is further out."""
+def ladder_of(n_leaves: int) -> Topology:
+    """The tree in which leaves 0 and 1 are closest, and each later one is further out."""
     spine = np.arange(n_leaves, 2 * n_leaves - 1)
-    return np.concatenate([spine[:1], spine, spine[1:], [-1]]).astype(np.int32)
+    return Topology(np.concatenate([spine[:1], spine, spine[1:], [-1]]).astype(np.int32), n_leaves)
 
 
-def resolve(tree: Tree, rng: np.random.Generator) -> Tree:
+def resolve(tree: Topology, rng: np.random.Generator) -> Topology:
     """Replace each polytomy by a random binary tree, joining two random children at a time."""
     if tree.is_binary:
         return tree
-    children = np.argsort(tree._parent[:-1], kind="stable").astype(np.int32)
-    return Tree(_join_children(tree._parent, children, tree.n_leaves, rng), tree.names)
+    children = np.argsort(tree.parent[:-1], kind="stable").astype(np.int32)
+    return Topology(_join_children(tree.parent, children, tree.n_leaves, rng), tree.n_leaves)
+
+
+def yule_tree(n_leaves: int, rng: np.random.Generator) -> Topology:
+    """A random binary tree, from joining two random roots until one is left."""
+    return resolve(star(n_leaves), rng) if n_leaves > 1 else ladder_of(1)
 
 
 @kernel

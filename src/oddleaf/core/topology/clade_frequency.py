@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Floats, Ints
 from oddleaf.kernels.jit import kernel
 from oddleaf.kernels.lca import meet_ranks
@@ -12,28 +12,28 @@ from oddleaf.kernels.lca import meet_ranks
 _MOST_LEAVES, _MOST_TREES = 5000, 50  # for transfer supports, which take O(n²) a tree
 
 
-def clade_frequencies(tree: Tree, others: Sequence[Tree]) -> Floats:
+def clade_frequencies(tree: Topology, others: Sequence[Topology]) -> Floats:
     """For each node, the share of the others that have its clade; NaN for leaves and the root."""
-    shown = np.zeros(len(tree._parent))
+    shown = np.zeros(tree.n_nodes)
     for other in others:
-        size, start = other._layout
-        table = other._passing_index().table
-        _count_shown(tree._parent, tree._layout[0], size, start, table, shown)
+        size, start = other.layout
+        table = other.temporary_index().table
+        _count_shown(tree.parent, tree.size, size, start, table, shown)
     return _inner_only(tree, shown / len(others))
 
 
-def transfer_supports(tree: Tree, others: Sequence[Tree]) -> Floats | None:
+def transfer_supports(tree: Topology, others: Sequence[Topology]) -> Floats | None:
     """The transfer bootstrap of Lemoine et al. (2018), for rooted clades; None on large trees."""
     if tree.n_leaves > _MOST_LEAVES:
         return None
-    chosen, size = others[:: -(-len(others) // _MOST_TREES)], tree._layout[0]
-    moved = sum(_fewest_moves(*tree._layout, other._parent, other._layout[0]) for other in chosen)
+    chosen, size = others[:: -(-len(others) // _MOST_TREES)], tree.size
+    moved = sum(_fewest_moves(*tree.layout, other.parent, other.size) for other in chosen)
     return _inner_only(
         tree, 1 - moved / len(chosen) / np.minimum(size - 1, size[-1] - size).clip(min=1)
     )
 
 
-def _inner_only(tree: Tree, values: Floats) -> Floats:
+def _inner_only(tree: Topology, values: Floats) -> Floats:
     values[: tree.n_leaves] = values[-1] = np.nan
     return values
 

@@ -7,6 +7,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
+from oddleaf.core.topology.topology import Topology
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 from oddleaf.kernels.heights import longest_paths
@@ -18,14 +19,15 @@ _NODES_AT_ONCE = 2**14
 
 
 def newick(
-    parent: Ints,
-    layout: tuple[Ints, Ints],
+    tree: Topology,
     names: Sequence[str],
     lengths: Floats | None,
     supports: Floats | None,
+    clade_labels: NDArray[np.object_] | None,
 ) -> str:
-    """Newick text, in O(n log n) at any depth."""
-    size, start = layout
+    """Newick text, in O(n log n) at any depth. A clade with both a support and a label gets
+    `'95:label'`, as in the trees of the Genome Taxonomy Database."""
+    parent, (size, start) = tree.parent, tree.layout
     n_leaves, end = len(names), start + size
     if not all(map(str.isalnum, names)):
         names = list(map(_quote, names))
@@ -33,6 +35,10 @@ def newick(
     opened = np.bincount(start[n_leaves:], minlength=n_leaves)[start[:n_leaves]]
     last_child = np.append(end[:-1] == end[parent[:-1]], True)
     labels = np.array([*names, *repeat("", len(parent) - n_leaves)], object)
+    if clade_labels is not None:
+        named = n_leaves + np.flatnonzero(clade_labels[n_leaves:] != "")
+        before = "" if supports is None else _numbers("", supports[named], ":")
+        labels[named] = list(map(_quote, before + clade_labels[named]))
     brackets = np.full(len(parent), ")", object)
     brackets[:n_leaves] = np.array("(", object) * opened
     commas = np.array([_comma(labels[:n_leaves], lengths), ""], object)
@@ -41,7 +47,7 @@ def newick(
         nodes = order[first : first + _NODES_AT_ONCE]
         columns = [brackets[nodes], labels[nodes]]
         if supports is not None:
-            columns.append(_numbers("", np.where(nodes < n_leaves, np.nan, supports[nodes])))
+            columns.append(_numbers("", np.where(labels[nodes] == "", supports[nodes], np.nan)))
         if lengths is not None:
             columns.append(_numbers(":", lengths[nodes]))
         columns.append(commas[last_child[nodes].view(np.uint8)])
@@ -61,16 +67,18 @@ def _quote(name: str) -> str:
     return "'" + name.replace("'", "''") + "'" if _NEEDS_QUOTES.search(name) else name
 
 
-def _numbers(prefix: str, values: Floats) -> NDArray[np.object_]:
+def _numbers(prefix: str, values: Floats, suffix: str = "") -> NDArray[np.object_]:
     texts, given = np.full(len(values), "", object), ~np.isnan(values)
-    texts[given] = [prefix + repr(value).removesuffix(".0") for value in values[given].tolist()]
+    texts[given] = [
+        prefix + repr(value).removesuffix(".0") + suffix for value in values[given].tolist()
+    ]
     return texts
 
 
-def linkage(parent: Ints, size: Ints, lengths: Floats | None) -> Floats:
+def linkage(tree: Topology, lengths: Floats | None) -> Floats:
     """A valid, monotone linkage matrix."""
-    n_leaves = int(size[-1])
-    if n_leaves < 2:
+    parent, size = tree.parent, tree.size
+    if tree.n_leaves < 2:
         raise InputError("a linkage matrix needs at least two leaves")
     if lengths is None or np.isnan(lengths[:-1]).any():
         height = (size - 1).astype(np.float64)

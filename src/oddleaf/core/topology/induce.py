@@ -2,25 +2,23 @@
 
 import numpy as np
 
-from oddleaf.core.names import Names
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Ints
 from oddleaf.kernels.jit import kernel
-from oddleaf.kernels.lca import meet_pairs
 
 
-def induce(tree: Tree, leaves: Ints, names: Names, group: Ints | None = None) -> tuple[Tree, Ints]:
+def induce(tree: Topology, leaves: Ints, group: Ints | None = None) -> tuple[Topology, Ints]:
     """The shape induced on k leaves, in O(k log k), and for each of its nodes the one in `tree`.
 
     With `group`, each group gets its own subtree under a common root, which stands for no node.
     """
-    rank = tree._index.rank[leaves]
+    rank = tree.index.rank[leaves]
     order = (np.argsort(rank) if group is None else np.lexsort((rank, group))).astype(np.int32)
-    meetings = meet_pairs(tree._index, np.column_stack([leaves[order[:-1]], leaves[order[1:]]]))
+    meetings = tree.meet(np.column_stack([leaves[order[:-1]], leaves[order[1:]]]))
     if group is not None:
-        meetings[np.diff(group[order]) != 0] = len(tree._parent)
+        meetings[np.diff(group[order]) != 0] = tree.n_nodes
     parent, inner = _between_neighbours(order, meetings)
-    return Tree(parent, names), np.concatenate([leaves, inner])
+    return Topology(parent, len(leaves)), np.concatenate([leaves, inner])
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Ints, Longs
 from oddleaf.kernels.jit import kernel, lean_kernel
@@ -50,7 +50,7 @@ class _Work(NamedTuple):
     fans: Longs
 
 
-def overlap(first: Tree, second: Tree, *, skip_root: bool = False) -> Overlap:
+def overlap(first: Topology, second: Topology, *, skip_root: bool = False) -> Overlap:
     """Count for two trees whose leaves are numbered alike.
 
     With `skip_root`, the triplets owned by the children of the first tree's root are left out.
@@ -58,10 +58,10 @@ def overlap(first: Tree, second: Tree, *, skip_root: bool = False) -> Overlap:
     n_leaves = first.n_leaves
     if n_leaves > MOST_LEAVES:
         raise InputError(f"triplets can be counted on up to {MOST_LEAVES:,} leaves")
-    rank, child_end, parent_end = _largest_first(first._parent, first._layout[0])
-    size, start = second._layout
+    rank, child_end, parent_end = _largest_first(first.parent, first.size)
+    size, start = second.layout
     postorder = np.argsort(start + size, kind="stable")
-    shape = np.bincount(second._parent[:-1], minlength=len(size))
+    shape = np.bincount(second.parent[:-1], minlength=len(size))
     shape[:n_leaves] = ~rank[:n_leaves]
     # After the tree itself, a chain of tasks has at most n, n/2, n/2, n/4, n/4, ... leaves.
     nodes = np.zeros((8 * n_leaves + 256, 10), np.int64)
@@ -73,16 +73,16 @@ def overlap(first: Tree, second: Tree, *, skip_root: bool = False) -> Overlap:
     while n_tasks:
         n_tasks = _run_tasks(work, n_tasks)
     if skip_root:
-        at_root = rank[first._parent == len(rank) - 1]
+        at_root = rank[first.parent == len(rank) - 1]
         work.resolved[at_root] = work.fans[at_root] = 0
     return Overlap(work.resolved[rank[:n_leaves]], work.fans[rank[:n_leaves]])
 
 
-def resolved_by_node(tree: Tree, universe: Longs | int) -> Longs:
+def resolved_by_node(tree: Topology, universe: Longs | int) -> Longs:
     """By node, the resolved triplets whose close pair meets there, among `universe` leaves."""
-    size = tree._layout[0].astype(np.int64)
+    size = tree.size.astype(np.int64)
     pairs = size * (size - 1) // 2
-    np.subtract.at(pairs, tree._parent[:-1], pairs[:-1].copy())
+    np.subtract.at(pairs, tree.parent[:-1], pairs[:-1].copy())
     return pairs * (universe - size)
 
 

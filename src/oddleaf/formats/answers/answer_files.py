@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from oddleaf.core.immutable import replace
 from oddleaf.core.names import Names
-from oddleaf.core.triplets import Participants, Triplets, odd_last, replace
+from oddleaf.core.triplets import Coded, Triplets, odd_last
 from oddleaf.errors import InputError, Location, note
 from oddleaf.formats.answers.picked_item import (
     NO_ANSWER,
@@ -67,16 +68,16 @@ def read_triplets(
 def write_triplets(triplets: Triplets, path: FilePath) -> None:
     """Write answers as a CSV file that `read_triplets` reads back."""
     names = pl.Series(list(triplets.names), dtype=pl.String)
-    columns = [names.gather(column) for column in triplets._rows.T]
+    columns = [names.gather(column) for column in triplets.rows.T]
     header = ["anchor", "near", "far"] if triplets.kind == "anchor" else ["a", "b", "odd"]
-    if triplets._fans.any():
+    if triplets.fans.any():
         word = word_for_fan(triplets.names)
         like_positions = names.str.contains(r"(?i)^[()]*[123abc]([.,]0+(e\+00)?)?[()]*$").any()
         header[2:] = "c", "odd item" if like_positions else "odd"
-        columns.append(columns[2].clone().scatter(np.flatnonzero(triplets._fans), word))
-    if np.any(triplets._weights != 1):
+        columns.append(columns[2].clone().scatter(np.flatnonzero(triplets.fans), word))
+    if np.any(triplets.weights != 1):
         header.append("weight")
-        columns.append(pl.Series(triplets._weights).cast(pl.String).str.strip_suffix(".0"))
+        columns.append(pl.Series(triplets.weights).cast(pl.String).str.strip_suffix(".0"))
     if triplets.participants is not None:
         header.append("participant")
         columns.append(pl.Series(triplets.participants.tolist(), dtype=pl.String))
@@ -151,15 +152,15 @@ def _as_triplets(
     if (column := layout.column.get("participant", table.width)) < table.width:
         codes = table.distinct([column])
         people, index = in_order(table, codes, table.texts.gather(codes))
-        who = Participants(index[table.codes[picks.rows, column]], people)
-        triplets = replace(triplets, participants=who)
+        who = Coded(index[table.codes[picks.rows, column]], people)
+        triplets = replace(triplets, people=who)
     return triplets
 
 
 def _from_central(central_last: Triplets) -> Triplets:
     """If x is the most central of x, y and z, then y is nearer to x than to z, and z than to y."""
     twice = central_last[np.arange(len(central_last)).repeat(2)]
-    rows = central_last._rows.take([0, 2, 1, 1, 2, 0], axis=1).reshape(-1, 3)
+    rows = central_last.rows.take([0, 2, 1, 1, 2, 0], axis=1).reshape(-1, 3)
     return replace(twice, rows=rows)
 
 

@@ -63,7 +63,7 @@ def write_predictions(
     items = triplets.names.find(predicted)
     spelled = pl.Series([word_for_fan(triplets.names)] * len(asked))
     for column, shown in enumerate(questions.shown):
-        spelled = shown.zip_with(pl.Series(triplets._rows[:, column] == items), spelled)
+        spelled = shown.zip_with(pl.Series(triplets.rows[:, column] == items), spelled)
     added = {"prediction": spelled, "probability": pl.Series(probability).round(6).cast(pl.String)}
     kept = [place for place, title in enumerate(questions.header) if title not in added]
     blank = pl.Series([""] * len(questions.asked))

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 
+from oddleaf.core.immutable import replace
 from oddleaf.core.names import Names, repeats_an_item
-from oddleaf.core.triplets import Origin, Triplets, replace
+from oddleaf.core.triplets import Coded, Triplets
 from oddleaf.errors import InputError, quoted, some
 from oddleaf.formats.tables.damaged_ids import note_doubtful_names, whole_numbers
 from oddleaf.formats.tables.roles import Layout
@@ -33,7 +34,8 @@ def from_lines(rows: Ints, kind: str, items: Names, file: str, lines: Ints) -> T
         rows=rows,
         weights=np.ones(len(rows)),
         fans=np.zeros(len(rows), bool),
-        origin=Origin((file,), np.zeros(len(rows), np.int32), lines),
+        files=Coded.repeated(file, len(rows)),
+        lines=lines,
     )
 
 

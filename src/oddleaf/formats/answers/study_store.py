@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from oddleaf.core.immutable import replace
 from oddleaf.core.names import Names
-from oddleaf.core.triplets import Origin, Triplets, odd_last, replace
+from oddleaf.core.triplets import Coded, Triplets, odd_last
 from oddleaf.errors import InputError, Location
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.tables.table import write_table
@@ -115,5 +116,5 @@ def read_store(path: FilePath) -> Collected:
     numbers = np.array([row[:6] for row in rows], np.int32).reshape(-1, 6)
     ordered = odd_last(numbers[:, :3].copy(), numbers[:, 3])
     answers = Triplets(ordered, "odd", names, participants=[row[6] for row in rows])
-    origin = Origin((str(path),), np.zeros(len(rows), np.int32), numbers[:, 4].copy())
-    return Collected(replace(answers, origin=origin), numbers[:, 5] == 1)
+    files, lines = Coded.repeated(str(path), len(rows)), numbers[:, 4].copy()
+    return Collected(replace(answers, files=files, lines=lines), numbers[:, 5] == 1)

@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddleaf.core.fitted import SUPPORT_KINDS, Ensemble, FittedTree
+from oddleaf.core.fitted import SUPPORT_KINDS, FittedTree, as_fitted
 from oddleaf.core.forest import Forest
-from oddleaf.core.names import Names
+from oddleaf.core.immutable import replace
+from oddleaf.core.named_tree import one_per_node
 from oddleaf.core.posterior import Posterior
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import Triplets
+from oddleaf.core.triplets import Triplets, with_weight
 from oddleaf.errors import InputError, Location, quoted, require_share
 from oddleaf.formats.files.limits import BYTES
 from oddleaf.formats.files.reading import FilePath, decoded, name_of, read_bytes
 from oddleaf.formats.files.writing import writing
 from oddleaf.formats.trees.tree_files import only_tree, trees_in
 
-VERSION = 1
+VERSION = 2
 ENDING = ".oddleaf"
 
 _HEADER = "oddleaf.json"
@@ -39,6 +40,12 @@ _TYPES = {
     "answer_weights": "<f8",
     "answer_fans": "u1",
 }
+_AS_THEY_ARE = (
+    *("method", "noise", "support_kind", "weight", "rooted", "marked"),
+    *("parent", "lengths", "supports", "transfer_supports"),
+)
+"""The attributes of every model that the file holds under their own names."""
+_CLASSES = {cls._STORED_AS: cls for cls in (FittedTree, Posterior, Forest)}
 _MOST_ANSWERS = 5_000_000
 _STEP = 2**22
 # What zipfile, zlib and json raise on damaged bytes, and the checks below on damaged content.
@@ -57,9 +64,7 @@ def write_model(model: Tree, path: FilePath, *, answers: bool = True) -> None:
     """
     if not isinstance(model, Tree):
         raise InputError(f"expected a tree, a posterior or a forest, not a {type(model).__name__}")
-    header, arrays = _contents(
-        model if isinstance(model, FittedTree) else FittedTree(model, ""), answers
-    )
+    header, arrays = _contents(as_fitted(model), answers)
     _require_whole_characters(model.names)
     entries = {_HEADER: json.dumps(header).encode()} | {
         name: array.astype(_TYPES[name]).tobytes()
@@ -86,32 +91,23 @@ def _require_whole_characters(texts: Iterable[str]) -> None:
 
 
 def _contents(model: FittedTree, with_answers: bool) -> tuple[dict[str, Any], Arrays]:
-    arrays: Arrays = {
-        "parent": model._parent,
-        "lengths": model._lengths,
-        "supports": model._supports,
-        "transfer_supports": model._transfer,
-    }
-    header: dict[str, Any] = {"format": "oddleaf model", "version": VERSION, "model": "tree"}
-    header |= {"method": model.method, "noise": model.noise, "support_kind": model.support_kind}
-    if isinstance(model, Ensemble):
-        arrays["trees"] = np.concatenate([tree._parent for tree in model.trees])
-    if isinstance(model, Posterior):
-        header |= {"model": "posterior", "disagreement": model.disagreement}
-    if isinstance(model, Forest):
-        header["model"] = "forest"
-        arrays |= {"levels": np.concatenate(model._levels), "item_weights": model._item_weights}
-    given = model._answers
-    if with_answers and given is not None and len(given) <= _MOST_ANSWERS:
-        given = given[given._weights > 0]
-        header["kind"] = given.kind
-        arrays["answers"] = model.names.find(given.names)[given._rows]
-        arrays |= {"answer_weights": given._weights, "answer_fans": given._fans}
-    return header | {
-        "weight": model.weight,
-        "arrays": sorted(k for k, v in arrays.items() if v is not None),
+    """The header, and the arrays by the names of their entries."""
+    labels = model.clade_labels
+    stored: dict[str, Any] = {
+        "format": "oddleaf model",
+        "version": VERSION,
+        "model": model._STORED_AS,
         "names": model.names,
-    }, arrays
+        "clade_labels": None if labels is None else labels.tolist(),
+    }
+    stored |= {name: getattr(model, name) for name in _AS_THEY_ARE} | model._stored()
+    given = model.learned_from
+    if with_answers and given is not None and len(given) <= _MOST_ANSWERS:
+        given = with_weight(given)
+        stored |= {"kind": given.kind, "answers": given.rows}
+        stored |= {"answer_weights": given.weights, "answer_fans": given.fans}
+    arrays = {name: stored.pop(name, None) for name in _TYPES}
+    return stored | {"arrays": sorted(k for k, v in arrays.items() if v is not None)}, arrays
 
 
 def read_model(path: FilePath) -> Tree:
@@ -127,9 +123,7 @@ def read_model(path: FilePath) -> Tree:
         if _version(header) <= VERSION:
             n_items = len(header["names"])
             arrays = {name: _array(archive, name, n_items) for name in set(header["arrays"])}
-            model = _model(header, dict.fromkeys(_TYPES) | arrays)
-            model._where = where
-            return model
+            return replace(_model(header | dict.fromkeys(_TYPES) | arrays), where=where)
     newer = (
         f"the model file has version {header['version']}, and this oddleaf reads up to {VERSION}"
     )
@@ -180,53 +174,32 @@ def _version(header: Any) -> int:
     return header["version"]
 
 
-def _model(header: dict[str, Any], arrays: dict[str, Any]) -> FittedTree:
-    texts = [header["method"], *header["names"]]
-    if not isinstance(header["names"], list) or not all(isinstance(text, str) for text in texts):
+def _model(stored: dict[str, Any]) -> FittedTree:
+    """The model of a header and its arrays. Version 1 has no rooting and no names of clades."""
+    names, labels = stored["names"], stored.get("clade_labels")
+    texts = [stored["method"], *names, *(labels or ())]
+    if not isinstance(names, list) or not all(isinstance(text, str) for text in texts):
         raise InputError("a name is not text")
     _require_whole_characters(texts)
-    numbers = {name: arrays[name] for name in ("lengths", "supports")}
-    tree = Tree(
-        arrays["parent"], Names.checked(header["names"]), weight=header["weight"], **numbers
-    )
-    noise = header["noise"]
-    if noise is not None or header["model"] != "tree":
+    numbers = {name: stored[name] for name in ("lengths", "supports", "weight")}
+    tree, noise = Tree(stored["parent"], names, **numbers), stored["noise"]
+    if noise is not None or stored["model"] != "tree":
         require_share("noise", noise := float(noise))
-    if header["model"] == "tree":
-        model = FittedTree(tree, header["method"], noise)
-    elif header["model"] == "posterior":
-        model = Posterior(tree, noise, _trees(arrays["trees"], tree), float(header["disagreement"]))
-    elif header["model"] == "forest":
-        trees = _trees(arrays["trees"], tree)
-        ends = np.cumsum([len(own._parent) for own in trees])
-        levels = np.split(_finite(arrays["levels"], ends[-1]), ends[:-1])
-        model = Forest(tree, noise, trees, levels, _finite(arrays["item_weights"], tree.n_leaves))
-    else:
-        raise InputError(f"the kind of model is {quoted(str(header['model']))}")
-    if header["support_kind"] not in (None, *SUPPORT_KINDS):
+    if stored["model"] not in _CLASSES:
+        raise InputError(f"the kind of model is {quoted(str(stored['model']))}")
+    if stored["support_kind"] not in (None, *SUPPORT_KINDS):
         raise InputError("the kind of support is unknown")
-    model._support_kind = header["support_kind"]
-    model._transfer = Tree(tree._parent, tree.names, supports=arrays["transfer_supports"])._supports
-    if arrays["answers"] is not None:
-        rows, weights = arrays["answers"].reshape(-1, 3), arrays["answer_weights"]
-        model._answers = Triplets(
-            rows, header["kind"], tree.names, weights, fans=arrays["answer_fans"]
-        )
-    return model
-
-
-def _trees(parents: NDArray[Any] | None, summary: Tree) -> list[Tree]:
-    if parents is None or not len(parents) or parents[-1] != -1:
-        raise InputError("its trees are missing")
-    if np.count_nonzero(parents < 0) * summary.n_leaves > len(parents):
-        raise InputError("its trees lack leaves")
-    return [
-        Tree(part, summary.names)
-        for part in np.split(parents, np.flatnonzero(parents < 0)[:-1] + 1)
-    ]
-
-
-def _finite(values: NDArray[Any] | None, length: int) -> NDArray[Any]:
-    if values is None or len(values) != length or not np.isfinite(values).all():
-        raise InputError("weights are missing, or are not numbers")
-    return values
+    answers, rooted, n_nodes = None, stored.get("rooted"), tree.topology.n_nodes
+    if stored["answers"] is not None:
+        rows, weights = stored["answers"].reshape(-1, 3), stored["answer_weights"]
+        answers = Triplets(rows, stored["kind"], tree.names, weights, fans=stored["answer_fans"])
+    summary = replace(
+        FittedTree(tree, stored["method"], noise),
+        rooted=None if rooted is None else bool(rooted),
+        marked=bool(stored.get("marked")),
+        clade_labels=None if labels is None else np.array(labels, object).reshape(n_nodes),
+        support_kind=stored["support_kind"],
+        transfer_supports=one_per_node("transfer supports", stored["transfer_supports"], n_nodes),
+        learned_from=answers,
+    )
+    return _CLASSES[stored["model"]]._restored(summary, stored)

@@ -50,7 +50,7 @@ def read_hierarchy(path: FilePath) -> Tree:
     if roots > 1:
         note(f"joined {roots:,} roots under a new one", where)
     places = np.array([number[name] for name in leaves], np.int32)
-    return assemble(np.array([*first, -1], np.int32), leaves, places)
+    return Tree(assemble(np.array([*first, -1], np.int32), places), leaves)
 
 
 def _columns(header: list[str]) -> list[int] | None:

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from oddleaf.core.immutable import unchecked
 from oddleaf.core.names import Names
 from oddleaf.core.topology.assemble import assemble_many
+from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, quoted
 from oddleaf.formats.files.limits import ITEMS
@@ -72,13 +74,23 @@ def parse_parts(
     tips = Tips(*distinct_names(written, int(tip_starts[-1])), tip_starts)
     ITEMS.require(len(tips.names), Location(text.file))
     names = _names(rename(tips) if rename else tips, places)
-    trees = []
-    for own_names, where, (weight, unrooted), parent, lengths, supports, clades in zip(
-        names, places, _flags(text, leads), *columns, strict=False
-    ):
-        tree = Tree._unchecked(parent, own_names, lengths, supports, weight)
-        tree._where, tree._unrooted, tree._labels = where, unrooted, clades
-        trees.append(tree)
+    trees = [
+        unchecked(
+            Tree,
+            topology=Topology(parent, len(own_names)),
+            names=own_names,
+            lengths=lengths,
+            supports=supports,
+            weight=weight,
+            clade_labels=clades,
+            rooted=rooted,
+            marked=rooted is not None,
+            where=where,
+        )
+        for own_names, where, (weight, rooted), parent, lengths, supports, clades in zip(
+            names, places, _flags(text, leads), *columns, strict=False
+        )
+    ]
     return trees, leads[:, 2]
 
 
@@ -137,7 +149,7 @@ def _names(tips: Tips, places: list[Location]) -> list[Names]:
 
 
 def _flags(text: Text, leads: Longs) -> list[tuple[float, bool | None]]:
-    """From what precedes each tree: its weight, and whether it is called unrooted."""
+    """From what precedes each tree: its weight, and whether a mark calls it rooted."""
     for _, first, start in leads[leads[:, 1] < leads[:, 2]].tolist():
         if text.data[first:start].rpartition(b"\n")[2].lstrip().startswith(b"#"):
             raise InputError("a tree follows a #; remove the # or the line", text.where(start))
@@ -147,7 +159,7 @@ def _flags(text: Text, leads: Longs) -> list[tuple[float, bool | None]]:
         lead = text.data[before:start]
         if lead not in known:
             rooting = _ROOTING.search(lead)
-            known[lead] = _weight(lead, text, start), rooting[1] in b"Uu" if rooting else None
+            known[lead] = _weight(lead, text, start), rooting[1] in b"Rr" if rooting else None
         flags.append(known[lead])
     return flags
 

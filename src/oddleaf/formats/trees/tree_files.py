@@ -103,7 +103,7 @@ def only_tree(trees: list[Tree]) -> Tree:
     first, *more = trees
     if more:
         cause = f"the file holds {count(1 + len(more), 'tree')}, and one is needed; keep just one"
-        raise InputError(cause, more[0]._where)
+        raise InputError(cause, more[0].where)
     return first
 
 

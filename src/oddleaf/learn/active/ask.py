@@ -13,6 +13,7 @@ from oddleaf.core.fitted import FittedTree
 from oddleaf.core.names import Names
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.topology.assemble import assemble
+from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, require_share, some
 from oddleaf.kernels.arrays import Ints
 
@@ -65,7 +66,7 @@ def ask(
     tree = _Growing(first)
     for item in later:
         tree.insert(item, _place_of(item, tree, odd_of, doubt, odds, rng))
-    return FittedTree(assemble(tree.parents(), items, tree.leaves()), "ask", noise)
+    return FittedTree(Tree(assemble(tree.parents(), tree.leaves()), items), "ask", noise)
 
 
 class _Growing:

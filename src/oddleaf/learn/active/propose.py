@@ -8,24 +8,20 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from oddleaf.core.names import Names
-from oddleaf.core.sampling import Seed, generator
-from oddleaf.core.scoring import rows_in
+from oddleaf.core.questions import distinct_questions
+from oddleaf.core.sampling import Seed, generator, three_nearby
 from oddleaf.core.sources.gather import gather
-from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import Triplets, replace, require_triplets
+from oddleaf.core.topology.topology import Topology, count_votes
+from oddleaf.core.triplets import Triplets, over, require_triplets
 from oddleaf.errors import InputError, require_whole
 from oddleaf.kernels.arrays import Floats, Ints
-from oddleaf.kernels.lca import add_votes
 from oddleaf.learn.build import try_to_build
 from oddleaf.learn.search.posterior import posterior
 from oddleaf.parallel.workers import Progress, Workers
-from oddleaf.simulate.answers import three_nearby
 
 SAMPLES = 32
 _CANDIDATES, _FEWEST_CANDIDATES = 20, 5000  # for each question, and in all
-_CROWDING = (
-    0.85  # what a question is still worth after an item of it has had its share of the batch
-)
+_CROWDING = 0.85  # what a question is still worth once an item of it has had its share of the batch
 
 
 def propose(
@@ -57,11 +53,11 @@ def propose(
         raise InputError(
             f"a question needs three items, and there are {len(items)}; list the items"
         )
-    if answers is None or not answers._weights.any():
+    if answers is None or not answers.weights.any():
         return items.array[spread_evenly(len(items), count, rng)]
-    answers = replace(answers, names=items, rows=rows_in(items, answers))
+    answers = over(items, answers)
     workers = Workers(threads, progress)
-    trees = posterior(answers, try_to_build(gather(answers)), SAMPLES, rng, workers).trees
+    trees = posterior(answers, try_to_build(gather(answers)), SAMPLES, rng, workers).members
     return items.array[most_disputed(trees, count, rng)]
 
 
@@ -72,17 +68,15 @@ def spread_evenly(n_items: int, count: int, rng: np.random.Generator) -> Ints:
     return np.concatenate(turns).reshape(-1, 3)[:count].astype(np.int32)
 
 
-def most_disputed(trees: Sequence[Tree], count: int, rng: np.random.Generator) -> Ints:
+def most_disputed(trees: Sequence[Topology], count: int, rng: np.random.Generator) -> Ints:
     """Questions from all scales of the trees, by the entropy of the trees' votes."""
     n_items = trees[0].n_leaves
     each = max(_CANDIDATES * count, _FEWEST_CANDIDATES) // len(trees) + 1
     drawn = [
-        tree._leaf_at[three_nearby(np.full(each, n_items, np.int32), 0.3, rng)] for tree in trees
+        tree.leaf_at[three_nearby(np.full(each, n_items, np.int32), 0.3, rng)] for tree in trees
     ]
-    rows = rng.permutation(np.unique(np.sort(np.concatenate(drawn), axis=1), axis=0))
-    votes = np.zeros((len(rows), 4), np.float32)
-    for tree in trees:
-        add_votes(tree._passing_index(), rows, votes)
+    rows = rng.permutation(distinct_questions(np.concatenate(drawn)).asked)
+    votes = count_votes(map(Topology.temporary_index, trees), rows)
     worth = entr(votes / len(trees)).sum(axis=1, dtype=np.float64) + 0.01
     chosen = _varied(rows, worth, min(count, len(rows)), max(1.0, count / n_items))
     return np.ascontiguousarray(rng.permuted(rows[np.resize(chosen, count)], axis=1))

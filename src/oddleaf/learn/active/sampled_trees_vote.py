@@ -8,9 +8,8 @@ from copy import deepcopy
 
 import numpy as np
 
-from oddleaf.core.names import Names
 from oddleaf.core.topology.assemble import star
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Floats, Ints, Singles
 from oddleaf.kernels.incidence import Incidence, enter_rows
 from oddleaf.kernels.jit import lean_kernel
@@ -24,28 +23,23 @@ _BINDING = 1e3  # so cold that no move gives up an answer
 _ENDLESS = 2**62
 
 
-class Particles:
-    """Without `noise`, every tree agrees with every answer."""
+class SampledTrees:
+    """Trees that vote on the next question. Without `noise`, each agrees with every answer."""
 
     def __init__(self, n_items: int, noise: float, fans: bool, rng: np.random.Generator) -> None:
-        self._names, self._fans, self._rng, self._strict = (
-            Names.blank(n_items),
-            fans,
-            rng,
-            not noise,
-        )
+        self._n_items, self._fans, self._rng, self._strict = n_items, fans, rng, not noise
         self._beta = float(np.log((2 + fans) * (1 - noise) / noise)) if noise else _BINDING
         self._lists = _Lists(n_items, fans)
         self._learned, self._swept_at = 0, 0
-        self.restart(star(self._names))
+        self.restart(star(n_items))
 
-    def restart(self, tree: Tree) -> None:
+    def restart(self, tree: Topology) -> None:
         """Start all trees afresh, from one that fits the answers."""
         self._chains = [self._from(tree) for _ in range(_TREES)]
 
-    def trees(self, names: Names) -> list[Tree]:
+    def trees(self) -> list[Topology]:
         """The current trees."""
-        return [tree_from(chain, names) for chain in self._chains]
+        return [tree_from(chain) for chain in self._chains]
 
     def votes(self, row: Ints) -> Floats:
         """The share of the trees that take each position as odd, or none."""
@@ -67,8 +61,14 @@ class Particles:
             )
         self._learned += len(rows)
 
-    def learn(self, rows: Ints, is_fan: np.ndarray, weight: float, fitting: Tree | None) -> None:
-        """`fitting` agrees with all answers, these too; it is needed if none of the trees does."""
+    def learn(
+        self, rows: Ints, is_fan: np.ndarray, weight: float, fitting: Topology | None
+    ) -> None:
+        """Record answers, and move the trees that get them wrong.
+
+        `fitting` is a tree that agrees with all answers, these too. It is needed only if there is
+        no noise and none of the trees does.
+        """
         right = self.shown(rows, is_fan)
         self.add(rows, is_fan, weight)
         good = [chain for chain, shows in zip(self._chains, right, strict=True) if shows]
@@ -82,18 +82,18 @@ class Particles:
             elif self._strict:
                 self._chains[number] = chain = self._like(good, fitting)
                 move(chain, self._lists.incidence, items, self._beta, self._rng, _ENDLESS, _go_on)
-        if self._learned > _GROWTH * self._swept_at + len(self._names) / 50:
+        if self._learned > _GROWTH * self._swept_at + self._n_items / 50:
             self._swept_at = self._learned
             for chain in self._chains:
                 self._sweep(chain)
 
-    def _like(self, good: list[Chain], fitting: Tree | None) -> Chain:
+    def _like(self, good: list[Chain], fitting: Topology | None) -> Chain:
         if good or fitting is None:
             return deepcopy(good[self._rng.integers(len(good))])
         good.append(self._from(fitting))
         return good[0]
 
-    def _from(self, tree: Tree) -> Chain:
+    def _from(self, tree: Topology) -> Chain:
         chain = chain_from(tree, self._rng, fans=self._fans)
         self._sweep(chain)
         return chain

@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.names import Names
 from oddleaf.core.topology.assemble import assemble
 from oddleaf.kernels.arrays import Flags, Floats, Ints
-from oddleaf.kernels.lca import meet_pairs
 from oddleaf.learn.consistent.aho_by_level import Levels
 from oddleaf.learn.consistent.constraints import Constraints, Traced
 
@@ -23,14 +21,18 @@ class Built(NamedTuple):
 
 
 def construct(constraints: Constraints) -> Built:
-    """Go level by level; once the levels stop shrinking, delete rows from a graph instead."""
+    """Aho's tree, or a group of items that cannot be split.
+
+    It is built level by level. On a deep tree the levels stop shrinking, and the rest is then built
+    by deleting rows from a graph.
+    """
     levels, may_hand_over = Levels(constraints), True
     while len(levels.items):
         if may_hand_over and levels.steps > _PASSES * levels.size > _PASSES * _WORTH_HANDING_OVER:
             from oddleaf.learn.consistent.aho_decremental import finish
 
             built = Built(*finish(levels))
-            # That route ignores fans, which matters only if its tree resolves one.
+            # Deleting rows ignores fans, which matters only if the result resolves one.
             if len(built.stuck) or _shows_fans(built.parent, levels.left):
                 return built
             may_hand_over = False
@@ -43,16 +45,17 @@ def _shows_fans(parent: Ints, constraints: Constraints) -> bool:
     fans = constraints.fans
     if not len(fans):
         return True
-    index = assemble(parent, Names.blank(constraints.n_items))._index
-    fan, item = fans[np.lexsort((index.rank[fans[:, 1]], fans[:, 0]))].T
-    meetings = meet_pairs(index, np.column_stack([item[:-1], item[1:]]))
+    tree = assemble(parent, constraints.n_items)
+    fan, item = fans[np.lexsort((tree.start[fans[:, 1]], fans[:, 0]))].T
+    meetings = tree.meet(np.column_stack([item[:-1], item[1:]]))
     return bool(np.all((meetings[:-1] == meetings[1:]) | (fan[:-2] != fan[2:])))
 
 
-def take_back(traced: Traced, left_out: Flags, weights: Floats, steps: int) -> Flags:
-    """Which sources stay out when those that fit are taken back, the heaviest first.
+def still_left_out(traced: Traced, left_out: Flags, weights: Floats, steps: int) -> Flags:
+    """Of the sources that are left out, those that cannot be put back without a conflict.
 
-    The others must be consistent. Groups that do not fit are halved, while the steps last.
+    The sources that are not left out must be consistent. The others are tried in groups, the
+    heaviest first, and a group that does not fit is halved, until `steps` are spent.
     """
     order, left_out = np.flatnonzero(left_out), left_out.copy()
     pending = [order[np.argsort(-weights[order], kind="stable")]]

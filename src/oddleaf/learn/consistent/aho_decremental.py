@@ -18,7 +18,8 @@ from oddleaf.kernels.unionfind import find, unite
 from oddleaf.learn.consistent.aho_by_level import Levels
 
 _EDGES_PER_CALL = 20_000
-# A piece's columns, and those of a company: the seats of one family that lie in one piece.
+# The columns of a piece, which is a connected part of the graph; and those of a company, which is
+# the set of one family's seats that lie in one piece. `constraints.py` explains seats.
 _NODE, _ROUND = range(2)
 _COUNT, _SEATS, _LAST_PIECE, _SUCCESSOR = range(4)
 # The counters.

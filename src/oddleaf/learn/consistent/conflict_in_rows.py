@@ -1,8 +1,8 @@
 """A minimal conflict among rows whose close pairs form a tree on their items.
 
 Some of the rows conflict exactly if they are *closed*: they form a subtree that holds each one's
-odd item. So a row drags in the path to its odd item, and a conflict is minimal if each of its rows
-drags in all the others. That takes O(k²) simple steps at worst, and no construction at all.
+odd item. So a conflict that holds a row also holds, or *drags in*, the path to its odd item, and it
+is minimal if each of its rows drags in all the others. For k rows, finding one takes O(k²) steps.
 """
 
 from typing import NamedTuple

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.sources.gather import Grove, Sources
-from oddleaf.core.tree import Tree
+from oddleaf.core.named_tree import NamedTree
+from oddleaf.core.sources.gather import Sources
+from oddleaf.core.sources.joined import JoinedSources
 from oddleaf.kernels.arrays import Flags, Ints, Longs
 
 
@@ -40,7 +41,7 @@ class Traced(NamedTuple):
 
 
 def of_rows(n_items: int, rows: Ints, is_fan: Flags) -> Traced:
-    """Each row a source of its own."""
+    """The constraints of some rows, each of which counts as a source."""
     fans = np.flatnonzero(is_fan).repeat(3)
     entries = np.column_stack([fans, rows[is_fan].ravel()]).astype(np.int32)
     plain = rows.compress(~is_fan, 0) if len(fans) else rows
@@ -50,16 +51,18 @@ def of_rows(n_items: int, rows: Ints, is_fan: Flags) -> Traced:
 
 def of_sources(sources: Sources) -> Traced:
     """The constraints of every source that has weight."""
-    traced = of_rows(len(sources.names), sources.rows._rows, sources.rows._fans)
+    traced = of_rows(len(sources.names), sources.rows.rows, sources.rows.fans)
     if sources.trees:
         traced = _join(
-            of_forest(len(sources.names), sources.forest, sources.hard), traced, len(sources.trees)
+            of_joined(len(sources.names), sources.joined, sources.polytomies_are_fans),
+            traced,
+            len(sources.trees),
         )
     return traced if sources.weights.all() else traced.among(sources.weights > 0)
 
 
-def with_constraint(traced: Traced, constraint: Tree | None, sources: Sources) -> Traced:
-    """With a constraint tree over the sources' items, whose polytomies are always unresolved."""
+def with_constraint(traced: Traced, constraint: NamedTree | None, sources: Sources) -> Traced:
+    """The constraints together with those of a tree whose polytomies are merely unresolved."""
     if constraint is None:
         return traced
     alone = of_sources(Sources(sources.rows[:0], (constraint,), False))
@@ -82,13 +85,13 @@ def _join(first: Traced, second: Traced, offset: int) -> Traced:
     )
 
 
-def of_forest(n_items: int, forest: Grove, hard: bool) -> Traced:
+def of_joined(n_items: int, joined: JoinedSources, polytomies_are_fans: bool) -> Traced:
     """Constraints that a tree meets exactly if it shows each source."""
-    parent, start = forest.tree._parent, forest.tree._layout[1]
-    name, source = forest.item[forest.tree._leaf_at[start]], forest.source[start]
+    parent, start = joined.topology.parent, joined.topology.start
+    name, source = joined.item[joined.topology.leaf_at[start]], joined.source[start]
     degree = np.bincount(parent[:-1], minlength=len(parent))
     # With several sources the root is not a node of any, and so their own roots are no clades.
-    real = np.arange(len(parent)) < len(parent) - (len(forest.sizes) > 1)
+    real = np.arange(len(parent)) < len(parent) - (len(joined.sizes) > 1)
     is_child = (parent >= 0) & real[parent]
     children = np.flatnonzero(is_child)
     children = children[np.argsort(parent[children], kind="stable")]
@@ -98,7 +101,7 @@ def of_forest(n_items: int, forest: Grove, hard: bool) -> Traced:
     a_later_child[parent[later]] = later
     guard = name[np.where(eldest, a_later_child[parent], parent)]
     wide = children[degree[parent[children]] > 2]
-    fans, seated = (wide, wide[:0]) if hard else (wide[:0], wide)
+    fans, seated = (wide, wide[:0]) if polytomies_are_fans else (wide[:0], wide)
     guard[seated] = ~np.arange(len(seated))
     tied = later[is_child[parent[later]]]
     constraints = Constraints(

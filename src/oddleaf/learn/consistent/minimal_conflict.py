@@ -1,7 +1,8 @@
 """A small conflict from which nothing can be dropped.
 
-Whatever can go is dropped, in chunks that halve: source trees first, then items, then rows. Items
-with few rows go first, which leaves a dense group, and so far fewer rows than dropping rows alone.
+Source trees, then items and then rows are dropped for as long as a conflict remains, in chunks that
+halve. Items with few rows go first. That leaves a dense group, whose conflict has far fewer rows
+than one that is found by dropping rows alone.
 """
 
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from oddleaf.core.questions import distinct_questions
 from oddleaf.core.sources.gather import Sources
 from oddleaf.kernels.arrays import Flags, Ints, Longs
 from oddleaf.kernels.jit import kernel
@@ -55,7 +57,7 @@ def prove(sources: Sources, suspects: Longs) -> Proof:
     """A proof for sources that conflict. Every conflict has one of the `suspects` in it."""
     whole = _Part(sources, np.arange(len(sources.weights))).only(chosen=sources.weights > 0)
     if not sources.trees:
-        return _prove(_near_suspects(whole, sources.rows._rows[suspects]) or whole)
+        return _prove(_near_suspects(whole, sources.rows.rows[suspects]) or whole)
     proof = _prove(_fewest_sources(whole, len(whole.sources.trees)))
     # A source tree says more than its triplets in the proof, which may make another needless.
     used = whole.only(chosen=np.isin(whole.numbers, proof.source))
@@ -93,7 +95,7 @@ def _shrink(
 
 
 def _fewest_sources(part: _Part, n_first: int) -> _Part:
-    """Drop what can go among the first sources, the last of them first."""
+    """Drop those of the first `n_first` sources that the conflict does not need, the last first."""
     traced, chosen = of_sources(part.sources), np.ones(len(part.numbers), bool)
 
     def without(chosen: Flags, chunk: Longs) -> Flags | None:
@@ -161,11 +163,9 @@ def _connecting(n_items: int, rows: Ints, fans: Flags) -> Flags:
 
 def _near_suspects(part: _Part, suspects: Ints) -> _Part | None:
     """A conflict among a few items around a suspect row, such as a repeated question."""
-    rows = part.sources.rows._rows
-    asked = np.ascontiguousarray(np.sort(rows, axis=1)).view("V12").ravel()
-    doubted = np.ascontiguousarray(np.sort(suspects, axis=1)).view("V12").ravel()
-    asked.sort()
-    repeats = np.searchsorted(asked, doubted, "right") - np.searchsorted(asked, doubted)
+    rows = part.sources.rows.rows
+    question = distinct_questions(np.concatenate([suspects, rows])).number
+    repeats = np.bincount(question[len(suspects) :])[question[: len(suspects)]]
     starts = suspects[np.argsort(-repeats, kind="stable")[: min(_STARTS, 1 + 10**7 // len(rows))]]
     groups = [np.isin(np.arange(len(part.sources.names)), start) for start in starts]
     for _ in range(4):

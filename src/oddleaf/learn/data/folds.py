@@ -4,31 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddleaf.core.immutable import replace
+from oddleaf.core.questions import question_numbers, tally_answers
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.triplets import Triplets, file_of, require_triplets
-from oddleaf.errors import InputError, count, require_choice, require_whole
-from oddleaf.kernels.arrays import Ints, Longs
-from oddleaf.learn.data.payoffs import as_counts
+from oddleaf.errors import InputError, argument, count, require_choice, require_whole
+from oddleaf.kernels.arrays import Ints
+from oddleaf.learn.data.payoffs import counted
 
 GROUPINGS = ("question", "participant")
-
-
-def question_numbers(answers: Triplets) -> Longs:
-    """For each row, a number from 0 that the rows about the same three items share."""
-    return _numbered(np.sort(answers._rows, axis=1), len(answers.names))
-
-
-def questions_and_choices(answers: Triplets) -> tuple[Longs, Longs]:
-    """For each row, a number for its question, which counts the anchor; and one for its answer."""
-    rows, first = answers._rows.copy(), int(answers.kind == "anchor")
-    rows[:, first:].sort(axis=1)
-    choice = np.where(answers._fans, 3, (rows == answers._rows[:, 2:]).argmax(axis=1))
-    return _numbered(rows, len(answers.names)), choice
-
-
-def _numbered(rows: Ints, n_items: int) -> Longs:
-    pairs = np.unique(rows[:, 0] * np.int64(n_items) + rows[:, 1], return_inverse=True)[1]
-    return np.unique(pairs * n_items + rows[:, 2], return_inverse=True)[1]
 
 
 def answer_folds(
@@ -44,10 +28,12 @@ def answer_folds(
     require_choice("grouping", by, GROUPINGS)
     if by == "question":
         group = question_numbers(answers)
-    elif answers._participants is not None:
-        group = np.unique(answers._participants.code, return_inverse=True)[1]
+    elif answers.people is not None:
+        group = np.unique(answers.people.codes, return_inverse=True)[1]
     else:
-        how = "add a column participant, or name it with --columns participant=TITLE"
+        how = (
+            f"add a column participant, or name it with {argument('columns', 'participant=TITLE')}"
+        )
         raise InputError(f"the answers do not say who gave them; {how}", file_of(answers))
     sizes = np.bincount(group)
     if len(sizes) < 2:
@@ -83,11 +69,10 @@ def noise_ceiling(answers: Triplets) -> Ceiling | None:
     0.75
     """
     require_triplets(answers)
-    answers = answers[answers._weights > 0]
-    question, choice = questions_and_choices(answers)
-    counts = as_counts(answers._weights)
-    votes = np.zeros((len(np.bincount(question)), 4))
-    np.add.at(votes, (question, choice), counts if (counts == counts.round()).all() else 1)
+    answers = counted(answers)
+    if (answers.weights % 1).any():  # such weights are no counts, so each row is one answer
+        answers = replace(answers, weights=np.ones(len(answers)))
+    votes = tally_answers(answers)[1]
     votes = votes[votes.sum(axis=1) > 1]
     if not len(votes):
         return None

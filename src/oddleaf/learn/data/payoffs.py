@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.triplets import Triplets
+from oddleaf.core.immutable import replace
+from oddleaf.core.kinds import KINDS
+from oddleaf.core.questions import distinct_questions
+from oddleaf.core.triplets import Triplets, with_weight
 from oddleaf.kernels.arrays import Floats, Ints, Singles
 from oddleaf.kernels.incidence import Incidence, enter_rows
 
-# An anchored row earns 1 if right, 0 if wrong, and a half if the anchor is the odd one.
-# "contradicted" counts the anchored rows that are wrong.
-PAYOFF = {"odd": (0.0, 0.0, 1.0), "anchor": (0.5, 0.0, 1.0), "contradicted": (0.0, 1.0, 0.0)}
 _REPEATS_UP_TO = 5000  # items; among more, a question is seldom asked twice
 
 
@@ -24,7 +24,7 @@ class Evidence(NamedTuple):
     """Whether the tree may have polytomies."""
 
     def bound_by(self, binding: "Evidence | None") -> "Evidence":
-        """With more rows, each of which outweighs these together, and any prior."""
+        """These rows and the binding ones, each of which outweighs all of these and any prior."""
         if binding is None:
             return self
         heavy = np.float32(2 ** int(4 * np.abs(self.payoffs).sum(dtype=float) + 1e8).bit_length())
@@ -34,26 +34,22 @@ class Evidence(NamedTuple):
         )
 
 
-def evidence_of(triplets: Triplets, kind: str) -> Evidence:
-    """The rows that have weight, read as the given kind."""
-    counted = triplets._weights > 0
-    weights = as_counts(triplets._weights[counted]).astype(np.float32)
-    payoffs = np.outer(weights, np.array(PAYOFF[kind], np.float32))
-    fans = triplets._fans[counted]
-    payoffs[fans] = -weights[fans, None]
-    rows = triplets._rows.compress(counted, axis=0)
-    evidence = Evidence(len(triplets.names), rows, payoffs, bool(fans.any()))
+def evidence_of(triplets: Triplets, payoff: tuple[float, ...] | None = None) -> Evidence:
+    """The rows that have weight, each worth its count times `payoff`, by default its kind's."""
+    answers = counted(triplets)
+    weights = answers.weights.astype(np.float32)
+    payoffs = np.outer(weights, np.array(payoff or KINDS[answers.kind].payoff, np.float32))
+    payoffs[answers.fans] = -weights[answers.fans, None]
+    evidence = Evidence(len(answers.names), answers.rows.copy(), payoffs, bool(answers.fans.any()))
     return _merge_repeats(evidence) if evidence.n_items <= _REPEATS_UP_TO else evidence
 
 
 def _merge_repeats(evidence: Evidence) -> Evidence:
     """One row for each set of three items, which also makes the order of the rows irrelevant."""
     columns = np.argsort(evidence.rows, axis=1)
-    rows = np.take_along_axis(evidence.rows, columns, axis=1)
-    code = np.ravel_multi_index(tuple(rows.T), (evidence.n_items,) * 3)
-    _, first, merged = np.unique(code, return_index=True, return_inverse=True)
+    asked, merged = distinct_questions(evidence.rows)
     sums = [np.bincount(merged, p) for p in np.take_along_axis(evidence.payoffs, columns, 1).T]
-    return evidence._replace(rows=rows[first], payoffs=np.column_stack(sums).astype(np.float32))
+    return evidence._replace(rows=asked, payoffs=np.column_stack(sums).astype(np.float32))
 
 
 def as_counts(weights: Floats) -> Floats:
@@ -67,6 +63,12 @@ def as_counts(weights: Floats) -> Floats:
         return weights / np.gcd.reduce(weights.astype(np.int64))
     weights = weights / weights.max()
     return weights / weights.mean()
+
+
+def counted(triplets: Triplets) -> Triplets:
+    """The rows that have weight, with their weights as numbers of answers."""
+    triplets = with_weight(triplets)
+    return replace(triplets, weights=as_counts(triplets.weights))
 
 
 def incidence_of(evidence: Evidence) -> Incidence:

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.sources.gather import Grove, Sources
+from oddleaf.core.questions import tally_answers
+from oddleaf.core.sampling import three_different, three_nearby
+from oddleaf.core.sources.gather import Sources
+from oddleaf.core.sources.joined import JoinedSources
 from oddleaf.core.triplets import Triplets, odd_last
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 from oddleaf.kernels.jit import lean_kernel
 from oddleaf.kernels.lca import FAN, LcaIndex, odd_position
-from oddleaf.simulate.answers import three_different, three_nearby
 
 _TALLY_ITEMS, _TALLY_TRIPLETS = 128, 3 * 10**7
 _ROWS_PER_LEAF, _ROWS_PER_ITEM, _FEWEST_ROWS = 20, 200, 50_000
@@ -22,14 +24,15 @@ def as_rows(sources: Sources, rng: np.random.Generator) -> Triplets:
     """Rows that stand for all the sources.
 
     A source's `mass` is spread over its triplets, and says how much each question matters. The
-    answer goes by a vote of equal weights, lest a tree of three leaves overrule large ones.
+    answer to a question goes by the sources' plain weights; by mass for each triplet, a tree of
+    three leaves would overrule large ones.
     """
     if not sources.trees:
         return sources.rows
-    forest, n_items = sources.forest, len(sources.names)
-    triplets = forest.sizes * (forest.sizes - 1.0) * (forest.sizes - 2) / 6
+    joined, n_items = sources.joined, len(sources.names)
+    triplets = joined.sizes * (joined.sizes - 1.0) * (joined.sizes - 2) / 6
     if n_items <= _TALLY_ITEMS and triplets.sum() <= _TALLY_TRIPLETS:
-        asked, votes, matters = _every_question(sources, forest.mass / triplets.clip(min=1))
+        asked, votes, matters = _every_question(sources, joined.mass / triplets.clip(min=1))
     else:
         asked, votes, matters = _some_questions(sources, rng)
     row, odd = np.nonzero(votes * matters[:, None])
@@ -39,44 +42,40 @@ def as_rows(sources: Sources, rng: np.random.Generator) -> Triplets:
 
 def _every_question(sources: Sources, each_matters: Floats) -> tuple[Ints, Floats, Floats]:
     """Questions, the votes for their four answers, and how much each matters."""
-    forest, (in_table, from_table) = sources.forest, _table_votes(sources.rows)
+    joined, (in_table, from_table) = sources.joined, tally_answers(sources.rows)
     asked, first = all_questions(len(sources.names))
 
     def tallied(weights: Floats) -> Floats:
-        counts = tally(forest, weights, first)
-        counts[:, FAN] *= sources.hard
+        counts = tally(joined, weights, first)
+        counts[:, FAN] *= sources.polytomies_are_fans
         counts[first[in_table[:, 0], in_table[:, 1]] + in_table[:, 2]] += from_table
         return counts
 
     matters = tallied(each_matters).sum(axis=1)
-    return asked[matters > 0], tallied(forest.weights)[matters > 0], matters[matters > 0]
+    return asked[matters > 0], tallied(joined.weights)[matters > 0], matters[matters > 0]
 
 
 def _some_questions(sources: Sources, rng: np.random.Generator) -> tuple[Ints, Floats, Floats]:
     """The same for the table's questions and a sample of the trees'."""
-    forest, (asked, votes) = sources.forest, _table_votes(sources.rows)
-    leaves, weights = _sample(forest, len(sources.names), rng)
-    said = sources.hard | (forest.tree._odd_positions(leaves) != FAN)
+    joined, (asked, votes) = sources.joined, tally_answers(sources.rows)
+    leaves, weights = _sample(joined, len(sources.names), rng)
+    said = sources.polytomies_are_fans | (joined.topology.odd_positions(leaves) != FAN)
     matters = np.append(votes.sum(axis=1), weights[said])
-    asked = np.concatenate([asked, forest.item[leaves[said]]])
+    asked = np.concatenate([asked, joined.item[leaves[said]]])
     votes = np.concatenate([votes, np.zeros((np.count_nonzero(said), 4))])
-    leaf = np.argsort(forest.item, kind="stable").astype(np.int32)
-    start = np.searchsorted(forest.item[leaf], np.arange(len(sources.names) + 1))
-    voters = _Voters(start, leaf, forest.source[leaf], forest.weights)
+    leaf = np.argsort(joined.item, kind="stable").astype(np.int32)
+    start = np.searchsorted(joined.item[leaf], np.arange(len(sources.names) + 1))
+    voters = _Voters(start, leaf, joined.source[leaf], joined.weights)
     for first in range(0, len(asked), _POLLED_PER_CALL):
         part = slice(first, first + _POLLED_PER_CALL)
-        _add_votes(forest.tree._index, voters, asked[part], bool(sources.hard), votes[part])
+        _add_votes(
+            joined.topology.index,
+            voters,
+            asked[part],
+            bool(sources.polytomies_are_fans),
+            votes[part],
+        )
     return asked, votes, matters
-
-
-def _table_votes(table: Triplets) -> tuple[Ints, Floats]:
-    """Each set of three items that a table asks about, in order, and the weight of each answer."""
-    ordered = np.sort(table._rows, axis=1)
-    odd = np.where(table._fans, FAN, (ordered < table._rows[:, 2:]).sum(axis=1))
-    asked, question = np.unique(ordered, axis=0, return_inverse=True)
-    votes = np.zeros((len(asked), 4))
-    np.add.at(votes, (question.ravel(), odd), table._weights)
-    return asked, votes
 
 
 class _Voters(NamedTuple):
@@ -89,7 +88,9 @@ class _Voters(NamedTuple):
 
 
 @lean_kernel
-def _add_votes(index: LcaIndex, voters: _Voters, asked: Ints, hard: bool, votes: Floats) -> None:
+def _add_votes(
+    index: LcaIndex, voters: _Voters, asked: Ints, polytomies_are_fans: bool, votes: Floats
+) -> None:
     """Every tree that holds a question's three items votes on it."""
     start, source, leaf = voters.start, voters.source, voters.leaf
     for row in range(len(asked)):
@@ -99,7 +100,7 @@ def _add_votes(index: LcaIndex, voters: _Voters, asked: Ints, hard: bool, votes:
             low, high = min(source[i], source[j], source[k]), max(source[i], source[j], source[k])
             if low == high:
                 odd = odd_position(index, leaf[i], leaf[j], leaf[k])
-                votes[row, odd] += voters.weights[low] * (hard or odd != FAN)
+                votes[row, odd] += voters.weights[low] * (polytomies_are_fans or odd != FAN)
             i, j, k = i + (source[i] == low), j + (source[j] == low), k + (source[k] == low)
 
 
@@ -113,11 +114,11 @@ def all_questions(n_items: int) -> tuple[Ints, Longs]:
     return asked, first
 
 
-def tally(forest: Grove, weights: Floats, first: Longs) -> Floats:
+def tally(joined: JoinedSources, weights: Floats, first: Longs) -> Floats:
     """For `all_questions`, the weight of the sources in which each item is odd, or none is."""
     votes = np.zeros((comb(len(first), 3), 4))
-    by_item = np.lexsort((forest.item, forest.source)).astype(np.int32)
-    _tally(forest.tree._index, forest.item, by_item, forest.sizes, weights, first, votes)
+    by_item = np.lexsort((joined.item, joined.source)).astype(np.int32)
+    _tally(joined.topology.index, joined.item, by_item, joined.sizes, weights, first, votes)
     return votes
 
 
@@ -142,27 +143,28 @@ def _tally(
                     votes[question, odd_position(index, a, b, c)] += weights[source]
 
 
-def _sample(forest: Grove, n_items: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """Weighted leaves: triplets for each clade, and random ones, both uniform and near."""
-    n_leaves, mass = len(forest.item), forest.mass
+def _sample(joined: JoinedSources, n_items: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Rows of leaves and their weights: two for each clade, and random ones, some of them from
+    among neighbouring leaves."""
+    n_leaves, mass = len(joined.item), joined.mass
     wanted = max(_FEWEST_ROWS, min(_ROWS_PER_LEAF * n_leaves, _ROWS_PER_ITEM * n_items))
-    draws = np.where(mass > 0, np.ceil(wanted * forest.sizes / n_leaves), 0).astype(np.int64)
+    draws = np.where(mass > 0, np.ceil(wanted * joined.sizes / n_leaves), 0).astype(np.int64)
     source = np.repeat(np.arange(len(draws)), draws)
-    size, near = forest.sizes[source].astype(np.int32), rng.random(len(source)) < _NEAR
+    size, near = joined.sizes[source].astype(np.int32), rng.random(len(source)) < _NEAR
     ranks = three_different(size, len(source), rng)
     ranks[near] = three_nearby(size[near], 1.0, rng)
-    ranks = np.concatenate([ranks + forest.starts[source, None], _defining(forest)])
-    ranks = ranks[mass[forest.source[ranks[:, 0]]] > 0]
-    leaves, owner = forest.tree._leaf_at[ranks], forest.source[ranks[:, 0]]
+    ranks = np.concatenate([ranks + joined.starts[source, None], _defining(joined)])
+    ranks = ranks[mass[joined.source[ranks[:, 0]]] > 0]
+    leaves, owner = joined.topology.leaf_at[ranks], joined.source[ranks[:, 0]]
     return leaves, mass[owner] / np.bincount(owner)[owner]
 
 
-def _defining(forest: Grove) -> Longs:
-    """Ranks: each clade's two ends with the leaf just outside either, so that none is missed."""
-    size, start = (part[len(forest.item) :].astype(np.int64) for part in forest.tree._layout)
+def _defining(joined: JoinedSources) -> Longs:
+    """Rows of ranks that no clade escapes: its two ends, with the leaf just outside either."""
+    size, start = (part[len(joined.item) :].astype(np.int64) for part in joined.topology.layout)
     last = start + size - 1
     ranks = np.concatenate(
         [np.column_stack([start, last, beside]) for beside in (start - 1, last + 1)]
     )
-    source = np.append(forest.source, -1)
+    source = np.append(joined.source, -1)
     return ranks[source[ranks[:, 2]] == source[ranks[:, 0]]]

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.names import Names
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Floats, Ints, Singles
 from oddleaf.kernels.jit import kernel, numeric_kernel
 
@@ -27,7 +26,7 @@ def n_landmarks(n_items: int) -> int:
 class Term(NamedTuple):
     """One tree of the sum: two items get the `level` of the node where they meet."""
 
-    tree: Tree
+    tree: Topology
     level: Singles
 
 
@@ -36,7 +35,6 @@ class Booster:
 
     def __init__(self, target: Singles, rng: np.random.Generator) -> None:
         self._residual, self._rng = target, rng
-        self._names = Names.blank(target.shape[1])
         self._basis = rng.standard_normal(
             (len(target), min(len(target), _DIRECTIONS + 4)), np.float32
         )
@@ -48,8 +46,8 @@ class Booster:
 
     def add_tree(self) -> Term:
         """Shape a tree by the residual's leading eigenvectors, and give it shrunken weights."""
-        tree = Tree(_bisect(self._coordinates(), self._rng), self._names)
-        self.terms.append(Term(tree, np.zeros(len(tree._parent), np.float32)))
+        tree = Topology(_bisect(self._coordinates(), self._rng), len(self.item_weights))
+        self.terms.append(Term(tree, np.zeros(tree.n_nodes, np.float32)))
         self._fit_levels(self.terms[-1], _SHRINKAGE)
         if len(self.terms) % 4 == 0:
             self._fit_item_weights()
@@ -63,7 +61,7 @@ class Booster:
         self._fit_item_weights()
 
     def _fit_levels(self, term: Term, shrinkage: float) -> None:
-        shape = term.tree._parent, *term.tree._layout, term.tree._leaf_at
+        shape = term.tree.parent, *term.tree.layout, term.tree.leaf_at
         sums, pairs = _sums_by_node(self._residual, *shape)
         step = (shrinkage * sums / (pairs + _RIDGE)).astype(np.float32)
         _subtract(self._residual, *shape, step)

@@ -16,7 +16,7 @@ import numpy as np
 from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.arrays import Floats, Ints, Singles
 from oddleaf.kernels.jit import numeric_kernel
-from oddleaf.parallel.workers import Meter
+from oddleaf.parallel.workers import Workers
 
 _AXES = 24
 _STEP, _FRICTION, _HEAT = 0.5, 0.15, 0.9
@@ -35,8 +35,8 @@ class Batch(NamedTuple):
 
 def batches_of(triplets: Triplets, rng: np.random.Generator) -> list[Batch]:
     """The answers, weighted by count, in random order. A fan is a third of a vote for each pair."""
-    rows, fans = triplets._rows, triplets._fans
-    counts = triplets._weights / np.where(fans, 3, 1)
+    rows, fans = triplets.rows, triplets.fans
+    counts = triplets.weights / np.where(fans, 3, 1)
     rows = np.concatenate([rows, rows[fans][:, [1, 2, 0]], rows[fans][:, [2, 0, 1]]])
     counts = np.concatenate([counts, counts[fans], counts[fans]])
     number = 1 + len(rows) // max(_BATCH_ROWS, _BATCH_PER_ITEM * len(triplets.names))
@@ -47,7 +47,7 @@ def batches_of(triplets: Triplets, rng: np.random.Generator) -> list[Batch]:
 
 
 @dataclass
-class Guide:
+class PointChain:
     """The state of one chain."""
 
     points: Singles
@@ -62,12 +62,14 @@ class Guide:
     @staticmethod
     def start(
         batches: list[Batch], n_items: int, anchored: bool, rng: np.random.Generator
-    ) -> "Guide":
+    ) -> "PointChain":
         """Points in a small cloud."""
         points = 0.1 * rng.standard_normal((n_items, _AXES), np.float32)
         answers = sum(np.bincount(b.rows.ravel(), b.counts.repeat(3), n_items) for b in batches)
         information = 0.3 * np.asarray(answers, np.float64)
-        return Guide(points, 0 * points, information, np.ones(_AXES, np.float32), 0.05, anchored)
+        return PointChain(
+            points, 0 * points, information, np.ones(_AXES, np.float32), 0.05, anchored
+        )
 
     def samples(
         self,
@@ -75,12 +77,12 @@ class Guide:
         settling: int,
         steps: int,
         rng: np.random.Generator,
-        meter: Meter,
+        workers: Workers,
     ) -> Iterator[Singles]:
         """Settle, warming up from a cold start; then yield the points now and then."""
         for step, batch in zip(range(-settling, steps), cycle(batches), strict=False):
-            meter.check()
-            meter.done = (step + settling + 1) / (settling + steps)
+            workers.check()
+            workers.report((step + settling + 1) / (settling + steps))
             warmth = min(1.0, 1.3 * (step + settling) / settling) if settling else 1.0
             self._step(batch, len(batches), _HEAT * warmth, rng, adapt=warmth > 0.3)
             if step % 10 == 0 and warmth > 0.3:

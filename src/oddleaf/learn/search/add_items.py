@@ -4,23 +4,31 @@ from functools import partial
 
 import numpy as np
 
-from oddleaf.core.fitted import Ensemble, FittedTree
-from oddleaf.core.forest import Forest
+from oddleaf.core.fitted import FittedTree, answers_of, as_fitted
+from oddleaf.core.immutable import replace
+from oddleaf.core.kinds import KINDS
 from oddleaf.core.names import Names, note_lookalikes
 from oddleaf.core.sampling import Seed, generator
-from oddleaf.core.scoring import rows_in
-from oddleaf.core.topology.assemble import assemble
+from oddleaf.core.scoring import noise_of
+from oddleaf.core.topology.assemble import assemble, yule_tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import Triplets, concatenate, file_of, replace, require_triplets
+from oddleaf.core.triplets import (
+    Triplets,
+    concatenate,
+    file_of,
+    over,
+    require_triplets,
+    with_weight,
+)
 from oddleaf.errors import InputError, count, note, some
 from oddleaf.kernels.arrays import Ints
 from oddleaf.kernels.jit import kernel
 from oddleaf.kernels.unionfind import components
 from oddleaf.learn.data.payoffs import evidence_of, incidence_of
-from oddleaf.learn.search.anneal import log_odds, noise_of
+from oddleaf.learn.search.anneal import log_odds
 from oddleaf.learn.search.regraft import CLIMBING_BETA, chain_from, move, tree_from
-from oddleaf.parallel.workers import Meter, Progress, Workers
-from oddleaf.simulate.trees import random_tree
+from oddleaf.parallel.workers import Progress, Workers
 
 _SWEEPS = 24
 _ENDLESS = 2**62
@@ -42,30 +50,28 @@ def add_items(
     require_triplets(answers)
     if not isinstance(tree, Tree):
         raise InputError("expected one tree; read_trees gives a list, so pick from it")
-    answers = answers[answers._weights > 0]
-    asked = answers.names.array[np.unique(answers._rows)]
+    answers = with_weight(answers)
+    asked = answers.names.array[np.unique(answers.rows)]
     new = [name for name in asked if name not in tree.names.position]
     if not new:
         raise InputError("the answers have no item that the tree lacks", file_of(answers))
-    if isinstance(tree, Ensemble):
-        note(f"only the {tree.method}'s summary tree is extended; fit again for the whole model")
+    model, summary = as_fitted(tree), as_fitted(tree.tree)
+    if tree.tree is not tree:
+        note(f"only the {model.method}'s summary tree is extended; fit again for the whole model")
     names = Names((*tree.names, *new))
     note_lookalikes(names, file_of(answers))
-    rows = rows_in(names, answers)
-    useful = replace(answers, names=names, rows=rows)[(rows >= tree.n_leaves).any(axis=1)]
+    answers = over(names, answers)
+    useful = answers[(answers.rows >= tree.n_leaves).any(axis=1)]
     _require_links(useful, tree.n_leaves)
-    [grown] = Workers(1, progress).run([partial(_place, tree, useful, generator(seed))])
-    result = FittedTree(grown, "add", tree._noise)
-    earlier = tree._answers if isinstance(tree, FittedTree) else None
-    if earlier is not None and earlier.kind == answers.kind:
-        result._answers = concatenate([earlier, answers])
-    if isinstance(tree, Forest):  # its own noise is that of the sum of trees
-        result._noise = noise_of(grown, result._answers or answers)
-    return result
+    [grown] = Workers(1, progress).run([partial(_place, tree.topology, useful, generator(seed))])
+    result, earlier = FittedTree(Tree(grown, names), "add", summary.noise), answers_of(model)
+    if earlier is None or earlier.kind != answers.kind:
+        return result
+    return replace(result, learned_from=concatenate([earlier, answers], names))
 
 
 def _require_links(answers: Triplets, n_old: int) -> None:
-    rows = answers._rows
+    rows = answers.rows
     group = components(len(answers.names), np.concatenate([rows[:, :2], rows[:, 1:]]))
     adrift = answers.names.array[n_old:][~np.isin(group[n_old:], group[:n_old])]
     if len(adrift):
@@ -73,38 +79,39 @@ def _require_links(answers: Triplets, n_old: int) -> None:
         raise InputError(f"{cause}; check the names, or ask about both together", file_of(answers))
 
 
-def _place(tree: Tree, answers: Triplets, rng: np.random.Generator, meter: Meter) -> Tree:
+def _place(
+    tree: Topology, answers: Triplets, rng: np.random.Generator, workers: Workers
+) -> Topology:
     """Place each new item by its rows with two placed ones; then anneal all that is new."""
-    names, evidence = answers.names, evidence_of(answers, answers.kind)
+    names, evidence = answers.names, evidence_of(answers)
     evidence = evidence._replace(fans=evidence.fans or not tree.is_binary)
-    chain = chain_from(_beside(tree, names, rng), rng, fans=evidence.fans)
+    chain = chain_from(_beside(tree, len(names) - tree.n_leaves, rng), rng, fans=evidence.fans)
     placed = np.arange(len(names)) < tree.n_leaves
     while (usable := placed[evidence.rows].sum(axis=1) == 2).any():
         items = np.unique(evidence.rows[usable][~placed[evidence.rows[usable]]])
         known = evidence._replace(rows=evidence.rows[usable], payoffs=evidence.payoffs[usable])
-        move(chain, incidence_of(known), items, CLIMBING_BETA, rng, _ENDLESS, meter.check)
+        move(chain, incidence_of(known), items, CLIMBING_BETA, rng, _ENDLESS, workers.check)
         placed[items] = True
-    incidence, wrong = incidence_of(evidence), 1 if answers.kind == "anchor" else 2
+    incidence, wrong = incidence_of(evidence), KINDS[answers.kind].choices() - 1
     for sweep in range(_SWEEPS):
-        meter.done = sweep / _SWEEPS
-        noise = max(noise_of(tree_from(chain, names), answers), 0.01)
+        workers.report(sweep / _SWEEPS)
+        noise = max(noise_of(tree_from(chain), answers), 0.01)
         beta = log_odds(noise, len(answers), wrong) * (0.5 + sweep / _SWEEPS)
         beta = CLIMBING_BETA if sweep >= _SWEEPS - 3 else beta
         clades = _wholly_new(chain.tree.parent, tree.n_leaves, len(names))
-        move(chain, incidence, clades, beta, rng, _ENDLESS, meter.check)
+        move(chain, incidence, clades, beta, rng, _ENDLESS, workers.check)
         leaves = rng.permutation(np.arange(tree.n_leaves, len(names), dtype=np.int32))
-        move(chain, incidence, leaves, beta, rng, _ENDLESS, meter.check)
-    return tree_from(chain, names)
+        move(chain, incidence, leaves, beta, rng, _ENDLESS, workers.check)
+    return tree_from(chain)
 
 
-def _beside(tree: Tree, names: Names, rng: np.random.Generator) -> Tree:
+def _beside(tree: Topology, n_new: int, rng: np.random.Generator) -> Topology:
     """The tree, and next to it the new items in a random clade."""
-    n_new, n_nodes = len(names) - tree.n_leaves, len(tree._parent)
-    added = random_tree(n_new, seed=rng)._parent
-    parent = np.concatenate([tree._parent, added + n_nodes, [-1]]).astype(np.int32)
+    n_nodes, added = tree.n_nodes, yule_tree(n_new, rng).parent
+    parent = np.concatenate([tree.parent, added + n_nodes, [-1]]).astype(np.int32)
     parent[[n_nodes - 1, -2]] = len(parent) - 1
     leaves = np.append(np.arange(tree.n_leaves), n_nodes + np.arange(n_new))
-    return assemble(parent, names, leaves.astype(np.int32))
+    return assemble(parent, leaves.astype(np.int32))
 
 
 @kernel

@@ -8,9 +8,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from oddleaf.core.kinds import KINDS
+from oddleaf.core.scoring import noise_of
 from oddleaf.core.sources.gather import Sources
 from oddleaf.core.topology.assemble import resolve
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.incidence import Incidence
 from oddleaf.learn.consistent.required_clades import Required, binding
@@ -18,10 +20,10 @@ from oddleaf.learn.data.payoffs import Evidence, evidence_of, incidence_of
 from oddleaf.learn.search.consensus import consensus
 from oddleaf.learn.search.regraft import chain_from, step_budget, sweep, tree_from
 from oddleaf.learn.search.spectral_start import first_tree
-from oddleaf.parallel.workers import Meter, Workers
+from oddleaf.parallel.workers import Workers
 
 _SWEEPS, _FEWEST_SWEEPS, _OVERDRAFT = 60, 12, 4
-_SAMPLES = 16  # a chain, from its second half
+_SAMPLES = 16  # for each chain, taken in its second half
 _COOLING = 0.4  # the share of a chain spent cooling
 _HOT, _COOL = 0.5, 0.85  # times the estimated beta; real answers fit the noise model only roughly
 _COLD = 2.0  # likewise, for a last sweep
@@ -34,13 +36,13 @@ class _Problem:
     evidence: Evidence
     binding: Evidence | None
     """Rows that every tree must show."""
-    start: Tree | Required
+    start: Topology | Required
     """A first tree that shows them, or the constraint on one that each chain is to make."""
 
-    def first_tree(self, rng: np.random.Generator, meter: Meter) -> Tree:
-        if isinstance(self.start, Tree):
+    def first_tree(self, rng: np.random.Generator, workers: Workers) -> Topology:
+        if isinstance(self.start, Topology):
             return self.start
-        return self.start.impose(first_tree(self.triplets, self.evidence, rng, meter.check))
+        return self.start.impose(first_tree(self.triplets, self.evidence, rng, workers.check))
 
     @cached_property
     def incidence(self) -> Incidence:
@@ -53,23 +55,27 @@ class _Problem:
 
 def search(
     triplets: Triplets, required: Required, rng: np.random.Generator, workers: Workers
-) -> tuple[Tree, float]:
+) -> tuple[Topology, float]:
     """A tree, binary unless there are fans, and the estimated share of answers that depart."""
-    evidence = evidence_of(triplets, triplets.kind)
+    evidence = evidence_of(triplets)
     return _solve(_Problem(triplets, evidence, required.evidence, required), rng, workers)
 
 
 def annealed(
-    triplets: Triplets, evidence: Evidence, rng: np.random.Generator, meter: Meter
-) -> Tree:
-    """The last tree of one of the search's chains."""
+    triplets: Triplets, evidence: Evidence, rng: np.random.Generator, workers: Workers
+) -> Topology:
+    """A tree from one annealed chain, as a start for sampling."""
     problem = _Problem(triplets, evidence, None, Required(None, triplets.names))
-    return _run_chain(problem, False, rng, meter)[-1][0]
+    return _run_chain(problem, False, rng, workers)[-1][0]
 
 
 def refine(
-    built: Tree, sources: Sources, required: Required, rng: np.random.Generator, workers: Workers
-) -> Tree:
+    built: Topology,
+    sources: Sources,
+    required: Required,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Topology:
     """Among the trees that agree with everything, as `built` does, one that predicts well."""
     bound = binding(sources) if built.n_leaves <= _CONSENSUS_UP_TO else None
     if bound is None or (required.tree is not None and required.evidence is None):
@@ -79,7 +85,7 @@ def refine(
     return _solve(problem, rng, workers)[0]
 
 
-def _solve(problem: _Problem, rng: np.random.Generator, workers: Workers) -> tuple[Tree, float]:
+def _solve(problem: _Problem, rng: np.random.Generator, workers: Workers) -> tuple[Topology, float]:
     n_items = problem.evidence.n_items
     n_rows = sum(len(part.rows) for part in (problem.evidence, problem.binding) if part)
     n_chains = 4 if n_rows + 5 * n_items <= 10_000 else 2
@@ -87,7 +93,7 @@ def _solve(problem: _Problem, rng: np.random.Generator, workers: Workers) -> tup
     chains = [partial(_run_chain, problem, alone, own) for own in rng.spawn(n_chains)]
     samples = [
         sample
-        for chain in workers.spread(chains, (0.0, 1.0 if alone else 0.85))
+        for chain in workers.within(0.0, 1.0 if alone else 0.85).spread(chains)
         for sample in chain
     ]
     trees, noises = zip(*samples, strict=True)
@@ -95,59 +101,53 @@ def _solve(problem: _Problem, rng: np.random.Generator, workers: Workers) -> tup
     if not alone:
         fans, budget = problem.evidence.fans, problem.budget // 2
         task = partial(consensus, trees, best, problem.binding, fans, budget, rng)
-        [best] = workers.run([task], (0.85, 1.0))
+        [best] = workers.within(0.85, 1.0).run([task])
     return best, float(np.mean(noises))
 
 
 def _run_chain(
-    problem: _Problem, alone: bool, rng: np.random.Generator, meter: Meter
-) -> list[tuple[Tree, float]]:
-    """Sampled trees, each with its estimate of the noise.
+    problem: _Problem, alone: bool, rng: np.random.Generator, workers: Workers
+) -> list[tuple[Topology, float]]:
+    """Anneal one chain, and return its sampled trees, each with its estimate of the noise.
 
-    A tree that is to stand `alone` gets one cold sweep, which does most of what a consensus would.
+    With `alone`, no consensus will follow. There is then one tree, and it gets a last cold sweep,
+    which does most of what a consensus would.
     """
     triplets, names = problem.triplets, problem.triplets.names
-    chain = chain_from(problem.first_tree(rng, meter), rng, fans=problem.evidence.fans)
-    # Many answers an item make barriers between good trees high, so the start must be hotter.
+    chain = chain_from(problem.first_tree(rng, workers), rng, fans=problem.evidence.fans)
+    # With many answers for each item, good trees lie behind high barriers, so start hotter.
     hot = min(_HOT, 30 * len(names) / max(1, len(triplets)))
-    wrong_answers = 1 if triplets.kind == "anchor" else 2 + problem.evidence.fans
-    samples: list[tuple[Tree, float]] = []
-    sweeps, spent, highest, noise = 0, 0, 0.0, _noise(tree_from(chain, names), problem)
-    while meter.done < 1:
-        # A hot tree overstates the noise, which would heat it further but for the floor.
+    wrong_answers = KINDS[triplets.kind].choices(problem.evidence.fans) - 1
+    samples: list[tuple[Topology, float]] = []
+    sweeps, spent, highest, done = 0, 0, 0.0, 0.0
+    noise = _noise(tree_from(chain), problem)
+    while done < 1:
+        # A hot tree overstates the noise, which would heat it further; so beta may fall only a bit.
         beta = max(log_odds(noise, len(triplets), wrong_answers), 0.8 * highest)
         highest = max(highest, beta)
-        beta *= _COOL * (hot / _COOL) ** max(0, 1 - meter.done / _COOLING)
+        beta *= _COOL * (hot / _COOL) ** max(0, 1 - done / _COOLING)
         allowed = problem.budget * (_OVERDRAFT if sweeps < _FEWEST_SWEEPS else 1) - spent
-        spent += sweep(chain, problem.incidence, beta, rng, allowed, meter.check)[0]
+        spent += sweep(chain, problem.incidence, beta, rng, allowed, workers.check)[0]
         sweeps += 1
-        meter.done = _share_done(sweeps, spent / problem.budget)
-        noise = _noise(tree_from(chain, names), problem)
-        if not alone and meter.done >= 0.5 + 0.5 * (len(samples) + 1) / _SAMPLES:
-            samples.append((tree_from(chain, names), noise))
+        workers.report(done := _share_done(sweeps, spent / problem.budget))
+        noise = _noise(tree := tree_from(chain), problem)
+        if not alone and done >= 0.5 + 0.5 * (len(samples) + 1) / _SAMPLES:
+            samples.append((tree, noise))
     if alone:
-        sweep(chain, problem.incidence, _COLD * highest, rng, problem.budget // 2, meter.check)
-        return [(tree_from(chain, names), noise)]
+        sweep(chain, problem.incidence, _COLD * highest, rng, problem.budget // 2, workers.check)
+        return [(tree_from(chain), noise)]
     return samples
 
 
 def _share_done(sweeps: int, budgets: float) -> float:
-    """A chain ends with its sweeps or its budget. In a deep tree a sweep costs more, and the chain
-    may overdraw the budget for the first few."""
+    """A chain ends with its sweeps or its budget. On deep trees a sweep costs more, so the first
+    twelve may use four times the step limit."""
     by_budget = max(min(budgets, sweeps / _FEWEST_SWEEPS), budgets / _OVERDRAFT)
     return min(1, max(sweeps / _SWEEPS, by_budget))
 
 
-def _noise(tree: Tree, problem: _Problem) -> float:
+def _noise(tree: Topology, problem: _Problem) -> float:
     return noise_of(tree, problem.triplets) if len(problem.evidence.rows) else 0.0
-
-
-def noise_of(tree: Tree, triplets: Triplets) -> float:
-    """The share of wrong answers among the questions that the tree decides."""
-    score = tree._score(triplets)
-    if score.ties == 1:
-        return 1 - score.chance
-    return max(0.0, 1 - (score.accuracy - score.ties * score.chance) / (1 - score.ties))
 
 
 def log_odds(noise: float, n_rows: int, wrong_answers: int) -> float:

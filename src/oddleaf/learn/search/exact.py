@@ -10,16 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from oddleaf.core.kinds import KINDS
 from oddleaf.core.sources.gather import Sources
 from oddleaf.core.topology.assemble import assemble
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Floats, Ints
 from oddleaf.kernels.jit import lean_kernel
 from oddleaf.kernels.lca import FAN
-from oddleaf.learn.data.payoffs import PAYOFF, Evidence
+from oddleaf.learn.data.payoffs import Evidence
 from oddleaf.learn.data.trees_to_rows import all_questions, tally
-from oddleaf.parallel.workers import Meter
+from oddleaf.parallel.workers import Workers
 
 MOST_ITEMS, MOST_WITH_FANS = 20, 16
 _STEPS_PER_CALL = 3 * 10**7
@@ -39,7 +40,7 @@ class _Tables(NamedTuple):
     first_child: Ints
 
 
-def exact(sources: Sources, binding: Evidence | None, meter: Meter) -> Tree:
+def exact(sources: Sources, binding: Evidence | None, workers: Workers) -> Topology:
     """The best tree that shows every `binding` row. Each triplet of a source has its weight."""
     n_items, fans = len(sources.names), sources.has_fans
     most = MOST_WITH_FANS if fans else MOST_ITEMS
@@ -61,21 +62,23 @@ def exact(sources: Sources, binding: Evidence | None, meter: Meter) -> Tree:
     )
     clade, spent = 1, 0
     while clade < subsets:
-        meter.check()
+        workers.check()
         clade, steps = _solve_some(tables, clade, fans)
         spent += steps
-        meter.done = min(1, spent / (4 if fans else 3) ** n_items)
-    return assemble(_trace_back(tables, n_items, fans), sources.names)
+        workers.report(min(1, spent / (4 if fans else 3) ** n_items))
+    return assemble(_trace_back(tables, n_items, fans), n_items)
 
 
 def _worth(sources: Sources) -> Floats:
     n_items, table = len(sources.names), sources.rows
-    payoffs = np.where(table._fans[:, None], -1.0, PAYOFF[table.kind]) * table._weights[:, None]
-    worth = _worth_of(n_items, table._rows, payoffs)
+    payoffs = np.where(table.fans[:, None], -1.0, KINDS[table.kind].payoff) * table.weights[:, None]
+    worth = _worth_of(n_items, table.rows, payoffs)
     if sources.trees:
         rows, first = all_questions(n_items)
-        votes = tally(sources.forest, sources.forest.weights, first)
-        worth += _worth_of(n_items, rows, votes[:, :FAN] - sources.hard * votes[:, FAN:])
+        votes = tally(sources.joined, sources.joined.weights, first)
+        worth += _worth_of(
+            n_items, rows, votes[:, :FAN] - sources.polytomies_are_fans * votes[:, FAN:]
+        )
     return worth
 
 

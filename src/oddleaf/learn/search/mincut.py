@@ -9,23 +9,23 @@ import heapq
 import numpy as np
 
 from oddleaf.core.topology.assemble import assemble, resolve
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
 from oddleaf.kernels.jit import kernel
 from oddleaf.kernels.unionfind import components, labels, unite
-from oddleaf.parallel.workers import Meter
+from oddleaf.parallel.workers import Workers
 
 
-def mincut(triplets: Triplets, rng: np.random.Generator, meter: Meter) -> Tree:
+def mincut(triplets: Triplets, rng: np.random.Generator, workers: Workers) -> Topology:
     """A binary tree, at one minimum cut for each of up to n groups. Fans are ignored."""
     n_items = len(triplets.names)
-    counted = (triplets._weights > 0) & ~triplets._fans
+    counted = (triplets.weights > 0) & ~triplets.fans
     parent = np.full(2 * n_items, -1, np.int32)
-    groups = [(n_items, np.arange(n_items), triplets._rows[counted], triplets._weights[counted])]
+    groups = [(n_items, np.arange(n_items), triplets.rows[counted], triplets.weights[counted])]
     fresh, placed = n_items + 1, 0
     while groups:
-        meter.check()
+        workers.check()
         node, items, rows, weights = groups.pop()
         parent[items] = node
         part = components(len(items), rows)
@@ -40,8 +40,8 @@ def mincut(triplets: Triplets, rng: np.random.Generator, meter: Meter) -> Tree:
             local[members], parent[fresh] = np.arange(len(members)), node
             groups.append((fresh, items[members], local[rows[inside]], weights[inside]))
             fresh += 1
-        meter.done = placed / n_items
-    return resolve(assemble(parent, triplets.names), rng)
+        workers.report(placed / n_items)
+    return resolve(assemble(parent, n_items), rng)
 
 
 def _members(labels: Ints, parts: Ints) -> list[Longs]:

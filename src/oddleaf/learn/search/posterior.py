@@ -13,18 +13,20 @@ from itertools import combinations
 import numpy as np
 from scipy.special import betainc, betaincinv
 
+from oddleaf.core.kinds import KINDS
 from oddleaf.core.posterior import Posterior
+from oddleaf.core.sampling import three_different
 from oddleaf.core.topology.assemble import resolve
+from oddleaf.core.topology.topology import Topology, count_votes
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import Triplets, replace
+from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.incidence import Incidence
-from oddleaf.kernels.lca import FAN, add_votes
-from oddleaf.learn.data.payoffs import Evidence, as_counts, evidence_of, incidence_of
+from oddleaf.kernels.lca import FAN
+from oddleaf.learn.data.payoffs import Evidence, counted, evidence_of, incidence_of
 from oddleaf.learn.search.anneal import annealed
 from oddleaf.learn.search.consensus import consensus
 from oddleaf.learn.search.regraft import chain_from, move, step_budget, tree_from
-from oddleaf.parallel.workers import Meter, Workers
-from oddleaf.simulate.answers import three_different
+from oddleaf.parallel.workers import Workers
 
 _CHAINS = 4
 _SWEEPS, _FEWEST_SWEEPS = 150, 10  # for each chain, a fifth of them before the first sample
@@ -32,50 +34,45 @@ _ALWAYS_MOVED = 8.0  # leaves; a larger clade moves less often, in proportion to
 _MOST_LEAVES = 4_000_000  # over all samples
 _SAMPLES, _FEWEST_SAMPLES = 200, 16
 _QUESTIONS, _NEGLIGIBLE = 10_000, 0.002
+_RIGHT, _WRONG = (0.0, 0.0, 1.0), (0.0, 1.0, 0.0)  # payoffs that count right and wrong answers
 
 
 @dataclass(frozen=True)
-class Model:
+class Likelihood:
     """The likelihood of some answers, whose weights are counts."""
 
     answers: Triplets
 
     @cached_property
     def evidence(self) -> Evidence:
-        """What a tree earns for right answers."""
-        return evidence_of(self.answers, "odd")
-
-    @cached_property
-    def as_given(self) -> Evidence:
-        """What it earns in the search, where an open anchored question gets a half."""
-        return self.evidence if self.answers.kind == "odd" else evidence_of(self.answers, "anchor")
+        """What a tree earns in the search."""
+        return evidence_of(self.answers)
 
     @cached_property
     def _right(self) -> Incidence:
-        return incidence_of(self.evidence)
+        return incidence_of(evidence_of(self.answers, _RIGHT))
 
     @cached_property
     def _wrong(self) -> Incidence:
-        return incidence_of(evidence_of(self.answers, "contradicted"))
+        return incidence_of(evidence_of(self.answers, _WRONG))
 
     def log_odds(self, noise: float) -> tuple[Incidence, float]:
         """Gains and a factor, whose product is the change in the log likelihood."""
-        if self.answers.kind == "odd":
+        if not KINDS[self.answers.kind].anchors:
             return self._right, float(np.log((2 + self.evidence.fans) * (1 - noise) / noise))
         # A question that the tree leaves open is answered by a fair coin.
         right, wrong = np.log([2 * (1 - noise), 2 * noise]).astype(np.float32)
-        return self._right._replace(
-            gains=right * self._right.gains + wrong * self._wrong.gains
-        ), 1.0
+        gains = right * self._right.gains + wrong * self._wrong.gains
+        return self._right._replace(gains=gains), 1.0
 
-    def draw_noise(self, tree: Tree, rng: np.random.Generator) -> float:
-        """From a beta distribution, cut off at the noise of guessing."""
-        answers = self.answers
-        position = copy(tree)._odd_positions(answers._rows)  # a kept sample keeps no index
-        right = answers._weights[position == np.where(answers._fans, FAN, 2)].sum()
-        wrong, guessing = answers._weights.sum() - right, 1 - 1 / (3 + self.evidence.fans)
-        if answers.kind == "anchor":
-            wrong, guessing = answers._weights[position == 1].sum(), 1 / 2
+    def draw_noise(self, tree: Topology, rng: np.random.Generator) -> float:
+        """Draw the noise given a tree: from a beta distribution, cut off at that of guessing."""
+        answers, kind = self.answers, KINDS[self.answers.kind]
+        position = copy(tree).odd_positions(answers.rows)  # the copy's index is not kept
+        is_right = position == np.where(answers.fans, FAN, 2)
+        decided = np.isin(position, kind.odd_positions) | kind.allows_fans
+        right, wrong = answers.weights[is_right].sum(), answers.weights[decided & ~is_right].sum()
+        guessing = 1 - kind.chance(self.evidence.fans)
         share = rng.random() * betainc(wrong + 1, right + 1, guessing)
         noise = betaincinv(wrong + 1, right + 1, share) if share else guessing
         return float(np.clip(noise, 1e-12, guessing))
@@ -83,42 +80,48 @@ class Model:
 
 def posterior(
     triplets: Triplets,
-    built: Tree | None,
+    built: Topology | None,
     samples: int | None,
     rng: np.random.Generator,
     workers: Workers,
 ) -> Posterior:
-    """`built` is a tree that agrees with every answer, if there is one."""
-    counted = triplets[triplets._weights > 0]
-    model = Model(replace(counted, weights=as_counts(counted._weights)))
+    """Sample trees by four chains, which start from `built` if a tree agrees with every answer."""
+    model = Likelihood(counted(triplets))
     usual = int(np.clip(_MOST_LEAVES // len(triplets.names), _FEWEST_SAMPLES, _SAMPLES))
     each = max(2, -(-(samples or usual) // _CHAINS))
     tasks = [partial(_run_chain, model, built, each, own) for own in rng.spawn(_CHAINS)]
-    chains = workers.spread(tasks, (0.0, 0.9))
+    chains = workers.within(0.0, 0.9).spread(tasks)
     drawn = [sample for turn in zip(*chains, strict=True) for sample in turn][:samples]
     trees, noises = [tree for tree, _ in drawn], [noise for _, noise in drawn]
     voters, budget = trees[:: 1 + len(trees) // 70], step_budget(model.evidence) // 2
     task = partial(consensus, voters, trees[-1], None, model.evidence.fans, budget, rng)
-    [summary] = workers.run([task], (0.9, 1.0))
+    [summary] = workers.within(0.9, 1.0).run([task])
     apart = _disagreement([[tree for tree, _ in chain] for chain in chains], rng)
-    return Posterior(summary, float(np.mean(noises)), trees, apart)
+    named = [Tree(tree, triplets.names) for tree in (summary, *trees)]
+    return Posterior(named[0], float(np.mean(noises)), named[1:], apart)
 
 
 def _run_chain(
-    model: Model, built: Tree | None, samples: int, rng: np.random.Generator, meter: Meter
-) -> list[tuple[Tree, float]]:
+    model: Likelihood,
+    built: Topology | None,
+    samples: int,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> list[tuple[Topology, float]]:
     names, fans = model.answers.names, model.evidence.fans
     if built is None:
-        tree = annealed(model.answers, model.as_given, rng, meter.part(0.0, 0.25))
+        tree = annealed(model.answers, model.evidence, rng, workers.within(0.0, 0.25))
     else:
         tree = built if fans else resolve(built, rng)
     chain, noise = chain_from(tree, rng, fans=fans), model.draw_noise(tree, rng)
 
-    def sweep() -> tuple[int, Tree, float]:
+    def sweep() -> tuple[int, Topology, float]:
         nodes = rng.permutation(2 * len(names) - 1).astype(np.int32)
         incidence, beta = model.log_odds(noise)
-        steps = move(chain, incidence, nodes, beta, rng, 2**62, meter.check, whole=_ALWAYS_MOVED)[0]
-        tree = tree_from(chain, names)
+        steps = move(chain, incidence, nodes, beta, rng, 2**62, workers.check, whole=_ALWAYS_MOVED)[
+            0
+        ]
+        tree = tree_from(chain)
         return steps, tree, model.draw_noise(tree, rng)
 
     # The length is fixed before sampling starts: stopping by cost would favour cheap trees.
@@ -129,19 +132,16 @@ def _run_chain(
     drawn = []
     for number in range(-affordable // 5, samples * apart):
         _, tree, noise = sweep()
-        meter.done = 0.25 + 0.75 * max(0, number + 1) / (samples * apart)
+        workers.report(0.25 + 0.75 * max(0, number + 1) / (samples * apart))
         if number >= 0 and (number + 1) % apart == 0:
             drawn.append((tree, noise))
     return drawn
 
 
-def _disagreement(chains: list[list[Tree]], rng: np.random.Generator) -> float:
+def _disagreement(chains: list[list[Topology]], rng: np.random.Generator) -> float:
     """The share of random questions on which two samples differ, between chains over within one."""
     rows = three_different(chains[0][0].n_leaves, _QUESTIONS, rng)
-    votes = np.zeros((len(chains), _QUESTIONS, 4), np.float32)
-    for own, chain in zip(votes, chains, strict=True):
-        for tree in chain:
-            add_votes(tree._passing_index(), rows, own)
+    votes = np.array([count_votes(map(Topology.temporary_index, chain), rows) for chain in chains])
     shares, each = votes.astype(np.float64) / len(chains[0]), len(chains[0])
     within = (1 - (shares**2).sum(axis=2).mean()) * each / (each - 1)
     between = 1 - np.mean([(one * other).sum(axis=1) for one, other in combinations(shares, 2)])

@@ -14,13 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.names import Names
 from oddleaf.core.topology.assemble import assemble, resolve
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 from oddleaf.kernels.incidence import Incidence
 from oddleaf.kernels.jit import lean_kernel
-from oddleaf.kernels.lca import meet_pairs
 from oddleaf.kernels.movable import Movable, graft, list_members, movable, prune
 from oddleaf.kernels.prefetch import prefetch
 from oddleaf.learn.data.payoffs import Evidence
@@ -48,18 +46,18 @@ class Chain(NamedTuple):
     odds: Floats
 
 
-def chain_from(tree: Tree, rng: np.random.Generator, *, fans: bool) -> Chain:
+def chain_from(tree: Topology, rng: np.random.Generator, *, fans: bool) -> Chain:
     """A changeable copy of a tree. Its polytomies are kept with `fans`, and else resolved."""
     binary = resolve(tree, rng)
-    size, start = binary._layout
+    size, start = binary.layout
     flat = np.zeros(len(size), bool)
     if fans:
-        ends = binary._leaf_at[np.column_stack([start, start + size - 1])]
-        original = meet_pairs(tree._index, ends)
-        flat[:-1] = original[:-1] == original[binary._parent[:-1]]
+        ends = binary.leaf_at[np.column_stack([start, start + size - 1])]
+        original = tree.meet(ends)
+        flat[:-1] = original[:-1] == original[binary.parent[:-1]]
     n_nodes = len(size) + 1
     return Chain(
-        movable(binary._parent, size, flat),
+        movable(binary.parent, size, flat),
         np.log(np.arange(n_nodes + 1).clip(min=1)),
         gain=np.zeros(n_nodes),
         inside=np.zeros(n_nodes),
@@ -71,13 +69,13 @@ def chain_from(tree: Tree, rng: np.random.Generator, *, fans: bool) -> Chain:
     )
 
 
-def tree_from(chain: Chain, names: Names) -> Tree:
+def tree_from(chain: Chain) -> Topology:
     """The chain's current tree."""
-    return assemble(chain.tree.parent, names, collapse=chain.tree.flat)
+    return assemble(chain.tree.parent, len(chain.tree.parent) // 2, chain.tree.flat)
 
 
 def step_budget(evidence: Evidence) -> int:
-    """The steps that one chain may spend: linear in the input, with a floor."""
+    """The steps that one chain may spend. It is linear in the input, but never small."""
     return max(8 * 10**8, 1000 * len(evidence.rows) + 2000 * evidence.n_items)
 
 
@@ -123,9 +121,11 @@ def move(
 
 
 def _nodes_to_move(size: Ints, rng: np.random.Generator) -> Ints:
-    """A move costs its clade's size, so each octave of sizes gets an equal share of leaves.
+    """All leaves and a sample of the clades, in random order.
 
-    That bounds a sweep on any shape. The share falls on large trees, where moving leaves does most.
+    A move costs in proportion to its clade's size. So the clades of 2 or 3 leaves, of 4 to 7, and
+    so on, each get the same number of leaves to move, which bounds a sweep on any shape. That
+    number falls on large trees, where moving single leaves gains most.
     """
     n_leaves = (len(size) + 1) // 2
     share = n_leaves * np.clip((400 / n_leaves) ** 0.7, 0.1, 1)

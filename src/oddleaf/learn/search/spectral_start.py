@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.names import Names
+from oddleaf.core.scoring import score_of
 from oddleaf.core.topology.assemble import assemble, resolve
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.arrays import Floats, Ints, Longs, Singles
 from oddleaf.kernels.jit import kernel, lean_kernel
@@ -52,14 +52,18 @@ class _Work(NamedTuple):
 
 def first_tree(
     triplets: Triplets, evidence: Evidence, rng: np.random.Generator, check: Callable[[], None]
-) -> Tree:
-    """Chosen questions are mostly about near items, and say little of the first splits but by which
-    items they bring together. So where pairs recur, that is tried too."""
-    tree = top_down(evidence, triplets.names, rng, check)
+) -> Topology:
+    """The tree from which the search starts.
+
+    Chosen questions are mostly about near items. Their answers say little of the first splits, but
+    which items they bring together does. So where pairs of items recur more than by chance, a
+    second tree is made from that too, and the better one is taken.
+    """
+    tree = top_down(evidence, rng, check)
     if _recurrence(evidence) < _CHOSEN:
         return tree
-    other = top_down(evidence, triplets.names, rng.spawn(1)[0], check, _TOGETHER)
-    return other if other.score(triplets) > tree.score(triplets) else tree
+    other = top_down(evidence, rng.spawn(1)[0], check, _TOGETHER)
+    return other if score_of(other, triplets).accuracy > score_of(tree, triplets).accuracy else tree
 
 
 def _recurrence(evidence: Evidence) -> float:
@@ -73,11 +77,10 @@ def _recurrence(evidence: Evidence) -> float:
 
 def top_down(
     evidence: Evidence,
-    names: Names,
     rng: np.random.Generator,
     check: Callable[[], None],
     together: float = 0.0,
-) -> Tree:
+) -> Topology:
     """A binary tree, in a few dozen passes over the undecided rows at each level.
 
     With `together`, being asked about in one question also draws items to one side.
@@ -106,7 +109,7 @@ def top_down(
     while depth:
         depth, fresh = _split_some(work, depth, fresh, rng)
         check()
-    return resolve(assemble(work.parent, names), rng)
+    return resolve(assemble(work.parent, n_items), rng)
 
 
 @kernel
@@ -261,7 +264,7 @@ def _pass_messages(
 
 @lean_kernel
 def _centre(items: Ints, side: Floats, weight: Floats) -> None:
-    """Else the leading eigenvector would put all items on one side."""
+    """Subtract the weighted mean, or the leading eigenvector would put all items on one side."""
     total = moment = 0.0
     for item in items:
         total, moment = total + weight[item], moment + weight[item] * side[item]

@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.names import Names
 from oddleaf.core.topology.assemble import assemble
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Flags
 from oddleaf.kernels.incidence import Incidence
 from oddleaf.learn.data.payoffs import Evidence, incidence_of
@@ -18,22 +19,23 @@ from oddleaf.learn.search.regraft import CLIMBING_BETA, chain_from, move, sweep,
 _GROWTH = 0.4
 
 
-def grow(
+def grow_from_backbone(
     evidence: Evidence,
-    backbone: Tree,
+    backbone: NamedTree,
     names: Names,
     budget: int,
     rng: np.random.Generator,
     check: Callable[[], None],
-) -> Tree:
-    """Place in rounds the items with most rows to placed ones; until then their rows are mute."""
+) -> Topology:
+    """Add the other items to the backbone in rounds, first those with most rows about two items
+    that are placed already. A row counts only once its items are placed."""
     leaves = names.find(backbone.names)
-    parent = np.full(len(names) + len(backbone._parent) + 1, len(names), np.int32)
-    parent[np.append(leaves, len(names) + 1 + np.arange(len(leaves), len(backbone._parent)))] = (
-        backbone._parent + len(names) + 1
-    )
+    parent = np.full(len(names) + backbone.topology.n_nodes + 1, len(names), np.int32)
+    parent[
+        np.append(leaves, len(names) + 1 + np.arange(len(leaves), backbone.topology.n_nodes))
+    ] = backbone.parent + len(names) + 1
     parent[len(names)] = -1
-    chain = chain_from(assemble(parent, names), rng, fans=evidence.fans)
+    chain = chain_from(assemble(parent, len(names)), rng, fans=evidence.fans)
     placed = np.zeros(len(names), bool)
     placed[leaves] = True
     while not placed.all():
@@ -46,7 +48,7 @@ def grow(
         placed[new] = True
         inside = _only(evidence, placed[evidence.rows].sum(axis=1) == 3)
         budget -= sweep(chain, inside, CLIMBING_BETA, rng, budget, check, climb=True)[0]
-    return tree_from(chain, names)
+    return tree_from(chain)
 
 
 def _only(evidence: Evidence, rows: Flags) -> Incidence:

@@ -4,67 +4,76 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddleaf.core.compare import SHOWN, standing
-from oddleaf.core.sources.gather import Grove, Sources, plant
-from oddleaf.core.sources.support import Paths, Support, support, support_in
+from oddleaf.core.sources.gather import Sources
+from oddleaf.core.sources.joined import JoinedSources, join_sources
+from oddleaf.core.sources.support import Paths, Support
 from oddleaf.core.topology.assemble import assemble
+from oddleaf.core.topology.clade_standing import SHOWN, standing
 from oddleaf.core.topology.induce import induce
-from oddleaf.core.tree import Tree
-from oddleaf.kernels.arrays import Flags, Ints
+from oddleaf.core.topology.topology import Topology
+from oddleaf.kernels.arrays import Flags, Floats, Ints
 from oddleaf.kernels.jit import kernel
 from oddleaf.learn.consistent.aho import construct
-from oddleaf.learn.consistent.constraints import of_forest, with_constraint
+from oddleaf.learn.consistent.constraints import of_joined, with_constraint
+from oddleaf.learn.consistent.required_clades import Required
 
 
-def supported_part(tree: Tree, sources: Sources, constraint: Tree | None) -> Tree:
+def supported_part(tree: Topology, sources: Sources, required: Required) -> Topology:
     """A tree of clades that are required, or have more weight for them than against.
 
     It is built anew from the sources' clades that win, so that an item of which they say nothing
     does not stay where the fit happened to put it.
     """
-    forest = plant(sources.trees, sources.names, sources.rows)
-    winning = majority_part(tree, forest, sources.hard, constraint)
+    joined = join_sources(sources.trees, sources.names, sources.rows)
+    winning = majority_part(tree, joined, sources.polytomies_are_fans, required)
     if sources.has_fans:  # a fan may be what places an item, and those would be lost below
         return winning
-    induced = induce(winning, forest.item, forest.tree.names, forest.source)[0]
-    lost = standing(forest.tree, induced) != SHOWN
-    kept = replace(forest, tree=assemble(forest.tree._parent, forest.tree.names, collapse=lost))
-    traced = of_forest(tree.n_leaves, kept, False).among(forest.weights > 0)
-    parent = construct(with_constraint(traced, constraint, sources).constraints).parent
-    return majority_part(assemble(parent, tree.names), forest, sources.hard, constraint)
+    induced = induce(winning, joined.item, joined.source)[0]
+    lost = standing(joined.topology, induced) != SHOWN
+    kept = replace(joined, topology=assemble(joined.topology.parent, len(joined.item), lost))
+    traced = of_joined(tree.n_leaves, kept, False).among(joined.weights > 0)
+    parent = construct(with_constraint(traced, required.tree, sources).constraints).parent
+    return majority_part(
+        assemble(parent, tree.n_leaves), joined, sources.polytomies_are_fans, required
+    )
 
 
-def majority_part(tree: Tree, forest: Grove, hard: bool, constraint: Tree | None) -> Tree:
+def majority_part(
+    tree: Topology, joined: JoinedSources, polytomies_are_fans: bool, required: Required
+) -> Topology:
     """The tree without the clades that have no more weight for them than against."""
-    found = Support(tree, forest, forest.item, hard)
-    kept = _kept(tree, found.shares > 0.5 + 1e-9, [found._paths[SHOWN]], constraint)
-    return assemble(tree._parent, tree.names, collapse=~kept)
+    found = Support(tree, joined, joined.item, polytomies_are_fans)
+    kept = _kept(tree, found.shares > 0.5 + 1e-9, [found.paths[SHOWN]], required)
+    return assemble(tree.parent, tree.n_leaves, ~kept)
 
 
-def essential_part(tree: Tree, sources: Sources, constraint: Tree | None) -> Tree:
+def essential_part(tree: Topology, sources: Sources, required: Required) -> Topology:
     """The tree without the clades that make no difference on the leaves of any source tree."""
-    kept = _essential(tree, support_in(tree, sources), constraint)
-    return assemble(tree._parent, tree.names, collapse=~kept)
+    kept = _essential(tree, _support(tree, sources), required)
+    return assemble(tree.parent, tree.n_leaves, ~kept)
 
 
-def labelled(tree: Tree, sources: Sources) -> Tree:
-    """The tree with each clade's share of support, but none where it makes no difference."""
-    found = support_in(tree, sources)
-    shares = np.where(_essential(tree, found, None), found.shares.round(3), np.nan)
-    return Tree(tree._parent, tree.names, supports=shares)
+def source_supports(tree: Topology, sources: Sources) -> Floats:
+    """Each clade's share of support, but NaN for one that makes no difference to any source."""
+    found, free = _support(tree, sources), Required(None, sources.names)
+    return np.where(_essential(tree, found, free), found.shares.round(3), np.nan)
 
 
-def _essential(tree: Tree, found: Support, constraint: Tree | None) -> Flags:
-    return _kept(tree, np.ones(len(tree._parent), bool), list(found._paths.values()), constraint)
+def _support(tree: Topology, sources: Sources) -> Support:
+    return Support(tree, sources.joined, sources.joined.item, sources.polytomies_are_fans)
 
 
-def _kept(tree: Tree, wanted: Flags, paths: list[Paths], constraint: Tree | None) -> Flags:
-    """Keep a wanted clade on each path: the least of those that a source cannot tell apart."""
-    if constraint is not None:
-        paths = [*paths, support(tree, constraint)._paths[SHOWN]]
+def _essential(tree: Topology, found: Support, required: Required) -> Flags:
+    return _kept(tree, np.ones(tree.n_nodes, bool), list(found.paths.values()), required)
+
+
+def _kept(tree: Topology, wanted: Flags, paths: list[Paths], required: Required) -> Flags:
+    """The clades to keep: of the wanted ones that a source cannot tell apart, the smallest."""
+    if required.tree is not None:
+        paths = [*paths, required.support_in(tree).paths[SHOWN]]
         wanted[paths[-1].bottom] = True
     bottom, top, _ = map(np.concatenate, zip(*paths, strict=True))
-    return _needed(tree._parent, wanted, bottom, top)
+    return _needed(tree.parent, wanted, bottom, top)
 
 
 @kernel

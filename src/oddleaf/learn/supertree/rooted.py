@@ -8,22 +8,24 @@ from functools import partial
 
 import numpy as np
 
+from oddleaf.core.named_tree import NamedTree
+from oddleaf.core.scoring import score_of
 from oddleaf.core.sources.gather import Sources
 from oddleaf.core.topology.assemble import assemble, star
-from oddleaf.core.tree import Tree
+from oddleaf.core.topology.topology import Topology
 from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.incidence import Incidence
-from oddleaf.learn.consistent.aho import construct, take_back
-from oddleaf.learn.consistent.constraints import of_forest
+from oddleaf.learn.consistent.aho import construct, still_left_out
+from oddleaf.learn.consistent.constraints import of_joined
 from oddleaf.learn.consistent.required_clades import Required
 from oddleaf.learn.data.payoffs import Evidence, evidence_of, incidence_of
 from oddleaf.learn.data.trees_to_rows import as_rows
 from oddleaf.learn.search.anneal import log_odds
 from oddleaf.learn.search.regraft import CLIMBING_BETA, chain_from, step_budget, sweep, tree_from
 from oddleaf.learn.search.spectral_start import top_down
-from oddleaf.learn.supertree.backbone_start import grow
+from oddleaf.learn.supertree.backbone_start import grow_from_backbone
 from oddleaf.learn.supertree.drop_clades import majority_part
-from oddleaf.parallel.workers import Meter, Workers
+from oddleaf.parallel.workers import Workers
 
 _COOLING = (0.5, 0.75, 1.0, 1.5, 2.5, 5.0)  # times the beta that the first tree suggests
 _CLIMBS = 10
@@ -33,19 +35,19 @@ _SMALL = 5000  # rows
 
 def supertree(
     sources: Sources, required: Required, rng: np.random.Generator, workers: Workers
-) -> Tree:
+) -> Topology:
     """A tree, binary unless there are fans, that shows much of the sources' weight."""
     rows = as_rows(sources, rng)
-    if not rows._weights.any():  # only stars and pairs, which say nothing
-        return star(rows.names)
-    evidence = evidence_of(rows, "odd")
+    if not rows.weights.any():  # only stars and pairs, which say nothing
+        return star(len(rows.names))
+    evidence = evidence_of(rows)
     incidence = incidence_of(evidence.bound_by(required.evidence))
-    heaviest = np.argsort(-sources.forest.mass, kind="stable")
-    backbones: list[Tree | None] = [sources.trees[tree] for tree in np.resize(heaviest, 2)]
+    heaviest = np.argsort(-sources.joined.mass, kind="stable")
+    backbones: list[NamedTree | None] = [sources.trees[tree] for tree in np.resize(heaviest, 2)]
     backbones[1] = _merged(sources) or backbones[1]
     if len(evidence.rows) <= _SMALL:
         backbones += [None] * 6
-    elif sources.rows._weights.sum() > sources.forest.mass.sum():
+    elif sources.rows.weights.sum() > sources.joined.mass.sum():
         backbones[1] = None
     improve = partial(_improve, rows, evidence, incidence, required)
     starts = zip(backbones, rng.spawn(len(backbones)), strict=True)
@@ -53,20 +55,24 @@ def supertree(
     trees = [tree for run in runs for tree in run]
     if evidence.fans:
         # A sample of fans cannot rule out every small clade; the sources themselves can.
-        trees[:0] = [majority_part(t, sources.forest, sources.hard, required.tree) for t in trees]
-    return max(trees, key=lambda tree: tree.score(rows))
+        trees[:0] = [
+            majority_part(t, sources.joined, sources.polytomies_are_fans, required) for t in trees
+        ]
+    return max(trees, key=lambda tree: score_of(tree, rows).accuracy)
 
 
-def _merged(sources: Sources) -> Tree | None:
+def _merged(sources: Sources) -> NamedTree | None:
     """Aho's tree of source trees that fit together, if they hold most of the weight."""
-    traced, mass = of_forest(len(sources.names), sources.forest, sources.hard), sources.forest.mass
-    chosen = ~take_back(traced, np.ones(len(mass), bool), mass, _STEPS_TO_MERGE)
+    traced, mass = (
+        of_joined(len(sources.names), sources.joined, sources.polytomies_are_fans),
+        sources.joined.mass,
+    )
+    chosen = ~still_left_out(traced, np.ones(len(mass), bool), mass, _STEPS_TO_MERGE)
     if chosen.sum() < 2 or mass[chosen].sum() < mass.sum() / 2:
         return None
-    items = np.unique(sources.forest.item[chosen[sources.forest.source]])
-    return assemble(
-        construct(traced.among(chosen).constraints).parent, sources.names.array[items], items
-    )
+    items = np.unique(sources.joined.item[chosen[sources.joined.source]])
+    parent = construct(traced.among(chosen).constraints).parent
+    return NamedTree(assemble(parent, items), sources.names.array[items])
 
 
 def _improve(
@@ -74,28 +80,30 @@ def _improve(
     evidence: Evidence,
     incidence: Incidence,
     required: Required,
-    backbone: Tree | None,
+    backbone: NamedTree | None,
     rng: np.random.Generator,
-    meter: Meter,
-) -> list[Tree]:
+    workers: Workers,
+) -> list[Topology]:
     """A tree before and after annealing, which escapes local optima but can blur a good start."""
     budget = 2 * step_budget(evidence)
     if backbone is None:
-        first = top_down(evidence, rows.names, rng, meter.check)
+        first = top_down(evidence, rng, workers.check)
     else:
-        first = grow(evidence, backbone, rows.names, budget, rng, meter.check)
+        first = grow_from_backbone(evidence, backbone, rows.names, budget, rng, workers.check)
     chain = chain_from(required.impose(first), rng, fans=evidence.fans)
-    warm = max(2, log_odds(1 - first.score(rows), len(rows), 2))
+    warm = max(2, log_odds(1 - score_of(first, rows).accuracy, len(rows), 2))
     for_each = budget // (2 * len(_COOLING))
-    budget -= sweep(chain, incidence, CLIMBING_BETA, rng, for_each, meter.check, climb=True)[0]
-    unheated = tree_from(chain, rows.names)
+    budget -= sweep(chain, incidence, CLIMBING_BETA, rng, for_each, workers.check, climb=True)[0]
+    unheated = tree_from(chain)
     for done, factor in enumerate(_COOLING, 1):
-        budget -= sweep(chain, incidence, factor * warm, rng, for_each, meter.check)[0]
-        meter.done = 0.3 + 0.5 * done / len(_COOLING)
+        budget -= sweep(chain, incidence, factor * warm, rng, for_each, workers.check)[0]
+        workers.report(0.3 + 0.5 * done / len(_COOLING))
     for _ in range(_CLIMBS):
-        spent, gained = sweep(chain, incidence, CLIMBING_BETA, rng, budget, meter.check, climb=True)
+        spent, gained = sweep(
+            chain, incidence, CLIMBING_BETA, rng, budget, workers.check, climb=True
+        )
         budget -= spent
         if gained < 1e-5 * len(evidence.rows):
             break
-    meter.done = 1
-    return [unheated, tree_from(chain, rows.names)]
+    workers.report(1)
+    return [unheated, tree_from(chain)]

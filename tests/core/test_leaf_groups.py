@@ -1,21 +1,23 @@
 import numpy as np
 import pytest
 
-from oddleaf.core import coarse
+from oddleaf.core.sampling import three_different, three_nearby
+from oddleaf.core.topology import leaf_groups
 from oddleaf.kernels.lca import FAN, odd_positions
 from oddleaf.simulate import random_tree
-from oddleaf.simulate.answers import three_different, three_nearby
 from tests.reference import trees as slow
 
 
 def by_groups(tree, rows):
-    return coarse.odd_positions(tree._parent, *tree._layout, tree._index, rows)
+    return leaf_groups.odd_positions(
+        tree.topology.parent, *tree.topology.layout, tree.topology.index, rows
+    )
 
 
 @pytest.mark.parametrize("parts", [2, 3, 5, 128])
 @pytest.mark.parametrize("tree", slow.awkward(3), ids=repr)
 def test_groups_give_the_answers_of_the_definition(tree, parts, monkeypatch):
-    monkeypatch.setattr(coarse, "_PARTS", parts)
+    monkeypatch.setattr(leaf_groups, "_PARTS", parts)
     rows = three_different(tree.n_leaves, 500, np.random.default_rng(0))
     answers, asked = slow.all_answers(tree), tree.names.array[rows].tolist()
     odd = [answers[frozenset(three)] for three in asked]
@@ -28,9 +30,9 @@ def test_groups_give_the_answers_of_the_definition(tree, parts, monkeypatch):
 @pytest.mark.parametrize("n_leaves", [127, 128, 129, 5000])
 def test_groups_agree_with_the_plain_index_on_large_trees(n_leaves, shape, polytomies):
     tree, rng = random_tree(n_leaves, shape, polytomies=polytomies), np.random.default_rng(0)
-    near = tree._leaf_at[three_nearby(np.full(20_000, n_leaves, np.int32), 1, rng)]
+    near = tree.topology.leaf_at[three_nearby(np.full(20_000, n_leaves, np.int32), 1, rng)]
     rows = np.concatenate([near, three_different(n_leaves, 20_000, rng)])
-    assert np.array_equal(by_groups(tree, rows), odd_positions(tree._index, rows))
+    assert np.array_equal(by_groups(tree, rows), odd_positions(tree.topology.index, rows))
 
 
 @pytest.mark.parametrize("names", [range(300), range(299, -1, -1), range(0, 900, 3)], ids=str)

@@ -1,0 +1,55 @@
+"""Values that never change, and `replace`, which makes a changed copy of one."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Immutable:
+    """The base of frozen dataclasses whose arrays are read-only too."""
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """Set some fields. Only constructors, `replace` and pickle call this."""
+        own = vars(self)
+        for name, value in fields.items():
+            own[name] = read_only(value) if isinstance(value, np.ndarray) else value
+
+
+Value = TypeVar("Value", bound=Immutable)
+
+
+def unchecked(cls: type[Value], **fields: Any) -> Value:
+    """An instance made of fields that are right by construction. Arrays are not copied."""
+    value = object.__new__(cls)
+    value.__setstate__(fields)
+    return value
+
+
+def replace(value: Value, **fields: Any) -> Value:
+    """A copy of the same class, with the named fields replaced and all others kept.
+
+    The new fields are not checked, so they must fit those that are kept.
+    """
+    if unknown := fields.keys() - value.__dataclass_fields__.keys():
+        raise TypeError(f"a {type(value).__name__} has no field {min(unknown)}")
+    return unchecked(type(value), **vars(value) | fields)
+
+
+def recast(value: Immutable, cls: type[Value], **fields: Any) -> Value:
+    """An instance of a related class, with the fields that the two share and then these."""
+    shared = {name: own for name, own in vars(value).items() if name in cls.__dataclass_fields__}
+    return unchecked(cls, **shared | fields)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view through which the array cannot be changed.
+
+    Numba compiles a kernel anew for a read-only argument. So a kernel that may be given the rows of
+    some `Triplets` is always given a read-only view, and any other kernel never is.
+    """
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,132 @@
+"""All that a tree file says of one tree: its shape, its names, and the values on its nodes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from oddleaf.core.immutable import Immutable, read_only
+from oddleaf.core.names import Names
+from oddleaf.core.topology import export
+from oddleaf.core.topology.topology import Topology
+from oddleaf.errors import InputError, Location, require_whole
+from oddleaf.kernels.arrays import Floats, Ints, Longs
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class NamedTree(Immutable):
+    """The fields of a `Tree`. They stand apart from its methods of prediction and scoring, because
+    scoring takes source trees as its input."""
+
+    topology: Topology
+    names: Names
+    """The leaves' names, a tuple; leaf i is node i."""
+    lengths: Floats | None = None
+    """The length of the branch above each node, NaN where missing; None if all are."""
+    supports: Floats | None = None
+    """The support of each node's clade, NaN where missing; None if all are."""
+    weight: float = 1.0
+    """How much the tree counts as a source tree."""
+    clade_labels: NDArray[np.object_] | None = None
+    """The name that its file gives each node's clade, or ""."""
+    rooted: bool | None = None
+    """Whether the root is meant as one; None if only the shape can tell."""
+    marked: bool = False
+    """Whether its file states `rooted`, by `[&R]` or `[&U]`."""
+    where: Location = field(default=Location())
+    """The file and line that it was read from."""
+
+    _BRANCH_VALUES: ClassVar[tuple[str, ...]] = ("lengths", "supports")
+    """The fields whose values stay with their branches when the tree is edited."""
+
+    def __init__(
+        self,
+        parent: ArrayLike | Topology,
+        names: Iterable[object] | None = None,
+        *,
+        lengths: ArrayLike | None = None,
+        supports: ArrayLike | None = None,
+        weight: float = 1.0,
+    ) -> None:
+        shape = parent if isinstance(parent, Topology) else Topology.checked(parent)
+        tips = Names.numbered(shape.n_leaves) if names is None else Names.checked(names)
+        if len(tips) != shape.n_leaves:
+            raise InputError(f"the tree has {shape.n_leaves} leaves but {len(tips)} names")
+        if not 0 <= weight < np.inf:
+            raise InputError(f"a tree's weight must be finite and not negative, not {weight}")
+        self.__setstate__(
+            {
+                "topology": shape,
+                "names": tips,
+                "lengths": one_per_node("lengths", lengths, shape.n_nodes),
+                "supports": one_per_node("supports", supports, shape.n_nodes),
+                "weight": float(weight),
+            }
+        )
+
+    @property
+    def parent(self) -> Ints:
+        """Each node's parent; -1 for the root, which is last."""
+        return read_only(self.topology.parent)
+
+    @property
+    def n_leaves(self) -> int:
+        """The number of leaves."""
+        return len(self.names)
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether every inner node has two children."""
+        return self.topology.is_binary
+
+    def to_newick(self) -> str:
+        """Newick text, with the lengths, supports, clade names and marks that the tree has."""
+        rooting = f"[&{'R' if self.rooted else 'U'}] " if self.marked else ""
+        weight = "" if self.weight == 1 else f"[&W {self.weight!r}] "
+        values = self.lengths, self.supports, self.clade_labels
+        return rooting + weight + export.newick(self.topology, self.names, *values)
+
+    def to_linkage(self) -> Floats:
+        """A SciPy linkage matrix in which observation i is `names[i]`.
+
+        A node's height is its longest path to a leaf if all branches have lengths, and otherwise
+        its number of leaves less one. A polytomy becomes several merges at one height.
+        """
+        return export.linkage(self.topology, self.lengths)
+
+    def cut(self, clusters: int, min_size: int = 1) -> Longs:
+        """A cluster, from 0, for each of `names`: the tree less the last merges of `to_linkage`.
+
+        Fitted trees often part with single items first. A split that leaves fewer than `min_size`
+        items on a side makes no cluster, and such items get -1 if they lie between clusters.
+
+        >>> from oddleaf import Tree
+        >>> Tree([4, 4, 5, 5, 6, 6, -1]).cut(2).tolist()
+        [0, 0, 1, 1]
+        """
+        require_whole("the number of clusters", clusters, 1, self.n_leaves)
+        require_whole("the least size", min_size, 1, self.n_leaves)
+        if clusters == 1:
+            return np.zeros(self.n_leaves, np.int64)
+        return export.flat_clusters(self.to_linkage(), clusters, min_size)
+
+    def __repr__(self) -> str:
+        shown = self.to_newick() if self.n_leaves <= 12 else f"{self.n_leaves:,} leaves"
+        return f"<{type(self).__name__}: {shown}>"
+
+
+def is_unrooted(tree: NamedTree) -> bool:
+    """Whether the tree is known to be unrooted, or else looks it."""
+    return tree.topology.looks_unrooted if tree.rooted is None else not tree.rooted
+
+
+def one_per_node(what: str, values: ArrayLike | None, n_nodes: int) -> Floats | None:
+    """A caller's numbers for the nodes, checked and copied; None if all are missing."""
+    if values is None:
+        return None
+    array = np.array(values, np.float64)
+    if array.shape != (n_nodes,) or np.isinf(array).any():
+        raise InputError(f"{what} needs a finite number or NaN for each of the {n_nodes} nodes")
+    return None if np.isnan(array).all() else array

@@ -1,0 +1,54 @@
+"""Finding the rows that ask the same question."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddleaf.core.kinds import KINDS, ODD, Kind
+from oddleaf.core.triplets import Triplets
+from oddleaf.kernels.arrays import Floats, Ints, Longs
+from oddleaf.kernels.lca import FAN
+
+
+class Questions(NamedTuple):
+    """The different questions among some rows, in dictionary order."""
+
+    asked: Ints
+    """Each question's three items: any anchor, and then the others in rising order."""
+    number: Longs
+    """For each row, the place of its question in `asked`."""
+
+
+def distinct_questions(rows: Ints, kind: Kind = ODD) -> Questions:
+    """Number the questions, in O(m log m). By default two rows ask the same question if they hold
+    the same three items; for anchored questions they must also share the anchor."""
+    ordered = rows.copy()
+    ordered[:, kind.anchors :].sort(axis=1)
+    n_items = int(rows.max(initial=0)) + 1
+    pairs = ordered[:, 0] * np.int64(n_items) + ordered[:, 1]
+    if n_items**3 >= 2**63:  # three items would not fit one integer
+        pairs = np.unique(pairs, return_inverse=True)[1]
+    codes, number = np.unique(pairs * n_items + ordered[:, 2], return_inverse=True)
+    asked = np.empty((len(codes), 3), np.int32)
+    asked[number] = ordered
+    return Questions(asked, number)
+
+
+def question_numbers(answers: Triplets) -> Longs:
+    """For each row, a number from 0 that the rows about the same three items share."""
+    return distinct_questions(answers.rows).number
+
+
+def questions_and_choices(answers: Triplets) -> tuple[Questions, Longs]:
+    """The questions as their kind asks them, and for each row the position in its question of the
+    item that it leaves out, or `FAN`."""
+    questions = distinct_questions(answers.rows, KINDS[answers.kind])
+    left_out = (questions.asked[questions.number] == answers.rows[:, 2:]).argmax(axis=1)
+    return questions, np.where(answers.fans, FAN, left_out)
+
+
+def tally_answers(answers: Triplets) -> tuple[Ints, Floats]:
+    """The different questions, and for each the weight of each odd position and of a fan."""
+    (asked, number), choice = questions_and_choices(answers)
+    totals = np.bincount(4 * number + choice, answers.weights, 4 * len(asked))
+    return asked, totals.astype(np.float64).reshape(-1, 4)

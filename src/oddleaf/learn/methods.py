@@ -1,0 +1,76 @@
+"""The table of methods that `fit` chooses from."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddleaf.core.fitted import FittedTree, with_supports
+from oddleaf.core.posterior import AGREEING, Posterior
+from oddleaf.core.sources.gather import Sources
+from oddleaf.errors import note
+from oddleaf.learn import one_tree
+from oddleaf.learn.build import try_to_build
+from oddleaf.learn.data.checked_input import Options
+from oddleaf.parallel.workers import Workers
+
+
+class Method(NamedTuple):
+    run: Callable[[Options, Sources, np.random.Generator, Workers], FittedTree]
+    """It must pickle, since the bootstrap may send it to a cluster."""
+    accepts: frozenset[str] = frozenset()
+    """The options of `fit` that go with it: fields of `Options`, and "bootstrap"."""
+    takes_trees: bool = True
+    """Whether it learns from source trees as well as from answers."""
+    refit_by: str | None = None
+    """A cheaper method that stands in for it in the bootstrap."""
+    attach_supports: Callable[[Any], FittedTree] | None = None
+    """Gives the model its supports where the bootstrap does not."""
+
+
+# These two import their learners when they run, since SciPy takes longer to load than a small fit.
+def _forest(_: Options, sources: Sources, rng: np.random.Generator, workers: Workers) -> FittedTree:
+    from oddleaf.learn.forest.training import forest
+
+    if sources.has_fans:
+        note("a forest never answers with a fan; each fan counts as a third for every pair")
+    return forest(sources.rows, rng, workers)
+
+
+def _posterior(
+    options: Options, sources: Sources, rng: np.random.Generator, workers: Workers
+) -> FittedTree:
+    from oddleaf.learn.search.posterior import posterior
+
+    return posterior(sources.rows, try_to_build(sources), options.samples, rng, workers)
+
+
+def _with_posterior_supports(model: Posterior) -> Posterior:
+    if model.disagreement > AGREEING:
+        note(
+            f"the chains disagree ({model.disagreement:.2f} times as much as the samples of "
+            "one), so probabilities and supports are too sure; where answers are far from any "
+            "tree, prefer the bootstrap for supports and the forest for probabilities"
+        )
+    return with_supports(model, "posterior", model.members)
+
+
+_SHAPING = frozenset({"constraint", "supported_only"})
+_USUAL = _SHAPING | {"bootstrap"}
+
+METHODS = {
+    "auto": Method(one_tree.build_or_search, _USUAL),
+    "build": Method(one_tree.build_or_refuse, _SHAPING),
+    "exact": Method(partial(one_tree.tolerant, "exact", one_tree.by_exact), _USUAL),
+    "forest": Method(_forest, takes_trees=False),
+    "mincut": Method(partial(one_tree.tolerant, "mincut", one_tree.by_mincut), _USUAL),
+    "posterior": Method(
+        _posterior,
+        frozenset({"samples", "bootstrap"}),
+        takes_trees=False,
+        refit_by="auto",
+        attach_supports=_with_posterior_supports,
+    ),
+    "search": Method(partial(one_tree.tolerant, "search", one_tree.by_search), _USUAL),
+}
