@@ -1,6 +1,7 @@
 """The default fit and prediction on large simulated inputs. `--largest` adds a million items."""
 
 import sys
+from unittest.mock import patch
 
 import numpy as np
 from common import finish, in_fresh_process, peak_gigabytes, row, table, target, timed
@@ -74,12 +75,22 @@ def predicted(n_items, shape):
     ours, gather = (
         timed(run, 5)[1] for run in (lambda: tree.predict(questions), lambda: values[questions])
     )
-    row(f"{n_items:,}", shape, f"{ours:.3f}", f"{gather:.3f}", f"{ours / gather:.1f}")
+    with patch("oddleaf.core.topology.leaf_groups.pays_off", return_value=False):
+        plain = timed(lambda: tree.predict(questions), 5)[1]
+    row(
+        f"{n_items:,}",
+        shape,
+        f"{ours:.3f}",
+        f"{gather:.3f}",
+        f"{ours / gather:.1f}",
+        f"{plain:.3f}",
+    )
+    target(f"the table of leaf groups gains 20%, {shape}, n = {n_items}", plain > 1.2 * ours)
     target(f"prediction within 5 gathers, {shape}, n = {n_items}", ours <= 5 * gather)
 
 
 if __name__ == "__main__":
-    table("Items", "Shape", "`predict`", "Gather", "Ratio")
+    table("Items", "Shape", "`predict`", "Gather", "Ratio", "Without the table")
     for case in ((10**3, "yule"), (10**5, "yule"), (10**5, "ladder"), (10**6, "yule")):
         predicted(*case)
     fits()
