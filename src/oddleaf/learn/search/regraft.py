@@ -22,13 +22,11 @@ from oddleaf.kernels.incidence import Incidence
 from oddleaf.kernels.jit import lean_kernel
 from oddleaf.kernels.lca import meet_pairs
 from oddleaf.kernels.movable import Movable, graft, list_members, movable, prune
-from oddleaf.kernels.prefetch import prefetch
 from oddleaf.learn.data.payoffs import Evidence
 
 CLIMBING_BETA = 1e4
 """So cold that the prior only chooses among the best places."""
 _STEPS_PER_CALL = 10**7
-_CACHED_NODES = 50_000  # the keys of more nodes do not stay in the processor's cache
 
 
 class Chain(NamedTuple):
@@ -195,12 +193,6 @@ def _add_gains(chain: Chain, incidence: Incidence, top: int) -> int:
     root, steps = np.uint32(child[-1, 0]), n_members
     for position in range(0, n_members, 2):
         leaf = tree.members[position]
-        if len(key) > _CACHED_NODES:
-            for entry in range(
-                np.uint64(incidence.start[leaf]), np.uint64(incidence.start[leaf + 1])
-            ):
-                prefetch(key, others[entry, 0])
-                prefetch(key, others[entry, 1])
         for entry in range(np.uint64(incidence.start[leaf]), np.uint64(incidence.start[leaf + 1])):
             first, second = key[np.uint32(others[entry, 0])], key[np.uint32(others[entry, 1])]
             steps += 4
