@@ -1,99 +1,103 @@
-"""The decorators that compile kernels, with a disk cache that cannot go stale."""
+"""The decorators that turn a function into a kernel: machine code that runs without the GIL.
 
-import hashlib
+Numba compiles a kernel at its first call, and later processes load the result from a disk cache.
+A kernel may call only the kernels of its own file and of `kernels/`, because an edit to any other
+file does not renew its cache.
+"""
+
+import inspect
 import logging
+import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import update_wrapper
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
-from numba import types
-from numba.core.caching import FunctionCache, NullCache
-from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
+from numba.extending import overload
+
+from oddleaf.kernels.cache import CacheEntry
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
-_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
+_OPENING = threading.Lock()  # Threads must share a dispatcher, or each would compile the kernel.
 _LOG = logging.getLogger("oddleaf.kernels")
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba watches only a kernel's own file, though callees from here are compiled into it."""
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return (*super()._index_key(signature, codegen), _DIGEST, numba.config.BOUNDSCHECK)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import all that its compiler needs, which takes longer than a small fit.
-        rtsys.initialize(context)
-        with suppress(OSError):
-            if (compiled := self._load_overload(signature, context)) is not None:
-                return compiled
-        _LOG.info("compiling for this machine; later runs load the result and start at once")
-        return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs only the cache
-            super().save_overload(signature, compiled)
-
-
-class _NoCache(NullCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> None:
-        _LOG.info("compiling; to do that only once, set NUMBA_CACHE_DIR to a folder you can write")
-
-
-class _Callee(CPUDispatcher):  # type: ignore[misc]
-    """A kernel as other kernels call it."""
-
-    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        """Else each constant and each width of integer would compile a version of its own."""
-        plain = map(types.unliteral, arguments)
-        widened = [types.int64 if given in types.signed_domain else given for given in plain]
-        return super().get_call_template(widened, keywords)
-
-
-class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    """A kernel as Python calls it. Other kernels get a version without the code that unpacks
-    Python's arguments, which takes longer to compile than a short kernel does."""
-
-    @cached_property
-    def _callee(self) -> _Callee:
-        return _Callee(self.py_func, {}, self.targetoptions | {"no_cpython_wrapper": True})
-
-    @property
-    def _numba_type_(self) -> Any:
-        return types.Dispatcher(self._callee)
-
-
-def _compile(function: Function, **options: Any) -> Function:
-    if numba.config.DISABLE_JIT:
-        return function
-    options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher = _Kernel(function, {}, options)
-    try:
-        dispatcher._cache = _Cache(function)
-    except RuntimeError:  # no cache folder is writable
-        dispatcher._cache = _NoCache()
-    return dispatcher
+_COMPILING = "compiling for this machine; later runs load the result and start at once"
+_NO_CACHE = "compiling; to do that only once, set NUMBA_CACHE_DIR to a folder you can write"
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call. A kernel may call only kernels of its own file and of `kernels/`."""
-    return _compile(function, _nrt=True)
+    """Make a kernel that may allocate arrays and return them."""
+    return _make_kernel(function, _nrt=True)
 
 
 def lean_kernel(function: Function) -> Function:
-    """A kernel that allocates nothing, compiled without reference counting.
+    """Make a kernel that allocates nothing, and so need not count references to its arrays.
 
     Counting is atomic, so it would dominate a short call, above all on arrays that threads share.
     """
-    return _compile(function, _nrt=False)
+    return _make_kernel(function, _nrt=False)
 
 
 def numeric_kernel(function: Function) -> Function:
-    """A lean kernel whose sums may be regrouped, so that they use the processor's vectors."""
-    return _compile(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
+    """Make a lean kernel whose sums may be reordered to use the processor's vector instructions."""
+    return _make_kernel(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _make_kernel(function: Function, **options: Any) -> Function:
+    if numba.config.DISABLE_JIT:
+        return function
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    made = _Kernel(function, options)
+    # Other kernels call a version without the code that unpacks Python's arguments, which takes
+    # longer to compile than a short kernel does. It is cached as a part of its callers.
+    overload(made, jit_options=options, strict=False)(lambda *_, **__: function)
+    return cast(Function, made)
+
+
+class _Kernel:
+    """A kernel as Python calls it. It does not touch the cache before its first call."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        update_wrapper(self, function)
+        self.py_func, self._options = function, options
+        self.signatures: list[Any] = []
+        """The types of arguments for which this process has machine code."""
+        self._dispatcher: Any = None
+        self._entry = CacheEntry(Path(inspect.getfile(function)), function.__name__)
+        function.__qualname__ = self._entry.name
+
+    def __reduce__(self) -> str:
+        """Pickle by name, as a function does."""
+        return self.py_func.__name__
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if self._dispatcher is None:
+            with _OPENING:
+                self._dispatcher = self._dispatcher or self._open()
+        dispatcher = self._dispatcher
+        try:
+            result = dispatcher(*arguments, **keywords)
+        except OSError:
+            # Numba compiled the kernel but could not save it, as on a full disk. The kernel has
+            # not run yet, and the second call finds its code in memory.
+            return dispatcher(*arguments, **keywords)
+        if len(dispatcher.signatures) > len(self.signatures):
+            self.signatures = dispatcher.signatures
+            if dispatcher.stats.cache_path and dispatcher.stats.cache_misses:
+                _LOG.info(_COMPILING)
+                with suppress(OSError):
+                    self._entry.seal(Path(dispatcher.stats.cache_path))
+        return result
+
+    def _open(self) -> Any:
+        """Return Numba's dispatcher for the kernel, with a verified cache or else with none."""
+        try:
+            dispatcher = numba.njit(cache=True, **self._options)(self.py_func)
+            if not self._entry.verify(Path(dispatcher.stats.cache_path)):
+                _LOG.info(_COMPILING)
+            return dispatcher
+        except (OSError, RuntimeError):  # Numba raises the latter if it can write to no folder.
+            _LOG.info(_NO_CACHE)
+            return numba.njit(**self._options)(self.py_func)

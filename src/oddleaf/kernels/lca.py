@@ -4,10 +4,11 @@ Parents are numbered after their children, so two leaves meet at the highest-num
 the meeting points of the neighbours between them: a range maximum, kept in a sparse table.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
+from numba import types
+from numba.extending import intrinsic
 
 from oddleaf.kernels.arrays import Codes, Ints, Singles
 from oddleaf.kernels.jit import kernel, lean_kernel
@@ -35,10 +36,21 @@ def index_tree(parent: Ints, size: Ints, start: Ints) -> LcaIndex:
     return LcaIndex(start[:n_leaves].copy(), table)
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _leading_zeros(_: Any, number: Any) -> Any:
+    """In a kernel, count the zero bits above the highest one of an int64, in one instruction."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zero_is_undefined = context.get_constant(types.boolean, False)
+        return builder.ctlz(arguments[0], zero_is_undefined)
+
+    return types.int64(types.int64), generate
+
+
 @lean_kernel
 def meet_ranks(table: Ints, low: int, high: int) -> int:
     """The lowest common ancestor of the leaves of ranks `low` < `high`."""
-    level = 63 - leading_zeros(np.int64(high - low))
+    level = 63 - _leading_zeros(high - low)
     return max(table[level, low], table[level, high - (1 << level)])
 
 
