@@ -1,4 +1,8 @@
-"""The array types that kernels take. Each is contiguous and writable, so a kernel compiles once."""
+"""The array types that kernels take.
+
+Pass contiguous, writable arrays of exactly these types: for any other, Numba compiles the kernel
+once more.
+"""
 
 from typing import TypeAlias
 

@@ -1,8 +1,10 @@
-"""Connectivity as edges are deleted, at amortised O(log² n) each (Holm, de Lichtenberg and Thorup).
+"""Tells whether deleting an edge disconnects a graph, in amortised O(log² n) a deletion.
 
-Every edge has a level, and forest i spans the edges of level i and up. When a forest edge goes, its
-smaller side is searched for a replacement, and the edges tried in vain rise a level. A tree of
-forest i has at most n / 2**i vertices, so an edge rises at most log n times.
+The method is that of Holm, de Lichtenberg and Thorup. Every edge has a level, and forest i is a
+spanning forest of the edges of level i and up, held as Euler tours. An edge in no forest is called
+spare. When a forest edge is deleted, the smaller of the two trees that it leaves is searched for a
+spare edge that rejoins them, and the edges tried in vain rise a level. A tree of forest i has at
+most n / 2**i vertices, so an edge rises at most log n times.
 """
 
 from typing import NamedTuple
@@ -25,24 +27,28 @@ from oddleaf.kernels.tours import (
     splay,
 )
 
-# An edge's row: its ends; for each end the next and the previous entry in that vertex's list of
-# spare edges; its level; and its first node if it is in the forest. An entry is 2 * edge + end.
+# These are columns of `Graph.edges`, after the two that hold the edge's ends. At each level a
+# vertex has a linked list of its spare edges, whose entries are numbered 2 * edge + end. `_NEXT`
+# and `_PREVIOUS` are the links, with a column for each end. `_ARC` is the first of the edge's two
+# nodes in forest 0, or 0 for a spare edge.
 _NEXT, _PREVIOUS, _LEVEL, _ARC = 2, 4, 6, 7
+# These marks on nodes say that a vertex may have spare edges, or an edge is in no higher forest.
 _HAS_SPARE, _OWN_LEVEL = 1, 2
-_TRIES = 8
+_TRIES = 8  # So many spare edges are tried before any edge is raised.
 
 
 class Graph(NamedTuple):
-    """Vertex v is node v + 1 in the lowest forest."""
+    """A graph with its spanning forests."""
 
     nodes: Ints
+    """The nodes of all tours, as `tours` describes them. In forest 0, vertex v is node v + 1."""
     edges: Ints
     pool: Longs
-    """The first unused node, and the first of the freed pairs."""
+    """The first node never used, and the head of a list of the node pairs that deletions freed."""
 
 
 def unlinked_graph(n_vertices: int, pairs: Ints) -> Graph:
-    """A graph whose edges are yet to be passed to `insert`."""
+    """Return a graph with an edge for each of `pairs`. An edge counts once `insert` adds it."""
     nodes = np.zeros((n_vertices + 1, 8), np.int32)
     nodes[1:, OWNER], nodes[1:, VERTICES], nodes[:, EDGES] = np.arange(n_vertices), 1, -1
     edges = np.zeros((len(pairs), 8), np.int32)
@@ -51,7 +57,7 @@ def unlinked_graph(n_vertices: int, pairs: Ints) -> Graph:
 
 
 def with_room(graph: Graph, n_vertices: int) -> Graph:
-    """The graph, grown if `has_room` is false."""
+    """Return the graph, with a larger array of nodes if `has_room` is false."""
     if has_room(graph, n_vertices):
         return graph
     nodes = np.empty((graph.pool[0] + 6 * n_vertices + 256, 8), np.int32)
@@ -61,7 +67,7 @@ def with_room(graph: Graph, n_vertices: int) -> Graph:
 
 @lean_kernel
 def has_room(graph: Graph, n_vertices: int) -> bool:
-    """Whether there are nodes enough for any one deletion, or for inserting all edges."""
+    """Return whether enough nodes are free for any one deletion, or for inserting all edges."""
     return graph.pool[0] + 3 * n_vertices + 128 < len(graph.nodes)
 
 
@@ -75,7 +81,7 @@ def _new_node(graph: Graph, node: int, owner: int) -> None:
 
 @lean_kernel
 def _end_at(graph: Graph, edge: int, end: int, level: int) -> int:
-    """The node of one end of an edge in a forest, made on first use."""
+    """Return the node of one end of an edge in the forest of `level`, making it if need be."""
     node = graph.edges[edge, end] + 1
     for _ in range(level):
         if not graph.nodes[node, NEXT_LEVEL]:
@@ -104,7 +110,7 @@ def _link_at(graph: Graph, edge: int, level: int) -> int:
 
 @lean_kernel
 def insert(graph: Graph, edge: int, into_forest: bool) -> None:
-    """Add an edge at its level: to the forests if it joins two trees, else as a spare."""
+    """Add an edge at its level. `into_forest` must say whether its ends are in different trees."""
     nodes, edges, level = graph.nodes, graph.edges, graph.edges[edge, _LEVEL]
     if into_forest:
         arc = edges[edge, _ARC] = _link_at(graph, edge, 0)
@@ -124,7 +130,10 @@ def insert(graph: Graph, edge: int, into_forest: bool) -> None:
 
 @lean_kernel
 def _unlist(graph: Graph, edge: int) -> None:
-    """Take a spare edge off its lists. Their marks are cleared when a search finds them empty."""
+    """Take a spare edge off the lists of its two ends.
+
+    A vertex keeps its `_HAS_SPARE` mark until a search finds its list empty.
+    """
     edges = graph.edges
     for end in range(2):
         after, before = edges[edge, _NEXT + end], edges[edge, _PREVIOUS + end]
@@ -138,7 +147,7 @@ def _unlist(graph: Graph, edge: int) -> None:
 
 @lean_kernel
 def delete(graph: Graph, edge: int) -> int:
-    """Remove an edge. If that parts its ends, return a node of the smaller side, else 0."""
+    """Remove an edge. If that disconnects its ends, return a node of the smaller side, else 0."""
     nodes, arc = graph.nodes, graph.edges[edge, _ARC]
     if not arc:
         _unlist(graph, edge)
@@ -164,7 +173,7 @@ def delete(graph: Graph, edge: int) -> int:
 
 @lean_kernel
 def _find_replacement(graph: Graph, side: int, level: int) -> int:
-    """A spare edge of this level that leaves the side's tree, or -1."""
+    """Return a spare edge of this level that leaves the tree of node `side`, or -1 if none does."""
     nodes, edges, raised = graph.nodes, graph.edges, False
     while True:
         node = find_marked(nodes, side, _HAS_SPARE)
@@ -183,7 +192,8 @@ def _find_replacement(graph: Graph, side: int, level: int) -> int:
                 edges[edge, _LEVEL] += 1
                 insert(graph, edge, False)
             elif entry < 0 or tries == _TRIES:
-                # A few free tries usually succeed (Iyer et al. 2001). Now the search must be paid.
+                # One of the first few tries usually succeeds (Iyer et al. 2001). From here on each
+                # edge tried in vain must rise, which bounds the cost, so the tree rises first.
                 _raise_tree(graph, side, level)
                 raised = True
                 break
@@ -191,6 +201,7 @@ def _find_replacement(graph: Graph, side: int, level: int) -> int:
 
 @lean_kernel
 def _raise_tree(graph: Graph, side: int, level: int) -> None:
+    """Raise by one level the forest edges of this level in the tree of node `side`."""
     while True:
         arc = find_marked(graph.nodes, side, _OWN_LEVEL)
         if not arc:

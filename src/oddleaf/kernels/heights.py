@@ -1,4 +1,4 @@
-"""Distances from each node to the leaves, and to the root."""
+"""The heights and depths of nodes, in a parent array where parents follow their children."""
 
 import numpy as np
 
@@ -8,7 +8,10 @@ from oddleaf.kernels.jit import kernel
 
 @kernel
 def longest_paths(parent: Ints, lengths: Floats) -> Floats:
-    """Each node's longest path to a leaf, given the length of the branch above each. O(n)."""
+    """Return the length of each node's longest path down to a leaf, in O(n).
+
+    `lengths[node]` is the length of the branch above the node.
+    """
     height = np.zeros(len(parent))
     for node in range(len(parent) - 1):
         height[parent[node]] = max(height[parent[node]], height[node] + lengths[node])
@@ -17,7 +20,7 @@ def longest_paths(parent: Ints, lengths: Floats) -> Floats:
 
 @kernel
 def depths(parent: Ints) -> Floats:
-    """Each node's number of ancestors. O(n)."""
+    """Return each node's number of ancestors, in O(n)."""
     depth = np.zeros(len(parent))
     for node in range(len(parent) - 2, -1, -1):
         depth[node] = depth[parent[node]] + 1

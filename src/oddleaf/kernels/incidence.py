@@ -1,4 +1,8 @@
-"""Rows listed under each of their items, with what the item earns by where it stands."""
+"""An index from each item to the rows of answers that mention it.
+
+A row has three items and a payoff for each, which a tree earns if it makes that item the odd one
+out. When the search moves an item, only the payoffs of that item's rows can change.
+"""
 
 from typing import NamedTuple
 
@@ -7,20 +11,24 @@ from oddleaf.kernels.jit import lean_kernel
 
 
 class Incidence(NamedTuple):
-    """Each item's rows: entries `start[item]` up to `start[item + 1]`."""
+    """One entry for each item of each row, grouped by item."""
 
     start: Longs
+    """An item's entries begin at `start[item]` and end before `start[item + 1]`."""
     others: Ints
-    """The row's other two items."""
+    """For each entry, the row's other two items."""
     gains: Singles
-    """What joining each of them earns, over being the odd one."""
+    """How much more the tree earns if the item pairs with each of those two than if it is odd."""
     own: Singles
-    """What being the odd one earns, over a fan; empty unless the tree may have polytomies."""
+    """How much more the tree earns if the item is odd than if all three meet at one node.
+
+    This is empty unless the tree may have polytomies.
+    """
 
 
 @lean_kernel
 def enter_rows(incidence: Incidence, used: Longs, rows: Ints, payoffs: Singles) -> None:
-    """List more rows, after the entries of each item that are `used`."""
+    """Add rows to the index. `used[item]` counts the item's filled entries, and is updated."""
     for row in range(len(rows)):
         for own in range(3):
             item, first, second = rows[row, own], (own + 1) % 3, (own + 2) % 3

@@ -1,4 +1,4 @@
-"""Sizes and left-to-right order of a parent array in which parents follow their children."""
+"""Puts the leaves of a tree in left-to-right order, so that each clade is a range of ranks."""
 
 import numpy as np
 
@@ -8,10 +8,11 @@ from oddleaf.kernels.jit import kernel
 
 @kernel
 def lay_out(parent: Ints, n_leaves: int) -> tuple[Ints, Ints]:
-    """For each node, its number of leaves and the rank of its leftmost leaf. O(n).
+    """Return each node's number of leaves and the rank of its leftmost leaf, in O(n).
 
-    Siblings stand in the order of their lowest-numbered leaves, so the layout does not depend on
-    how inner nodes are numbered.
+    Leaves must come first in `parent`, and each parent after its children. Siblings stand in the
+    order of their lowest-numbered leaves, so the layout does not depend on how inner nodes are
+    numbered.
     """
     size = np.zeros(len(parent), np.int32)
     start = np.empty(len(parent), np.int32)

@@ -1,7 +1,8 @@
 """Lowest common ancestors of leaves in constant time, after Bender and Farach-Colton.
 
-Parents are numbered after their children, so two leaves meet at the highest-numbered node among
-the meeting points of the neighbours between them: a range maximum, kept in a sparse table.
+Put the leaves in left-to-right order, and note the node where each leaf meets the next. Parents are
+numbered after their children, so any two leaves meet at the highest-numbered of the nodes noted
+between them. A sparse table gives the maximum of such a range in two look-ups.
 """
 
 from typing import Any, NamedTuple
@@ -18,6 +19,8 @@ FAN = 3
 
 
 class LcaIndex(NamedTuple):
+    """The tables from which the lowest common ancestor (LCA) of two leaves is read."""
+
     rank: Ints
     """Each leaf's place from left to right."""
     table: Ints
@@ -25,7 +28,7 @@ class LcaIndex(NamedTuple):
 
 
 def index_tree(parent: Ints, size: Ints, start: Ints) -> LcaIndex:
-    """Index a laid-out tree in O(n log n) time and memory."""
+    """Index a tree in O(n log n) time and memory. `size` and `start` come from `lay_out`."""
     n_leaves = int(size[-1])
     table = np.zeros((max(1, (n_leaves - 1).bit_length()), n_leaves), np.int32)
     later = np.flatnonzero(start[:-1] > start[parent[:-1]])
@@ -49,14 +52,14 @@ def _leading_zeros(_: Any, number: Any) -> Any:
 
 @lean_kernel
 def meet_ranks(table: Ints, low: int, high: int) -> int:
-    """The lowest common ancestor of the leaves of ranks `low` < `high`."""
+    """Return the lowest common ancestor of the leaves of ranks `low` < `high`."""
     level = 63 - _leading_zeros(high - low)
     return max(table[level, low], table[level, high - (1 << level)])
 
 
 @lean_kernel
 def odd_position(index: LcaIndex, a: int, b: int, c: int) -> int:
-    """Which of three different leaves joins last: 0, 1, 2 or `FAN`."""
+    """Return which of three different leaves is the odd one out: 0, 1 or 2, or `FAN` if none is."""
     rank_a, rank_b, rank_c = index.rank[a], index.rank[b], index.rank[c]
     low, high = min(rank_a, rank_b, rank_c), max(rank_a, rank_b, rank_c)
     middle = rank_a + rank_b + rank_c - low - high
@@ -69,7 +72,7 @@ def odd_position(index: LcaIndex, a: int, b: int, c: int) -> int:
 
 @kernel
 def odd_positions(index: LcaIndex, rows: Ints) -> Codes:
-    """`odd_position` of every row."""
+    """Return the `odd_position` of each row of three leaves."""
     positions = np.empty(len(rows), np.int8)
     for row in range(len(rows)):
         positions[row] = odd_position(index, rows[row, 0], rows[row, 1], rows[row, 2])
@@ -78,14 +81,14 @@ def odd_positions(index: LcaIndex, rows: Ints) -> Codes:
 
 @lean_kernel
 def add_votes(index: LcaIndex, rows: Ints, votes: Singles) -> None:
-    """Add 1 to each row's column `odd_position`."""
+    """Add the tree's vote on each row of three leaves: 1 in the column of its `odd_position`."""
     for row in range(len(rows)):
         votes[row, odd_position(index, rows[row, 0], rows[row, 1], rows[row, 2])] += 1
 
 
 @kernel
 def meet_pairs(index: LcaIndex, pairs: Ints) -> Ints:
-    """The lowest common ancestor of each pair of leaves."""
+    """Return the lowest common ancestor of each pair of leaves."""
     nodes = np.empty(len(pairs), np.int32)
     for row in range(len(pairs)):
         first, second = index.rank[pairs[row, 0]], index.rank[pairs[row, 1]]

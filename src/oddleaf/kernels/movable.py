@@ -1,6 +1,8 @@
-"""A binary tree whose subtrees can be moved.
+"""A binary tree whose subtrees can be cut off and attached elsewhere.
 
-Nodes carry keys in left-to-right order, so it is a search tree: a leaf is found from the root.
+Each node has a key, and the keys increase from left to right, as in a search tree. So comparing
+keys leads from the root to any leaf, or to the node where two leaves meet. Keys are spaced widely,
+so that a move usually changes only those of the moved subtree.
 """
 
 from typing import NamedTuple
@@ -14,20 +16,28 @@ KEY_RANGE = 1 << 62
 
 
 class Movable(NamedTuple):
-    """The last node is a stem, whose first child is the root."""
+    """The tree's arrays, indexed by node.
+
+    The last node is an extra one above the root, so that the root too has a parent. The root is its
+    first child.
+    """
 
     parent: Ints
     child: Ints
+    """Each node's left and right child; a leaf has -1 for both."""
     size: Ints
+    """The number of leaves under each node."""
     flat: Flags
-    """Whether the branch above a node is collapsed; that is how a polytomy is held."""
+    """Whether the branch above a node is collapsed. Nodes so joined stand for one polytomy."""
     key: Longs
     stack: Ints
+    """Working space for `list_members`."""
     members: Ints
+    """The nodes that `list_members` listed last."""
 
 
 def movable(parent: Ints, size: Ints, flat: Flags) -> Movable:
-    """A changeable copy of a binary tree's arrays."""
+    """Return a changeable copy of a binary tree's arrays."""
     stem = len(parent)
     child = np.full((stem + 1, 2), -1, np.int32)
     child[size[-1] : stem] = np.argsort(parent[:-1], kind="stable").reshape(-1, 2)
@@ -64,7 +74,10 @@ def _resize_above(tree: Movable, node: int, change: int) -> int:
 
 @lean_kernel
 def prune(tree: Movable, node: int, sibling: int) -> int:
-    """Take a subtree and its parent out. Like `graft`, it returns the steps that it took."""
+    """Cut off the subtree under `node` along with its parent, whose place `sibling` takes.
+
+    Returns the number of steps taken, which callers count against their budget of work.
+    """
     tree.flat[sibling] &= tree.flat[tree.parent[node]]
     _replace(tree, tree.parent[node], sibling)
     return _resize_above(tree, sibling, -tree.size[node])
@@ -72,7 +85,10 @@ def prune(tree: Movable, node: int, sibling: int) -> int:
 
 @lean_kernel
 def list_members(tree: Movable, top: int) -> int:
-    """Fill `members` with the nodes under `top`; leaves stand at the even positions."""
+    """Write the nodes of the subtree under `top` into `tree.members`, and return their number.
+
+    They are listed from left to right, so the leaves stand at the even positions.
+    """
     node, depth, listed = top, 0, 0
     while True:
         while tree.child[node, 0] >= 0:
@@ -97,7 +113,11 @@ def spread_keys(tree: Movable, top: int, low: int, high: int) -> None:
 
 @lean_kernel
 def graft(tree: Movable, node: int, place: int, elsewhere: bool) -> int:
-    """Hang the subtree beside `place`, reusing its old parent so that node numbers persist."""
+    """Attach a pruned subtree as the sibling of `place`, and return the steps taken.
+
+    The subtree's old parent joins the two, so no node changes its number. `elsewhere` may be false
+    only if the subtree goes back to where it was, in which case it keeps its keys.
+    """
     joint = tree.parent[node]
     _replace(tree, place, joint)
     tree.parent[place] = joint
@@ -111,7 +131,10 @@ def graft(tree: Movable, node: int, place: int, elsewhere: bool) -> int:
 
 @lean_kernel
 def _fit_keys(tree: Movable, joint: int) -> int:
-    """Key a new node and its left subtree into the gap before its right one."""
+    """Give `joint` and its left subtree keys from the gap before the keys of its right subtree.
+
+    If the gap is too narrow, the whole tree gets new keys. Returns the steps taken.
+    """
     node, leftmost, above, steps = tree.child[joint, 0], tree.child[joint, 1], joint, 0
     while tree.child[leftmost, 0] >= 0:
         leftmost, steps = tree.child[leftmost, 0], steps + 1

@@ -1,19 +1,28 @@
 """Euler tours of a changing forest, as splay trees (Henzinger and King; Sleator and Tarjan).
 
-A tour lists each vertex once and each edge twice. Nodes are rows of one array, and row 0 stands for
-none. Linking, cutting and finding a marked node take amortised O(log n).
+The tour of a tree is a walk around it, which lists each vertex once and each edge twice. Each entry
+of that list is a node of a splay tree, so joining or cutting trees is splicing lists. Linking,
+cutting and finding a marked node take amortised O(log n).
+
+The nodes of all tours are the rows of one array, `nodes`, in which row 0 stands for no node.
 """
 
 from oddleaf.kernels.arrays import Ints
 from oddleaf.kernels.jit import lean_kernel
 
 LEFT, RIGHT, ABOVE, VERTICES, MARKS, OWNER, NEXT_LEVEL, EDGES = range(8)
-"""Columns. `OWNER` is a vertex, or ~edge; the last two are the caller's."""
-_BELOW = 2  # `MARKS` holds two marks, and then the same two for the whole subtree
+"""The columns of `nodes`.
+
+`LEFT`, `RIGHT` and `ABOVE` are the node's children and parent in the splay tree, and `VERTICES`
+counts the vertices in its subtree. `OWNER` is the vertex that the node stands for, or `~edge` for
+an edge. This module leaves `NEXT_LEVEL` and `EDGES` to its caller.
+"""
+_BELOW = 2  # `MARKS` has two bits for the node's marks, then two for any marks in its subtree.
 
 
 @lean_kernel
 def _refresh(nodes: Ints, node: int) -> None:
+    """Recompute the count of vertices and the marks of a subtree from those of its children."""
     left, right = nodes[node, LEFT], nodes[node, RIGHT]
     nodes[node, VERTICES] = (
         nodes[left, VERTICES] + nodes[right, VERTICES] + (nodes[node, OWNER] >= 0)
@@ -36,7 +45,7 @@ def _rotate(nodes: Ints, node: int) -> None:
 
 @lean_kernel
 def splay(nodes: Ints, node: int) -> None:
-    """Make the node the root of its tour, whose totals it then holds."""
+    """Rotate the node to the root of its splay tree, where `VERTICES` counts the whole tour."""
     while nodes[node, ABOVE]:
         above = nodes[node, ABOVE]
         top = nodes[above, ABOVE]
@@ -103,7 +112,7 @@ def cut(nodes: Ints, arc: int) -> None:
 
 @lean_kernel
 def connected(nodes: Ints, first: int, second: int) -> bool:
-    """Whether two different nodes are in one tour."""
+    """Return whether two different nodes are in one tour."""
     splay(nodes, first)
     splay(nodes, second)
     return nodes[first, ABOVE] != 0
@@ -111,7 +120,7 @@ def connected(nodes: Ints, first: int, second: int) -> bool:
 
 @lean_kernel
 def set_mark(nodes: Ints, node: int, mark: int, on: bool) -> None:
-    """Set or clear mark 1 or 2."""
+    """Set or clear one of the node's two marks. `mark` is 1 or 2; the caller gives them meaning."""
     if bool(nodes[node, MARKS] & mark) != on:
         nodes[node, MARKS] ^= mark
         splay(nodes, node)
@@ -119,7 +128,7 @@ def set_mark(nodes: Ints, node: int, mark: int, on: bool) -> None:
 
 @lean_kernel
 def find_marked(nodes: Ints, node: int, mark: int) -> int:
-    """A node with the mark in the tour of `node`, or 0."""
+    """Return a node that has the mark and is in the same tour as `node`, or 0 if there is none."""
     splay(nodes, node)
     if not nodes[node, MARKS] & (mark << _BELOW):
         return 0
@@ -131,7 +140,10 @@ def find_marked(nodes: Ints, node: int, mark: int) -> int:
 
 @lean_kernel
 def list_vertices(nodes: Ints, node: int, found: Ints) -> int:
-    """Put the vertices of a node's tour into `found`, which has room for the whole tour."""
+    """Write the vertices of a node's tour into `found`, and return their number.
+
+    `found` is also working space, so it needs room for all the nodes of the tour.
+    """
     splay(nodes, node)
     found[0], read, written, n_vertices = node, 0, 1, 0
     while read < written:

@@ -1,4 +1,8 @@
-"""Disjoint sets in one array: a root holds minus the size of its set, other entries a link."""
+"""Disjoint sets (union-find) in one array, at nearly constant amortised time an operation.
+
+Each set is a tree of items. The root's entry is minus the size of the set, and any other item's
+entry is its parent. So an array filled with -1 has each item in a set of its own.
+"""
 
 import numpy as np
 
@@ -8,7 +12,7 @@ from oddleaf.kernels.jit import kernel, lean_kernel
 
 @lean_kernel
 def find(sets: Ints, item: int) -> int:
-    """The root of the item's set, halving the path to it."""
+    """Return the root of the item's set, and halve the path to it for later calls."""
     while sets[item] >= 0:
         above = sets[item]
         if sets[above] < 0:
@@ -20,7 +24,7 @@ def find(sets: Ints, item: int) -> int:
 
 @lean_kernel
 def unite(sets: Ints, first: int, second: int) -> bool:
-    """Join two items' sets, the smaller under the larger. False if they were one already."""
+    """Join two items' sets, and return whether they were apart before."""
     first, second = find(sets, first), find(sets, second)
     if first == second:
         return False
@@ -33,7 +37,7 @@ def unite(sets: Ints, first: int, second: int) -> bool:
 
 @kernel
 def labels(sets: Ints) -> Ints:
-    """Each item's set, numbered from 0."""
+    """Number the sets from 0, and return the number of each item's set."""
     label, n_sets = np.empty(len(sets), np.int32), 0
     for item in range(len(sets)):
         if sets[item] < 0:
@@ -45,7 +49,10 @@ def labels(sets: Ints) -> Ints:
 
 @kernel
 def components(n_items: int, edges: Ints) -> Ints:
-    """Each item's connected component, numbered from 0. An edge is a row's first two entries."""
+    """Number a graph's connected components from 0, and return the number of each item's.
+
+    The first two entries in each row of `edges` are the ends of an edge; any others are ignored.
+    """
     sets = np.full(n_items, -1, np.int32)
     for edge in range(len(edges)):
         unite(sets, edges[edge, 0], edges[edge, 1])
