@@ -105,7 +105,7 @@ def test_an_edit_outside_the_shared_kernels_renews_only_its_own_file(project):
 def test_an_edit_counts_even_if_the_disk_was_full_at_the_next_run(project):
     project.run()
     project.write(own=200)
-    assert project.run(FULL_DISK + CALL) == ("201", "compiled")
+    assert project.run(FULL_DISK + CALL + CALL) == ("201\n201", "compiled")
     assert project.run() == ("201", "compiled")
     assert project.run() == ("201", "loaded")
 
@@ -158,7 +158,16 @@ def test_the_users_own_functions_are_cached_as_usual(project):
     assert list(project.folder.glob("__pycache__/mine.one*"))
 
 
-def test_a_kernel_runs_where_no_cache_can_be_kept(caplog):
+@pytest.mark.skipif(os.name != "posix", reason="the user's cache folder is moved by variables")
+def test_a_kernel_runs_where_no_folder_can_be_written(project):
+    blocked = project.folder / "__pycache__"
+    blocked.touch()  # Not even root can make a folder where there is a file.
+    places = dict.fromkeys(("NUMBA_CACHE_DIR", "HOME", "XDG_CACHE_HOME"), str(blocked))
+    printed, logged = project.start(**places).communicate()
+    assert printed == "11\n" and "set NUMBA_CACHE_DIR" in logged
+
+
+def test_a_kernel_without_a_source_file_runs_uncached(caplog):
     caplog.set_level("INFO", "oddleaf.kernels")
     namespace = {}
     exec("def double(x):\n    return 2 * x", namespace)

@@ -37,9 +37,13 @@ class CacheEntry:
         with suppress(FileNotFoundError):
             if self._checksum_file(folder).read_bytes() == self._checksum(folder):
                 return True
+        self.discard(folder)
+        return False
+
+    def discard(self, folder: Path) -> None:
+        """Delete the files, so that Numba compiles the kernel again."""
         for path in self._files(folder):
             path.unlink(missing_ok=True)
-        return False
 
     def seal(self, folder: Path) -> None:
         """Record the checksum of what Numba has written, and delete the module's older entries."""

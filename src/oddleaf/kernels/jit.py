@@ -82,6 +82,9 @@ class _Kernel:
         except OSError:
             # Numba compiled the kernel but could not save it, as on a full disk. The kernel has
             # not run yet, and the second call finds its code in memory.
+            self.signatures = dispatcher.signatures
+            with suppress(OSError):
+                self._entry.discard(Path(dispatcher.stats.cache_path))
             return dispatcher(*arguments, **keywords)
         if len(dispatcher.signatures) > len(self.signatures):
             self.signatures = dispatcher.signatures
