@@ -28,7 +28,7 @@ _SHOW_CURSOR = b"\r\x1b[K\x1b[?25h"  # and clear the progress bar that hid it
 def take_over() -> None:
     """Set up a process that is there for one command."""
     # Importing Numba makes many lasting objects, which the collector would visit again and again.
-    gc.set_threshold(200_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     kernels = logging.getLogger("oddleaf.kernels")
     kernels.setLevel(logging.INFO)
