@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := -m pytest -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 
 # The scripts of `make targets`, in benchmarks/
 SIMULATED := startup build ladders scale check posterior plan asking collect newick tables
 ON_DATA := human sources audit
 
-.PHONY: demo test lint installed bench targets
+.PHONY: demo test lowest lint installed bench targets
 
 demo: .venv/.product
 	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for a while."
@@ -16,7 +17,11 @@ demo: .venv/.product
 	$(BIN)/oddleaf report example.oddleaf examples/test.csv -o example.html
 
 test: .venv/.test
-	$(BIN)/python -m pytest -q -rfEs -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python $(PYTEST)
+
+# With a cache folder of its own, one version of Numba does not delete what the other compiled.
+lowest: .venv-lowest/.ready
+	NUMBA_CACHE_DIR="$(CURDIR)/.venv-lowest/kernels" .venv-lowest/bin/python $(PYTEST)
 
 lint: .venv/.test
 	$(BIN)/ruff check .
@@ -52,6 +57,13 @@ $(BIN)/python:
 .venv/.test .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@ .venv/.product
+
+# Each "name>=version" in pyproject.toml becomes the constraint "name==version".
+.venv-lowest/.ready: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-lowest
+	grep -oE '"[A-Za-z][^" ]*>=[0-9.]+' $< | sed -E 's/"//; s/(\[.*\])?>=/==/' > .venv-lowest/pins.txt
+	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/pins.txt --editable ".[test]"
+	@touch $@
 
 # cblearn pins NumPy 1, so it has an environment of its own.
 .venv-cblearn/.ready:
