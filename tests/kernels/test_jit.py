@@ -127,6 +127,10 @@ def test_a_damaged_cache_is_replaced(project, suffix, damage):
     assert [project.run(), project.run()] == [("11", "compiled"), ("11", "loaded")]
 
 
+def test_compiling_is_logged_once_for_a_kernel(project):
+    assert project.start().communicate()[1].count("compiling") == 1
+
+
 def test_a_later_process_adds_other_types_to_the_cache(project):
     floats = "print(total(zeros + 0.5, 0))\n"
     project.run()

@@ -65,6 +65,7 @@ class _Kernel:
         self.signatures: list[Any] = []
         """The types of arguments for which this process has machine code."""
         self._dispatcher: Any = None
+        self._was_cached = False
         self._entry = CacheEntry(Path(inspect.getfile(function)), function.__name__)
         function.__qualname__ = self._entry.name
 
@@ -89,7 +90,8 @@ class _Kernel:
         if len(dispatcher.signatures) > len(self.signatures):
             self.signatures = dispatcher.signatures
             if dispatcher.stats.cache_path and dispatcher.stats.cache_misses:
-                _LOG.info(_COMPILING)
+                if self._was_cached:  # The cache held code only for other types or processors.
+                    _LOG.info(_COMPILING)
                 with suppress(OSError):
                     self._entry.seal(Path(dispatcher.stats.cache_path))
         return result
@@ -98,7 +100,8 @@ class _Kernel:
         """Return Numba's dispatcher for the kernel, with a verified cache or else with none."""
         try:
             dispatcher = numba.njit(cache=True, **self._options)(self.py_func)
-            if not self._entry.verify(Path(dispatcher.stats.cache_path)):
+            self._was_cached = self._entry.verify(Path(dispatcher.stats.cache_path))
+            if not self._was_cached:
                 _LOG.info(_COMPILING)
             return dispatcher
         except (OSError, RuntimeError):  # Numba raises the latter if it can write to no folder.
