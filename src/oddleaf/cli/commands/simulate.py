@@ -1,13 +1,17 @@
 """`oddleaf simulate`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from oddleaf.cli.common import console
 from oddleaf.cli.common.options import Json, Output, Seed
 from oddleaf.errors import InputError
+
+if TYPE_CHECKING:
+    from oddleaf.simulate.evolution import Genomes
 
 
 def simulate(
@@ -53,7 +57,6 @@ def simulate(
     """Make a random tree, simulated answers, or genomes evolved along a tree."""
     from oddleaf.core.sampling import generator
     from oddleaf.formats.answers.answer_files import write_triplets
-    from oddleaf.formats.answers.genomes import write_genomes
     from oddleaf.formats.lists.vectors import read_vectors
     from oddleaf.formats.trees.tree_files import read_tree, write_tree
     from oddleaf.simulate import (
@@ -102,7 +105,7 @@ def simulate(
             if save_tree:
                 write_tree(source, save_tree)
         if features:
-            rule = write_genomes(genomes, source.names, target)
+            rule = _write_genomes(genomes, source.names, target)
         elif rows is None:
             write_tree(source, target)
         else:
@@ -116,3 +119,15 @@ def simulate(
         values |= {"features": features, "rule": rule}
         lines |= {"features": f"{features:,} (simulated)", "label": " OR ".join(rule)}
     console.summarise(values, lines, as_json, console.beside(target))
+
+
+def _write_genomes(genomes: "Genomes", names: Sequence[str], target: str) -> list[str]:
+    """Write `id, label, f1, f2, ...`, and return the titles of the rule's features."""
+    import polars as pl
+
+    from oddleaf.formats.tables.table import write_table
+
+    titles = [f"f{number}" for number in range(1, genomes.features.shape[1] + 1)]
+    bits = [pl.Series(column).cast(pl.String) for column in (genomes.labels, *genomes.features.T)]
+    write_table(target, ["id", "label", *titles], [pl.Series(list(names)), *bits])
+    return [titles[feature] for feature in genomes.rule]
