@@ -25,8 +25,9 @@ import atheris
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 TESTS = Path(__file__).parents[1] / "tests"
 # Numba cannot compile a function that has been instrumented.
-KERNELS = ["formats.scan", "formats.distinct", "core.reshape"]
-PLAIN = [f"formats.{name}" for name in ["trees", "newick", "nodes", "nexus", "taxa", "model"]]
+KERNELS = ["formats.trees.scanner", "core.topology.assemble"]
+TREE_READERS = ["tree_files", "newick", "newick_nodes", "nexus", "nexus_taxa"]
+PLAIN = [*(f"formats.trees.{name}" for name in TREE_READERS), "formats.models.model_file"]
 WATCHED = PLAIN + (KERNELS if os.environ.get("NUMBA_DISABLE_JIT") == "1" else [])
 
 import oddleaf  # noqa: E402

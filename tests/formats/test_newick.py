@@ -14,7 +14,7 @@ from oddleaf import InputError, InputWarning, Tree, parse_trees, read_trees
 from oddleaf.core.topology.assemble import assemble
 from oddleaf.formats.files.reading import Loaded
 from oddleaf.formats.trees import newick_nodes
-from oddleaf.formats.trees.distinct import distinct_names
+from oddleaf.formats.trees.newick_nodes import distinct_names
 from oddleaf.formats.trees.tree_files import holds_trees
 from tests.reference.trees import awkward, parse
 
@@ -77,11 +77,12 @@ def test_other_lengths_are_refused(length):
         parse(f"(a,\nb:{length});")
 
 
+@pytest.mark.parametrize("n_trees", [1, 2])
 @given(st.lists(st.text("ab杉", min_size=1, max_size=4), min_size=1, max_size=60))
-def test_distinct_names(given_names):
+def test_distinct_names(n_trees, given_names):
     text = bytearray("".join(name + "\0" for name in given_names).encode())
-    with patch("oddleaf.formats.trees.distinct._PIECE", 8):
-        names, ids = distinct_names(text, len(given_names))
+    with patch("oddleaf.formats.trees.newick_nodes._PIECE", 8):
+        names, ids = distinct_names(text, n_trees)
     assert names == list(dict.fromkeys(given_names)) and [names[i] for i in ids] == given_names
 
 

@@ -14,8 +14,7 @@ from oddleaf.core.topology.assemble import assemble_many
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, quoted
 from oddleaf.formats.files.limits import ITEMS
-from oddleaf.formats.trees.distinct import distinct_names
-from oddleaf.formats.trees.newick_nodes import Nodes, Text, read_nodes
+from oddleaf.formats.trees.newick_nodes import Nodes, Text, distinct_names, read_nodes
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 
 _WEIGHT = re.compile(rb"\[&W(?:\s++|(?=[\d.]))([^\][]*+)\]", re.IGNORECASE)
@@ -69,7 +68,7 @@ def parse_parts(
     places = list(map(text.where, leads[:, 2].tolist()))
     columns = _columns(nodes, leaves, places)
     del nodes, leaves  # the names need the room
-    tips = Tips(*distinct_names(written, int(tip_starts[-1])), tip_starts)
+    tips = Tips(*distinct_names(written, len(places)), tip_starts)
     ITEMS.require(len(tips.names), Location(text.file))
     names = _names(rename(tips) if rename else tips, places)
     trees = []

@@ -1,7 +1,9 @@
 """The nodes of Newick text, as columns: their depths, names, lengths and supports."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
 from math import isfinite, isinf, nan
 from typing import Any, NamedTuple
 
@@ -22,7 +24,8 @@ _SUPPORT_KEY = r"[&,:](?:posterior|prob|support|bootstrap|label)=|:B="
 _SUPPORT_COMMENT = re.compile(rf'(?:\[|(?:{_SUPPORT_KEY})"?)({_NUMBER})"?[\],:]'.encode())
 _TWO_NUMBERS = re.compile(rf"({_NUMBER})\s*+:\s*+({_NUMBER}|nan|)", re.IGNORECASE | re.ASCII)
 
-_BATCH = 2**15
+_BATCH = 2**15  # nodes
+_PIECE = 2**16  # bytes of names
 _CHECK_FIRST = 10**8  # a text of more bytes is scanned whole before any of it is kept
 TREES = ROWS._replace(unit="trees", default=5 * 10**6)  # the smallest tree takes over 500 bytes
 
@@ -88,6 +91,27 @@ def read_nodes(text: Text, parts: Longs) -> Nodes:
         tips,
         np.concatenate(trees),
     )
+
+
+def distinct_names(text: bytearray, n_trees: int) -> tuple[list[str], Ints]:
+    """The distinct names in `Nodes.tips`, and each tip's index among them. Empties the text."""
+    names: Iterable[str] = chain.from_iterable(_take_names(text))
+    if n_trees == 1:
+        # In one tree all names should differ. Sorted hashes show that faster than a dict does.
+        names = list(names)
+        if np.diff(np.sort(np.fromiter(map(hash, names), np.int64, len(names)))).all():
+            return names, np.arange(len(names), dtype=np.int32)
+    index = defaultdict[str, int](count().__next__)
+    ids = np.fromiter(map(index.__getitem__, names), np.int32)
+    return list(index), ids
+
+
+def _take_names(text: bytearray) -> Iterator[list[str]]:
+    """The names a piece at a time, so that the text shrinks as the strings take its room."""
+    while text:
+        end = text.find(0, min(_PIECE, len(text) - 1))
+        yield text[:end].decode().split("\0")
+        del text[: end + 1]
 
 
 def _joined(pieces: tuple[Any, ...], sizes: list[int], empty: NDArray[Any]) -> NDArray[Any] | None:
