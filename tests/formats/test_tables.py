@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -15,14 +14,15 @@ from hypothesis import strategies as st
 
 from oddleaf import InputError, InputWarning, Triplets, read_triplets, write_triplets
 from oddleaf.core.names import Names
+from oddleaf.errors import Location
 from oddleaf.formats.files.writing import writing
 from oddleaf.formats.lists.id_names import read_names
 from oddleaf.formats.lists.items import read_items
 from oddleaf.formats.lists.vectors import read_vectors
-from oddleaf.formats.tables import cells
-from oddleaf.formats.tables.cells import split_cells
-from oddleaf.formats.tables.sheet import NUMBER
-from oddleaf.formats.tables.table import read_table, write_table
+from oddleaf.formats.tables.delimited import split_rows, split_table
+from oddleaf.formats.tables.numbers import NUMBER
+from oddleaf.formats.tables.reading import read_table
+from oddleaf.formats.tables.writing import write_table
 from tests.reference.trees import named_rows
 
 CASES = json.loads((Path(__file__).parents[1] / "cases/tables.json").read_bytes())
@@ -56,7 +56,7 @@ def test_cases(case, saved):
         "# pilot, day 1\ncat   dog\tcafé \noak elm cat\n",
         "# a b odd\ncat dog café\noak elm cat\n",
         "Answers as a b odd rows\na,b,odd\ncat,dog,café\noak,elm,cat\n",
-        "a,b,odd\rcat,dog,café\roak,elm,cat\r\n".encode("mac-roman"),
+        "a,b,odd\rcat,dog,café\roak,elm,cat\r".encode("mac-roman"),
         "a\tb\todd\r\ncat\tdog\tcafé\r\noak\telm\tcat\r\n".encode("utf-16"),
         "\ufeffa,b,odd\ncat,dog,café\n\ufeffa,b,odd\noak,elm,cat\n",
         "# Pilot\n# odd, a, b\ncafé cat dog\ncat oak elm\n# the end\n",
@@ -106,7 +106,7 @@ def test_columns_can_be_named(text, columns, saved):
         ('a,b,odd,weight\nx,y,z,"1,250"\n', "line 2: .*decimals or thousands"),
         (b"PK\x03\x04\0", "save it as CSV"),
         (b"\x1f\x8b\x08cut", "gzip"),
-        ("a,b,odd\né,è,à\nx,y,".encode() + b"\xc3", "line 3: the text is damaged"),
+        ("a,b,odd\né,è,à\n".encode("utf-16")[:-1], "the text is damaged"),
     ],
 )
 def test_bad_tables_are_refused_with_the_line(content, message, saved):
@@ -133,6 +133,7 @@ def test_bad_tables_are_refused_with_the_line(content, message, saved):
         ("a,b,odd,count\nx,y,z,12\nx,z,y,1.500\n", "line 3: '1.500', among whole numbers"),
         ("x,y,z\nx,z,y\na,b,odd\nu,v,w\n", "line 1: left out 2 rows above the header"),
         ("# a,b,odd\nx,y,z\n# a,b,odd\nu,v,w\n", "line 3: left out 1 line starting with #"),
+        ("a,b,odd\né,è,à\nx,y,".encode() + b"\xc3", "not UTF-8, .* check accented names"),
         ("a,b,odd\nCat,cat,dog\n", "kept apart: 'Cat', 'cat'"),
     ],
 )
@@ -220,22 +221,63 @@ def test_quotes_after_a_backslash(row, names, saved):
     assert named_rows(read_triplets(saved(f'"a" "b" "odd"\n{row}\n'))) == [names]
 
 
-def described(found):
-    return found.rows(), found.lines.tolist(), found.filled.tolist(), found.open_quote
+def literal_rows(text, separator):
+    """The rows that hold anything, read a letter at a time; None if a quote never closes."""
+    rows, cells, at, start = [], [], 0, 0
+    text, ends = text + "\n", "\n \t" if separator == " " else "\n" + separator
+    while at < len(text):
+        while text[at] in " \t" and (separator == " " or text[at] != separator):
+            at += 1
+        inside, after, begun = "", "", at
+        if text[at] == '"':
+            at += 1
+            while text[at : at + 1] != '"' or text[at : at + 2] == '""':
+                if at == len(text):
+                    return None
+                inside, at = inside + text[at], at + 1 + (text[at] == '"')
+            at += 1
+        while text[at] not in ends:
+            after, at = after + text[at], at + 1
+        if separator != " " or at > begun:
+            cells.append(inside + after.rstrip(" \t"))
+        if text[at] == "\n":
+            rows += [(1 + text.count("\n", 0, start), cells)] * any(cells)
+            cells, start = [], at + 1
+        at += 1
+    return rows
 
 
-@given(st.text("ab é,; \t\n" + "x" * 9, max_size=60), st.sampled_from(",;\t "))
-def test_the_kernels_split_plain_text_as_python_does(text, separator):
-    expected = described(split_cells(text.encode(), separator))
-    with patch.multiple(cells, _SMALL=-1, _BLOCK=4):
-        assert described(split_cells(text.encode(), separator)) == expected
+@settings(max_examples=300)
+@given(st.text('x^é,,, \t""\n', max_size=25), st.sampled_from(",\t "))
+def test_text_is_split_as_the_literal_definition_says(body, separator):
+    text = separator.join("h" * 30) + "\n" + body
+    expected = literal_rows(text, separator)
+    if expected is None:
+        with pytest.raises(InputError, match="never closes"):
+            split_table(text.encode(), separator, Location("file", 1), True)
+        return
+    table = split_table(text.encode(), separator, Location("file", 1), True).trimmed()
+    found = [(line, [c for c in row if c is not None]) for *row, line in table.frame.rows()]
+    assert found == split_rows(text.encode(), separator) == expected
 
 
-@given(st.text('ab, "\n', max_size=40))
-def test_blocks_may_end_anywhere(text):
-    expected = described(split_cells(text.encode(), ","))
-    with patch.multiple(cells, _SMALL=-1, _BLOCK=2):
-        assert described(split_cells(text.encode(), ",")) == expected
+@quiet
+def test_text_that_starts_like_zlib_is_not_unpacked(saved):
+    assert named_rows(read_triplets(saved("x^2,y,z\n"))) == [["x^2", "y", "z"]]
+
+
+@pytest.mark.parametrize(
+    "name", ["café", "Müller", "São", "Šárka", "œuf", "d\u2019Arc", "ají", "À"]
+)
+def test_one_accented_name_in_each_encoding(name, saved):
+    text = f"a,b,odd\ncat,dog,{name}"
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        assert name in read_triplets(saved(text.encode(encoding))).names
+    with pytest.warns(InputWarning, match="read as Windows-1252"):
+        assert name in read_triplets(saved(text.encode("cp1252"))).names
+    if name != "Šárka":  # which Mac Roman cannot spell
+        with pytest.warns(InputWarning, match="read as Mac Roman"):
+            assert name in read_triplets(saved(text.replace("\n", "\r").encode("mac-roman"))).names
 
 
 def test_a_large_file_with_many_items(tmp_path):
@@ -250,14 +292,13 @@ def test_a_large_file_with_many_items(tmp_path):
     assert back.location(139_999).line == 140_001
 
 
-def test_a_small_plain_file_needs_no_kernel_and_no_other_library(saved):
+def test_a_small_plain_file_needs_no_other_library(saved):
     script = (
         "import sys, oddleaf; oddleaf.read_triplets(sys.argv[1]); "
-        "from oddleaf.formats.tables.cells import _split; "
-        "print(_split.signatures, {'fastexcel', 'pandas'} & set(sys.modules))"
+        "print({'fastexcel', 'ftfy', 'pandas'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, saved("a,b,odd\nx,y,z\n")]
-    assert subprocess.check_output(command, text=True) == "[] set()\n"
+    assert subprocess.check_output(command, text=True) == "set()\n"
 
 
 @given(st.lists(st.lists(NAMES, min_size=1, max_size=3), max_size=4), st.sampled_from(",;\t "))
@@ -266,7 +307,7 @@ def test_cells_are_those_that_the_csv_module_wrote(rows, separator):
     csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(
         rows
     )
-    assert split_cells(text.getvalue().encode(), separator).rows() == rows
+    assert [cells for _, cells in split_rows(text.getvalue().encode(), separator)] == rows
 
 
 @quiet

@@ -1,22 +1,233 @@
-"""The column titles that say what part a column plays."""
+"""The column titles that oddleaf knows, in files and in data frames, and the role that each means.
 
-from typing import Any
+A role is the part that a column plays, such as "odd" or "participant". Titles are matched in their
+`plain` form, so the patterns here have no capitals, blanks or punctuation.
+"""
 
-from oddleaf.errors import InputError
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations, count
+from typing import Any, NamedTuple
 
-_TITLED = {
-    ("a", "b", "odd"): "odd",
-    ("anchor", "near", "far"): "anchor",
-    ("anchor", "left", "right"): "anchor",
+from oddleaf.errors import InputError, some
+
+LIST_HEADERS = ["", "x"], ["", "0"]
+"""The headers that R and pandas write over a plain list and its row names."""
+
+
+def plain(title: str) -> str:
+    """A title without regard to case, blanks and punctuation."""
+    return re.sub(r"[\W_]+", "", title).casefold()
+
+
+@dataclass(frozen=True)
+class Titles:
+    """The titles of one kind of table."""
+
+    patterns: Mapping[str, str]
+    """For each role, a regular expression for its usual titles."""
+    headers: Collection[Sequence[str]] = ()
+    """A row is a header if it has a title for every role in one of these."""
+    may_be_list: bool = False
+    """Whether `LIST_HEADERS` are headers too."""
+    exports: Sequence[Mapping[str, str]] = ()
+    """The titles to go by in programs' exports that give each item twice, by number and by name."""
+    given: Mapping[str, str] = field(default_factory=dict)
+    """The user's own title for some roles, which replaces the usual ones."""
+
+    @cached_property
+    def _any_title(self) -> re.Pattern[str]:
+        return re.compile("|".join(f"(?P<{role}>{own})" for role, own in self.patterns.items()))
+
+    def role_of(self, title: str) -> str | None:
+        """The role that a title usually means, if any."""
+        found = self._any_title.fullmatch(plain(title))
+        return found.lastgroup if found else None
+
+    def candidates(self, header: Sequence[str]) -> dict[str, list[int]]:
+        """For each role that the header has, all the columns that could play it."""
+        titles = list(map(plain, header))
+        fixed = {role: plain(title) for role, title in self.given.items()}
+        for export in self.exports:
+            if set(export.values()).issubset(titles) and fixed.keys() <= {"participant", "weight"}:
+                fixed |= export
+        found: dict[str, list[int]] = {}
+        for place, title in enumerate(titles):
+            roles = [role for role, wanted in fixed.items() if wanted == title]
+            if not roles and (usual := self.role_of(title)) and usual not in fixed:
+                roles = [usual]
+            for role in roles:
+                found.setdefault(role, []).append(place)
+        return found
+
+    def columns(self, header: Sequence[str]) -> dict[str, int]:
+        """For each role that the header has, the first column that could play it."""
+        return {role: places[0] for role, places in self.candidates(header).items()}
+
+    def is_header(self, row: list[str]) -> bool:
+        """Whether a row of several cells holds the titles of such a table."""
+        roles = set(self.candidates(row)) if len(row) > 1 else set()
+        return any(map(roles.issuperset, self.headers)) or (
+            self.may_be_list and row in LIST_HEADERS
+        )
+
+
+class Form(NamedTuple):
+    """A way to lay out a row: the three items, and the answer unless their order gives it."""
+
+    kind: str
+    items: tuple[str, str, str]
+    answer: str | None = None
+    counts: tuple[str, ...] = ()
+    """In place of an answer, the votes for each option, or the first's lead over the second."""
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """All the roles that a table in this form needs."""
+        return (*self.items, *self.counts) if self.answer is None else (*self.items, self.answer)
+
+
+_SHOWN, _SIDES, _OPTIONS = ("a", "b", "c"), ("anchor", "left", "right"), ("anchor", "a", "b")
+_ORDERED = ("anchor", "near", "far")
+# In each list of forms, the first that fits a table is taken.
+UNANSWERED = Form("odd", _SHOWN), Form("anchor", _SIDES)
+SINGLE_ANSWERS = (
+    *(Form("odd", _SHOWN, answer) for answer in ("odd", "position", "answer")),
+    Form("odd", ("a", "b", "odd")),
+    Form("anchor", _ORDERED),
+    *(Form("anchor", _SIDES, answer) for answer in ("near", "position", "answer")),
+    Form("anchor", ("anchor", "answer", "far")),
+    *(Form("anchor", _OPTIONS, answer) for answer in ("near", "position", "answer")),
+)
+ANSWERS = (
+    Form("anchor", _ORDERED, counts=("votes_near", "votes_far")),
+    Form("central", _SHOWN, "central"),
+    *SINGLE_ANSWERS,
+    Form("central", ("a", "b", "central")),
+    Form("odd", _SHOWN, counts=("votes_a", "votes_b", "votes_c")),
+    Form("anchor", _SIDES, counts=("votes_left", "votes_right")),
+    Form("anchor", _OPTIONS, counts=("votes_a", "votes_b")),
+    *(Form("anchor", items, counts=("weight",)) for items in (_SIDES, _OPTIONS)),
+)
+QUESTIONS = (*UNANSWERED, *SINGLE_ANSWERS, Form("anchor", _OPTIONS))
+
+_THING = "(?:item|object|image|img|stimulus|stim|option|word)"
+_MEMBER = f"(?:(?:triplet)?{_THING}s?|triplet)"
+_A, _B, _C = f"a|{_MEMBER}[1a]|first", f"b|{_MEMBER}[2b]|second", f"c|{_MEMBER}[3c]|third"
+_VOTES = "(?:n|num|counts?|votes?)(?:for)?(?:{0})|(?:{0})(?:counts?|votes)".format
+ANSWER_TITLES = Titles(
+    {
+        "a": _A,
+        "b": _B,
+        "c": _C,
+        "odd": "odd|oddone|oddoneout|odditem|outlier",
+        "central": "(?:most|chosen)?central|chosencent(?:er|re)",
+        "anchor": "anchor|head|center|centre|reference|ref|target",
+        "near": "near|nearer|close|closer|positive",
+        "far": "far|farther|further|negative|loser",
+        "left": "left",
+        "right": "right",
+        "answer": "answer|choice|chosen|response|selected|winner",
+        "position": "oddposition|answerposition",
+        "weight": "weights?|counts?|votes",
+        "participant": "(?:participant|subject|subj|worker|rater|annotator|respondent|user)(?:id)?"
+        "|puid|participantuid",
+        "votes_a": _VOTES(f"{_A}|1"),
+        "votes_b": _VOTES(f"{_B}|2"),
+        "votes_c": _VOTES(f"{_C}|3"),
+        **{f"votes_{role}": _VOTES(role) for role in ("none", "left", "right", "near", "far")},
+    },
+    headers=[form.roles for form in (*UNANSWERED, *ANSWERS)],
+    exports=[  # of tripletTools, and of NEXT
+        {"anchor": "center", "left": "left", "right": "right", "answer": "answer"},
+        {
+            "anchor": "targetcenter",
+            "left": "targetleft",
+            "right": "targetright",
+            "answer": "targetwinner",
+        },
+    ],
+)
+_TIP_PATTERNS = {
+    "id": "(?:tip|taxon|sample|strain|isolate|genome|leaf|seq|sequence)(?:id|name|label)?s?"
+    "|ids?|names?|taxa|species|accession",
+    "split": "split|set|subset|partition|traintest|(?:cv|test)?fold|i[ns](?:train|test)(?:ing)?",
+    "label": "(?:true)?labels?|y|ytrue|truth|trueclass|phenotype|class|observed|actual",
+    "prediction": "predictions?|y?preds?|predicted(?:label|class|phenotype)?",
+    "date": "(?:collection|sampling|sample|num)?date|year",
 }
+TIP_TITLES = Titles(_TIP_PATTERNS, list(combinations(_TIP_PATTERNS, 2)), may_be_list=True)
+SOLE_TIP_TITLES = Titles({"id": "id", "split": "split|fold"}, [["id"], ["split"]])
+"""The titles that make a header by themselves, in a table of tips that has no better one."""
+ITEM_TITLES = Titles(
+    {
+        "name": "names?|items?|itemname|words?|label|concept|stimulus|stim|object",
+        "picture": "pictures?|images?|img|photo|file|filename|path",
+        "id": "id",
+    },
+    headers=[["name"], ["picture"], ["id"]],
+    may_be_list=True,
+)
+NAME_TITLES = Titles(
+    # Earlier titles are preferred. The last for ids is the empty one, over the index of pandas.
+    {"id": "id|index|itemid|number|", "name": "name|label|itemname|item|word"},
+    headers=[["id", "name"]],
+    may_be_list=True,
+)
+VECTOR_TITLES = Titles({"id": "(?:item|object)?(?:id|name|index)|item|word", "row": "unnamed0|"})
+HIERARCHY_TITLES = Titles(
+    {"parent": "parent(?:id|name|node)?", "child": "child(?:id|name|node)?"}, [["parent", "child"]]
+)
+
+
+def tuple_columns(header: Sequence[str]) -> list[int]:
+    """The columns titled a, b, c, d, ... or item1, item2, ..., up to the first that is missing."""
+    titles = [re.sub(f"^{_THING}", "item", plain(title)) for title in header]
+    columns = []
+    for number in count(1):
+        letter = chr(ord("a") + number - 1)
+        wanted = (letter, f"item{letter}", f"item{number}")
+        if not (places := [titles.index(title) for title in wanted if title in titles]):
+            break
+        columns.append(min(places))
+    return columns
+
+
+def form_of(roles: Collection[str], forms: Sequence[Form]) -> Form | None:
+    """The first of the forms that needs no roles but these."""
+    return next((form for form in forms if all(role in roles for role in form.roles)), None)
+
+
+def frame_form(frame: Any, forms: Sequence[Form]) -> tuple[Form | None, dict[str, Any]]:
+    """The form that a data frame's titles tell, if any, and the frame's title for each role."""
+    titles = list(getattr(frame, "columns", ()))
+    candidates = ANSWER_TITLES.candidates(list(map(str, titles))) if titles else {}
+    form = form_of(candidates, forms)
+    for role in form.roles if form else ():
+        if len(candidates[role]) > 1:
+            rivals = some(str(titles[place]) for place in candidates[role])
+            raise InputError(f"the columns {rivals} could each be {role!r}; keep one of them")
+    return form, {role: titles[places[0]] for role, places in candidates.items()}
 
 
 def by_title(rows: Any, kind: str | None) -> tuple[Any, str | None]:
-    """A data frame's columns in their proper order, and the kind that their titles tell."""
-    titles = {str(title).lower(): title for title in getattr(rows, "columns", ())}
-    for wanted, told in _TITLED.items():
-        if all(title in titles for title in wanted) and len(titles) == 3:
-            if kind not in (None, told):
-                raise InputError(f'the columns {", ".join(wanted)} need kind="{told}"')
-            return rows[[titles[title] for title in wanted]], told
-    return rows, kind
+    """A data frame's three columns of items in their proper order, and the kind that they tell.
+
+    Columns with no role are passed over, as in a file. One that would change the meaning of the
+    rows is refused. Rows without known titles are returned as they are.
+    """
+    form, title = frame_form(rows, (*ANSWERS, *QUESTIONS))
+    if form is None or form.roles == _SHOWN:  # a, b and c do not say which item is odd
+        return rows, kind
+    others = [str(title[role]) for role in form.roles[3:]]
+    others += [str(title[role]) for role in ("weight", "participant") if role in title]
+    if others or form.kind == "central":
+        cause = f"the column {(others or [title['central']])[0]!r} cannot be taken from a frame"
+        remedy = "give the three columns a,b,odd or anchor,near,far, or save it for read_triplets"
+        raise InputError(f"{cause} here; {remedy}")
+    if kind not in (None, form.kind):
+        columns = ", ".join(str(title[role]) for role in form.items)
+        raise InputError(f'the columns {columns} need kind="{form.kind}"')
+    return rows[[title[role] for role in form.items]], form.kind

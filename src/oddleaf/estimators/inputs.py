@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddleaf.core.names import as_cells
+from oddleaf.core.titles import SINGLE_ANSWERS, UNANSWERED, frame_form
 from oddleaf.core.triplets import KINDS, Triplets, odd_last, replace
 from oddleaf.errors import InputError, Location, note, require_choice, some
-from oddleaf.formats.tables.roles import SINGLE_ANSWERS, form_of_titles
 
 
 class Coding(NamedTuple):
@@ -39,31 +39,33 @@ class Coding(NamedTuple):
 
 
 class _Read(NamedTuple):
+    """What X holds: three items a row, and whatever else its form or its titles tell."""
+
     cells: NDArray[Any]
     kind: str | None = None
     y: Any = None
     weights: Any = None
     participants: Any = None
     unanswered: bool = False
-    untold: bool = False
+    unknown_titles: bool = False
     """Whether X has titles, but none that tell its form."""
 
 
 def _read(X: Any) -> _Read:
     if isinstance(X, Triplets):
-        return _Read(X.names.array[X._rows], X.kind)
+        return _Read(X.names.array[X.rows], X.kind)
     if hasattr(X, "tocoo") or hasattr(X, "coords"):
         return _read_tensor(X)
     X = X.collect() if hasattr(X, "collect_schema") and not hasattr(X, "height") else X
-    titles = list(getattr(X, "columns", ()))
-    form, place = form_of_titles(list(map(str, titles)))
+    form, title = frame_form(X, (*SINGLE_ANSWERS, *UNANSWERED))
     if form is None:
-        return _Read(as_cells(X, 3), untold=any(isinstance(title, str) for title in titles))
+        titled = any(isinstance(own, str) for own in getattr(X, "columns", ()))
+        return _Read(as_cells(X, 3), unknown_titles=titled)
 
     def column(role: str | None) -> Any:
-        return np.asarray(X[titles[place[role]]]) if role in place and role else None
+        return np.asarray(X[title[role]]) if role in title and role else None
 
-    cells = as_cells(X[[titles[place[role]] for role in form.items]], 3)
+    cells = as_cells(X[[title[role] for role in form.items]], 3)
     answers = column(form.answer)
     if form.answer == "position" and form.kind == "odd":
         answers = answers - 1  # as in files, such a column counts from 1
@@ -89,10 +91,9 @@ def coding_of(X: Any, y: Any, kind: str | None) -> Coding:
         if read.kind not in (None, kind):
             raise InputError(f'X holds questions of kind "{read.kind}", not "{kind}"')
     kind, given = kind or read.kind, _given(read, y)
-    if kind is None and given is None and read.untold:
-        note(
-            'the titles tell nothing, so the odd item is taken to be last; else give kind="anchor"'
-        )
+    if kind is None and given is None and read.unknown_titles:
+        cause = "the titles are not known, so the odd item is taken to be last"
+        note(f'{cause}; for anchored answers, give kind="anchor"')
     if given is None or given.dtype.kind not in "biuf":
         return Coding(kind or "odd", "item")
     if given.dtype.kind == "b" or (given < 0).any():
@@ -143,8 +144,8 @@ def answers_in(X: Any, y: Any, coding: Coding, sample_weight: Any) -> Triplets:
         answers = Triplets(
             read.cells, coding.kind, None, read.weights, participants=read.participants
         )
-    weights = answers._weights * Triplets(answers._rows, weights=sample_weight)._weights
-    given, rows = _given(read, y), answers._rows.copy()
+    weights = answers.weights * Triplets(answers.rows, weights=sample_weight).weights
+    given, rows = _given(read, y), answers.rows.copy()
     if given is None and read.unanswered:
         raise InputError("X holds questions but no answers; pass those as y")
     if given is not None:

@@ -11,7 +11,7 @@ import polars as pl
 from oddleaf.errors import InputError, Location
 from oddleaf.experiments import bounds, learning, online, plots
 from oddleaf.experiments.store import Point, Store, summarised
-from oddleaf.formats.tables.table import write_table
+from oddleaf.formats.tables.writing import write_table
 from oddleaf.parallel.workers import Progress, Workers
 from oddleaf.report.figures import save
 

@@ -11,7 +11,7 @@ from oddleaf.audit import Audit
 from oddleaf.errors import count, note
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.files.writing import writing
-from oddleaf.formats.tables.table import write_table
+from oddleaf.formats.tables.writing import write_table
 from oddleaf.kernels.arrays import Ints
 
 STATES = {"train": "#b8bec6", "test, matched": "#0072b2", "test, unmatched": "#e69f00"}

@@ -117,7 +117,7 @@ class Summary:
 def _write(path: str, records: Sequence[Record], if_empty: list[str]) -> None:
     import polars as pl
 
-    from oddleaf.formats.tables.table import write_table
+    from oddleaf.formats.tables.writing import write_table
 
     header = list(records[0]) if records else if_empty
     columns = [[_cell(record[title]) for record in records] for title in header]

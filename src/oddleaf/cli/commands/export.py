@@ -34,7 +34,7 @@ def export(
     from oddleaf.cli.common.models import named_model
     from oddleaf.cli.common.outputs import without_weak_clades
     from oddleaf.formats.answers.study_store import export_store, is_store
-    from oddleaf.formats.tables.table import write_table
+    from oddleaf.formats.tables.writing import write_table
     from oddleaf.formats.trees.tree_files import write_tree
 
     if (collapse is not None) + (clusters is not None) + similarity > 1:

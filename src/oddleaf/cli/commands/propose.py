@@ -34,7 +34,7 @@ def propose(
     import oddleaf
     from oddleaf.cli.common.inputs import read_answers, read_named
     from oddleaf.formats.lists.items import read_items
-    from oddleaf.formats.tables.table import write_table
+    from oddleaf.formats.tables.writing import write_table
     from oddleaf.simulate.answers import three_different
 
     require_share("--random-share", random_share)

@@ -48,7 +48,7 @@ def select(
 
     import oddleaf.audit
     from oddleaf.cli.common.tip_inputs import labelled_tips, listed_tips, read_phylogeny
-    from oddleaf.formats.tables.table import write_table
+    from oddleaf.formats.tables.writing import write_table
 
     target = console.destination(output, [tree, *(have or ()), targets, candidates], "table")
     with console.progress_bar("Selecting", target):

@@ -125,7 +125,7 @@ def _write_genomes(genomes: "Genomes", names: Sequence[str], target: str) -> lis
     """Write `id, label, f1, f2, ...`, and return the titles of the rule's features."""
     import polars as pl
 
-    from oddleaf.formats.tables.table import write_table
+    from oddleaf.formats.tables.writing import write_table
 
     titles = [f"f{number}" for number in range(1, genomes.features.shape[1] + 1)]
     bits = [pl.Series(column).cast(pl.String) for column in (genomes.labels, *genomes.features.T)]

@@ -47,7 +47,7 @@ def split(
 
     from oddleaf.audit.folds.make import make_folds, matched_in_folds
     from oddleaf.cli.common.tip_inputs import listed_tips, read_phylogeny
-    from oddleaf.formats.tables.table import write_table
+    from oddleaf.formats.tables.writing import write_table
 
     if table is None and (stratify or columns):
         raise InputError("--stratify and --columns need a TABLE of tips, after TREE")

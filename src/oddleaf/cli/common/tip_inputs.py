@@ -55,7 +55,7 @@ def dates_from(source: str, tips: TipTable, tree: Tree) -> list[object]:
     column = tips.titled(source)
     if column is not None:
         tips.roles["date"] = column
-        return tips.table.columns[column].to_list()
+        return tips.table.column(column).to_list()
     if not Path(source).exists():
         cause = f"--dates {quoted(source)} is no file, and no column"
         raise InputError(f"{cause} among {some(tips.table.first_row, 12)}; check its spelling")
@@ -97,8 +97,8 @@ def _holding(tips: TipTable, value: str) -> list[int]:
     taken = {column for role, column in tips.roles.items() if role not in ("split", "date")}
     return [
         place
-        for place, column in enumerate(tips.table.columns)
-        if place not in taken and same_value(value) in map(same_value, column.unique())
+        for place in range(tips.table.width)
+        if place not in taken and same_value(value) in map(same_value, tips.table.distinct([place]))
     ]
 
 

@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 
 from oddleaf.core.names import Names
+from oddleaf.core.titles import ANSWERS, plain
 from oddleaf.core.triplets import Participants, Triplets, odd_last, replace
 from oddleaf.errors import InputError, Location, note
+from oddleaf.formats.answers.column_roles import Columns, Layout, read_rows
 from oddleaf.formats.answers.picked_item import (
     NO_ANSWER,
     Picks,
@@ -27,8 +29,8 @@ from oddleaf.formats.answers.shown_items import (
 from oddleaf.formats.answers.study_store import is_store, read_store
 from oddleaf.formats.files.reading import FilePath, name_of
 from oddleaf.formats.lists.id_names import read_names
-from oddleaf.formats.tables.roles import ANSWERS, Columns, Layout, plain, read_rows
-from oddleaf.formats.tables.table import Table, write_table
+from oddleaf.formats.tables.table import Table
+from oddleaf.formats.tables.writing import write_table
 from oddleaf.kernels.arrays import Ints
 from oddleaf.kernels.lca import FAN
 
@@ -57,7 +59,7 @@ def read_triplets(
     table = _answered(table, layout)
     table = table.leave_out(repeats(table, layout), "in which an item appears twice")
     table, picks = _picks(_without_checks(table), layout)
-    if not len(table.lines):
+    if not len(table):
         cause = "no row holds an answer about three different items; at least one is needed"
         raise InputError(cause, first)
     triplets = _as_triplets(table, layout, picks, names)
@@ -67,16 +69,16 @@ def read_triplets(
 def write_triplets(triplets: Triplets, path: FilePath) -> None:
     """Write answers as a CSV file that `read_triplets` reads back."""
     names = pl.Series(list(triplets.names), dtype=pl.String)
-    columns = [names.gather(column) for column in triplets._rows.T]
+    columns = [names.gather(column) for column in triplets.rows.T]
     header = ["anchor", "near", "far"] if triplets.kind == "anchor" else ["a", "b", "odd"]
-    if triplets._fans.any():
+    if triplets.fans.any():
         word = word_for_fan(triplets.names)
         like_positions = names.str.contains(r"(?i)^[()]*[123abc]([.,]0+(e\+00)?)?[()]*$").any()
         header[2:] = "c", "odd item" if like_positions else "odd"
-        columns.append(columns[2].clone().scatter(np.flatnonzero(triplets._fans), word))
-    if np.any(triplets._weights != 1):
+        columns.append(columns[2].clone().scatter(np.flatnonzero(triplets.fans), word))
+    if np.any(triplets.weights != 1):
         header.append("weight")
-        columns.append(pl.Series(triplets._weights).cast(pl.String).str.strip_suffix(".0"))
+        columns.append(pl.Series(triplets.weights).cast(pl.String).str.strip_suffix(".0"))
     if triplets.participants is not None:
         header.append("participant")
         columns.append(pl.Series(triplets.participants.tolist(), dtype=pl.String))
@@ -88,12 +90,10 @@ def _answered(table: Table, layout: Layout) -> Table:
     form = layout.form
     if table.bare_na and len(form.roles) == 3:
         table = _without_na(table, layout.shown[: 1 if form.kind == "anchor" else 2])
-    if table.codes.min() > 0:
-        return table
     answers = form.roles[3:] or form.items[1 if form.kind == "anchor" else 2 :]
-    skipped = np.count_nonzero(table.codes[:, [layout.column[role] for role in answers]], 1) == 0
     if len(form.counts) == 3 and "votes_none" in layout.column:
-        skipped &= table.codes[:, layout.column["votes_none"]] == 0
+        answers += ("votes_none",)
+    skipped = np.all([table.holds(layout.column[role], "") for role in answers], axis=0)
     for column in layout.shown:
         table.require_filled(column, ~skipped)
     table = table.leave_out(skipped, "with no answer")
@@ -102,15 +102,15 @@ def _answered(table: Table, layout: Layout) -> Table:
 
 def _without_na(table: Table, asked: list[int]) -> Table:
     """R's NA is a gap, unless it is an item in the columns that even a skipped question fills."""
-    is_item = "NA" in table.texts.gather(table.distinct(asked))
-    return table if is_item else table.respelled(table.texts.replace("NA", ""))
+    is_item = "NA" in table.distinct(asked)
+    return table if is_item else table.respelled(lambda cells: cells.replace("NA", ""))
 
 
 def _without_decimals(table: Table, layout: Layout) -> Table:
     """pandas writes whole numbers as 3.0 in the columns that have gaps, and as 3 in the others."""
-    first, _, last = (table.texts.gather(table.distinct([column])) for column in layout.shown)
+    first, _, last = (table.distinct([column]) for column in layout.shown)
     if first.str.contains(r"^\d+$").all() and last.str.contains(r"^\d+[.,]0+$").all():
-        return table.respelled(table.texts.str.replace(r"^(\d+)[.,]0+$", "$1"))
+        return table.respelled(lambda cells: cells.str.replace(r"^(\d+)[.,]0+$", "$1"))
     return table
 
 
@@ -119,8 +119,8 @@ def _without_checks(table: Table) -> Table:
     titles = list(map(plain, table.header or ()))
     if "samplealg" not in titles:
         return table
-    checks = table.column(titles.index("samplealg")) == "check"
-    return table.leave_out(checks.to_numpy(), "marked as a check of attention")
+    checks = table.holds(titles.index("samplealg"), "check")
+    return table.leave_out(checks, "marked as a check of attention")
 
 
 def _picks(table: Table, layout: Layout) -> tuple[Table, Picks]:
@@ -149,9 +149,9 @@ def _as_triplets(
     if picks.weights is not None:
         triplets = replace(triplets, weights=picks.weights)
     if (column := layout.column.get("participant", table.width)) < table.width:
-        codes = table.distinct([column])
-        people, index = in_order(table, codes, table.texts.gather(codes))
-        who = Participants(index[table.codes[picks.rows, column]], people)
+        texts = table.distinct([column])
+        people, index = in_order(texts)
+        who = Participants(table.looked_up([column], texts, index)[picks.rows, 0], people)
         triplets = replace(triplets, participants=who)
     return triplets
 
@@ -159,7 +159,7 @@ def _as_triplets(
 def _from_central(central_last: Triplets) -> Triplets:
     """If x is the most central of x, y and z, then y is nearer to x than to z, and z than to y."""
     twice = central_last[np.arange(len(central_last)).repeat(2)]
-    rows = central_last._rows.take([0, 2, 1, 1, 2, 0], axis=1).reshape(-1, 3)
+    rows = central_last.rows.take([0, 2, 1, 1, 2, 0], axis=1).reshape(-1, 3)
     return replace(twice, rows=rows)
 
 

@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from oddleaf.errors import InputError, Location, note, quoted
+from oddleaf.errors import InputError, Location, argument, note, quoted
+from oddleaf.formats.answers.column_roles import Layout, is_count
 from oddleaf.formats.answers.shown_items import FAN_WORD
-from oddleaf.formats.tables.roles import Layout, is_count
+from oddleaf.formats.tables.numbers import numbers_in
 from oddleaf.formats.tables.table import Table
-from oddleaf.kernels.arrays import Codes, Floats, Ints, Longs
+from oddleaf.kernels.arrays import Codes, Floats, Longs
 from oddleaf.kernels.lca import FAN
 
 NO_ANSWER, _NOT_SHOWN = -1, -2
-# For each word the position that is put last: the odd, the central or the far item's.
+# Each word that can be an answer, with the position of the odd, the central or the far item.
 _MISSING = dict.fromkeys(("na", "nan", "n/a", "null"), NO_ANSWER)
 _OF_THREE = {"1": 0, "2": 1, "3": 2, "a": 0, "b": 1, "c": 2}
 _OF_TWO = {"1": 2, "2": 1, "left": 2, "right": 1}
@@ -31,10 +32,10 @@ class Picks(NamedTuple):
 
 
 def picked_positions(table: Table, layout: Layout) -> Codes:
-    """For each row, `Picks.last` or `NO_ANSWER`."""
+    """For each row, the position that `Picks.last` describes, or `NO_ANSWER`."""
     form = layout.form
     if form.answer is None:
-        return np.full(len(table.lines), 2, np.int8)
+        return np.full(len(table), 2, np.int8)
     answer, cell = table.spellings(layout.column[form.answer])
     # pandas writes a column of whole numbers with gaps as 3.0, and R marks a gap with NA.
     whole = answer.str.replace(r"^(-?\d+)[.,]0+(e\+00)?$", "$1")
@@ -42,9 +43,8 @@ def picked_positions(table: Table, layout: Layout) -> Codes:
     words = _MISSING | ({FAN_WORD: FAN} if form.kind == "odd" else {})
     by_name = _meanings(word, words)[cell]
     if not whole.equals(answer):
-        code = whole.replace_strict(table.texts, np.arange(len(table.texts)), default=-1)
-        _mark_items(by_name, code.to_numpy()[cell], table, layout)
-    _mark_items(by_name, table.codes[:, layout.column[form.answer]], table, layout)
+        _mark_items(by_name, table.codes_of(whole).gather(cell), table, layout)
+    _mark_items(by_name, table.cells(layout.column[form.answer]).to_physical(), table, layout)
     by_place = _meanings(word, words | (_OF_TWO if form.kind == "anchor" else _OF_THREE))
     last = _likelier(table, layout, by_name, by_place[cell])
     if _NOT_SHOWN not in last:
@@ -61,12 +61,12 @@ def picked_positions(table: Table, layout: Layout) -> Codes:
     raise InputError(f"{cause}; {remedy}", table.where(row))
 
 
-def _mark_items(last: Codes, answers: Ints, table: Table, layout: Layout) -> None:
+def _mark_items(last: Codes, answers: pl.Series, table: Table, layout: Layout) -> None:
     """Set `last` where the answer's code is that of an item on offer."""
     anchored = layout.form.kind == "anchor"
     for place in range(anchored, 3):
-        named = answers == table.codes[:, layout.shown[place]]
-        np.putmask(last, named, 3 - place if anchored else place)
+        named = answers == table.cells(layout.shown[place]).to_physical()
+        np.putmask(last, named.to_numpy(), 3 - place if anchored else place)
 
 
 def _meanings(word: pl.Series, known: dict[str, int]) -> Codes:
@@ -82,7 +82,8 @@ def _likelier(table: Table, layout: Layout, by_name: Codes, by_place: Codes) -> 
     both_fit = _NOT_SHOWN not in by_name and _NOT_SHOWN not in by_place
     if both_fit and differ.any() and "far" not in layout.column:  # a winner beside a loser is an id
         title = table.first_row[layout.column[role]]
-        remedy = f"say which with --columns '{role}={title}' or --columns 'position={title}'"
+        as_ids, as_positions = (argument("columns", f"{own}={title}") for own in (role, "position"))
+        remedy = f"say which with {as_ids} or {as_positions}"
         cause = f"column {quoted(title)} could hold ids or positions"
         raise InputError(f"{cause}; {remedy}", table.where(int(differ.argmax())))
     return min(by_name, by_place, key=lambda way: np.count_nonzero(way == _NOT_SHOWN))
@@ -96,7 +97,7 @@ def weighted(table: Table, layout: Layout, last: Codes) -> Picks:
     ordered = form.items[2] == "far" and form.answer is None
     if not (form.counts or (ordered and is_count(table, column))):
         return Picks(last, _not_negative(table, column, "weight"))
-    counts = table.numbers(column)
+    counts = numbers_in(table, column)
     if form.counts or counts.min() < 0:
         sign = "if positive for the first option as the nearer, and if negative for the second"
         note(f"column {table.title(column)} is taken as votes: {sign}", Location(table.file))
@@ -105,7 +106,7 @@ def weighted(table: Table, layout: Layout, last: Codes) -> Picks:
 
 def votes_in(table: Table, layout: Layout) -> Floats:
     """For each row, the votes for each value of `Picks.last`. An empty cell is no vote."""
-    form, votes = layout.form, np.zeros((len(table.lines), 4))
+    form, votes = layout.form, np.zeros((len(table), 4))
     places = (2, 1) if form.kind == "anchor" else (0, 1, 2, FAN)
     for place, role in zip(places, (*form.counts, "votes_none"), strict=False):
         if role in layout.column:
@@ -123,7 +124,7 @@ def voted(table: Table, layout: Layout, votes: Floats) -> Picks:
 
 
 def _not_negative(table: Table, column: int, what: str, may_be_empty: bool = False) -> Floats:
-    values = table.numbers(column, may_be_empty)
+    values = numbers_in(table, column, may_be_empty)
     if values.min(initial=0) < 0:
         row = int((values < 0).argmax())
         raise InputError(f"the {what} {values[row]:g} is negative; correct it", table.where(row))

@@ -8,18 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from oddleaf.core.titles import QUESTIONS
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError
-from oddleaf.formats.answers.shown_items import (
-    from_lines,
-    index_items,
-    repeats,
-    shown_in,
-    word_for_fan,
-)
+from oddleaf.formats.answers.column_roles import Columns, read_rows
+from oddleaf.formats.answers.shown_items import from_lines, index_items, repeats, word_for_fan
 from oddleaf.formats.files.reading import FilePath
-from oddleaf.formats.tables.roles import QUESTIONS, Columns, read_rows
-from oddleaf.formats.tables.table import Table, write_table
+from oddleaf.formats.tables.table import Table
+from oddleaf.formats.tables.writing import write_table
 from oddleaf.kernels.arrays import Flags, Floats
 
 
@@ -52,7 +48,7 @@ def read_questions(
         titles[layout.column["odd"]] = "c"
     header = table.header or [titles.get(place, "") for place in range(table.width)]
     triplets = from_lines(rows, layout.form.kind, items, asked.file, asked.lines)
-    return Questions(table, header, shown_in(asked, layout), ~twice, triplets)
+    return Questions(table, header, list(map(asked.column, layout.shown)), ~twice, triplets)
 
 
 def write_predictions(
@@ -63,13 +59,13 @@ def write_predictions(
     items = triplets.names.find(predicted)
     spelled = pl.Series([word_for_fan(triplets.names)] * len(asked))
     for column, shown in enumerate(questions.shown):
-        spelled = shown.zip_with(pl.Series(triplets._rows[:, column] == items), spelled)
+        spelled = shown.zip_with(pl.Series(triplets.rows[:, column] == items), spelled)
     added = {"prediction": spelled, "probability": pl.Series(probability).round(6).cast(pl.String)}
     kept = [place for place, title in enumerate(questions.header) if title not in added]
     blank = pl.Series([""] * len(questions.asked))
     write_table(
         path,
         [questions.header[place] for place in kept] + list(added),
-        [questions.table.columns[place] for place in kept]
+        [questions.table.column(place) for place in kept]
         + [blank.clone().scatter(asked, column) for column in added.values()],
     )

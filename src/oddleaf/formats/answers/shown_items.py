@@ -1,7 +1,6 @@
 """The items that a table's rows are about."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -9,13 +8,12 @@ import polars as pl
 from oddleaf.core.names import Names, repeats_an_item
 from oddleaf.core.triplets import Origin, Triplets, replace
 from oddleaf.errors import InputError, quoted, some
+from oddleaf.formats.answers.column_roles import Layout
 from oddleaf.formats.tables.damaged_ids import note_doubtful_names, whole_numbers
-from oddleaf.formats.tables.roles import Layout
 from oddleaf.formats.tables.table import Table
 from oddleaf.kernels.arrays import Flags, Ints
 
 FAN_WORD = "none"
-_SLICE = 2**17
 
 
 def word_for_fan(names: Names) -> str:
@@ -37,26 +35,20 @@ def from_lines(rows: Ints, kind: str, items: Names, file: str, lines: Ints) -> T
     )
 
 
-def shown_in(table: Table, layout: Layout) -> list[pl.Series]:
-    """The three columns of items."""
-    return list(map(table.column, layout.shown))
-
-
 def repeats(table: Table, layout: Layout) -> Flags:
     """Which rows hold an item twice, as attention checks do."""
-    first, second, third = (table.codes[:, column] for column in layout.shown)
-    return (first == second) | (first == third) | (second == third)
+    first, second, third = (table.cells(column).to_physical() for column in layout.shown)
+    return ((first == second) | (first == third) | (second == third)).to_numpy()
 
 
 def index_items(
     table: Table, layout: Layout, given: Mapping[str, str] | None
 ) -> tuple[Ints, Names]:
     """The three columns as indices, and the items, by their `given` names if there are any."""
-    codes = table.names_in(layout.shown)
-    cells = table.texts.gather(codes)
-    numbers = whole_numbers(cells, typed=table.header is not None and table.header_unsure)
-    ids, index = in_order(table, codes, cells if numbers is None else numbers)
-    rows = _looked_up(index, table.codes, layout.shown)
+    cells = table.names_in(layout.shown)
+    numbers = whole_numbers(cells, typed=table.header is not None and not table.from_numpy)
+    ids, index = in_order(cells if numbers is None else numbers)
+    rows = table.looked_up(layout.shown, cells, index)
     if numbers is not None and repeats_an_item(rows).any():
         raise InputError("an item appears twice", table.where(int(repeats_an_item(rows).argmax())))
     if given is not None:
@@ -65,28 +57,13 @@ def index_items(
     return rows, ids
 
 
-def _looked_up(index: Ints, codes: Ints, columns: list[int]) -> Ints:
-    """`index[codes[:, columns]]`, with no copy of the whole and on two threads."""
-    rows = np.empty((len(codes), 3), np.int32)
-
-    def fill(at: int) -> None:
-        part = codes[at : at + _SLICE]
-        shown = part[:, :3] if columns == [0, 1, 2] else part[:, columns]
-        index.take(shown, out=rows[at : at + _SLICE], mode="clip")  # "raise" would copy
-
-    with ThreadPoolExecutor(2) as threads:
-        list(threads.map(fill, range(0, len(rows), _SLICE)))
-    return rows
-
-
-def in_order(table: Table, codes: Ints, cells: pl.Series) -> tuple[Names, Ints]:
-    """The names of some codes, ordered as by `Names.in_order`; and each code's index among them."""
+def in_order(texts: pl.Series) -> tuple[Names, Ints]:
+    """The distinct texts, ordered as by `Names.in_order`, and the index of each text among them."""
     name = pl.col("name")
     digits = pl.when(name.str.contains("^(0|[1-9][0-9]{0,17})$")).then(name.str.len_bytes())
-    frame = pl.DataFrame({"name": cells, "code": codes}).sort(digits.fill_null(99), name)
-    index = np.zeros(len(table.texts), np.int32)
-    place = frame["name"].rle_id()
-    index[frame["code"].to_numpy()] = place.to_numpy()
+    frame = texts.to_frame("name").with_row_index().sort(digits.fill_null(99), name)
+    index, place = np.empty(len(texts), np.int32), frame["name"].rle_id()
+    index[frame["index"].to_numpy()] = place.to_numpy()
     return Names(frame["name"].filter(place.is_first_distinct()).to_list()), index
 
 

@@ -13,7 +13,7 @@ from oddleaf.core.names import Names
 from oddleaf.core.triplets import Origin, Triplets, odd_last, replace
 from oddleaf.errors import InputError, Location
 from oddleaf.formats.files.reading import FilePath
-from oddleaf.formats.tables.table import write_table
+from oddleaf.formats.tables.writing import write_table
 from oddleaf.kernels.arrays import Flags
 
 VERSION, APPLICATION = 1, 0x6F64646C  # "oddl"

@@ -7,6 +7,8 @@ from oddleaf.errors import InputError, Location, quoted
 
 
 class Limit(NamedTuple):
+    """A limit, the environment variable that moves it, and what it counts."""
+
     variable: str
     default: int
     unit: str
@@ -34,5 +36,13 @@ class Limit(NamedTuple):
 
 BYTES = Limit("ODDLEAF_MAX_BYTES", 2 * 10**9, "bytes in it, once unpacked")
 ROWS = Limit("ODDLEAF_MAX_ROWS", 10**8, "rows")
+COLUMNS = Limit("ODDLEAF_MAX_COLUMNS", 100_000, "columns")
 ITEMS = Limit("ODDLEAF_MAX_ITEMS", 10**7, "items")
 NAME_LENGTH = Limit("ODDLEAF_MAX_NAME_LENGTH", 10_000, "characters in a name")
+
+
+def require_shape(n_rows: int, n_columns: int, where: Location) -> None:
+    """Refuse a table that is too large, before it is made. A cell takes 4 bytes, even if empty."""
+    ROWS.require(n_rows, where)
+    COLUMNS.require(n_columns, where)
+    BYTES.require(4 * n_rows * n_columns, where)

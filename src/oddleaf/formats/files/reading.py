@@ -1,4 +1,4 @@
-"""The bytes of a file, and its text whatever the encoding."""
+"""The bytes of a file, unpacked if it is gzipped, and its text as UTF-8."""
 
 import codecs
 import gzip
@@ -10,8 +10,6 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
-from functools import partial
-from itertools import chain
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -30,14 +28,10 @@ _NOT_TEXT = {
     b"\xd0\xcf\x11\xe0": "an old or locked workbook; save it as CSV, or as xlsx with no password",
 }
 _PACKED = re.compile(rb"BZh\d1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd")
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_MAY_HOLD_NULS = (_GZIP, ZIP, PARQUET, NPY, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _RETURNS_IN_QUOTES_ONLY = re.compile(rb'(?:[^"\r]++|"[^"]*+")*+')
-_CHUNK, _IN_MEMORY = 2**20, 2**27
+_CHUNK, _IN_MEMORY = 2**20, 2**27  # bytes
+_LEGACY_ENCODINGS = {"sloppy-windows-1252": "Windows-1252", "macroman": "Mac Roman"}
 
 
 def name_of(path: FilePath) -> str:
@@ -69,7 +63,7 @@ def read_bytes(path: FilePath) -> bytes:
             nullcontext(sys.stdin.buffer) if piped else Path(path).open("rb") as stream,
             SpooledTemporaryFile(_IN_MEMORY) as spool,
         ):
-            for chunk in _of_known_kind(chunks_of(stream, where), where):
+            for chunk in _chunks_of(stream, where):
                 spool.write(chunk)
             spool.seek(0)
             return spool.read()
@@ -79,38 +73,36 @@ def read_bytes(path: FilePath) -> bytes:
         raise InputError(f"cannot read it: {reason_of(error)}", where) from None
 
 
-def chunks_of(stream: IO[bytes] | gzip.GzipFile, where: Location) -> Iterator[bytes]:
-    """A stream piece by piece, up to the limit on a file's size."""
+def _chunks_of(stream: IO[bytes] | gzip.GzipFile, where: Location) -> Iterator[bytes]:
+    """A stream piece by piece. It is refused as soon as it is too large, or of no known kind."""
     size = 0
-    for chunk in iter(partial(stream.read, _CHUNK), b""):
+    while chunk := stream.read(_CHUNK):
+        if not size and not chunk.startswith(_MAY_HOLD_NULS):
+            _refuse_other_formats(chunk, where)
+            _refuse_nul(chunk, where)
         size += len(chunk)
         BYTES.require(size, where)
         yield chunk
 
 
-def _of_known_kind(chunks: Iterator[bytes], where: Location) -> Iterator[bytes]:
-    """The same chunks, unless the first shows that no reader will take them."""
-    first = next(chunks, b"")
-    if b"\0" in first and not first.startswith((_GZIP, ZIP, PARQUET, NPY, *_MARKS)):
-        _as_utf8(first, where)
-    return chain([first], chunks)
-
-
 def _stated_size(data: bytes) -> int:
-    """The size at a gzip file's end, as far as its start bears it out: the end may be cut off."""
+    """The unpacked size that a gzip file states in its last bytes.
+
+    Those mean nothing if it is cut off, so they are believed only as far as its start agrees.
+    """
     start = data[: 2**14]
     foreseen = len(zlib.decompressobj(31).decompress(start)) * len(data) // len(start)
     return min(foreseen, int.from_bytes(data[-4:], "little"))
 
 
-def unpacked(data: bytes, where: Location) -> bytes:
+def _unpacked(data: bytes, where: Location) -> bytes:
     """The content of a gzip file; other bytes as they are."""
     if not data.startswith(_GZIP):
         return data
     try:
         BYTES.require(_stated_size(data), where)
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream, io.BytesIO() as content:
-            for chunk in _of_known_kind(chunks_of(stream, where), where):
+            for chunk in _chunks_of(stream, where):
                 if content.tell() < _IN_MEMORY:
                     content.write(chunk)
             # The rest of a large file is kept only once it is known to be within the limit.
@@ -123,7 +115,11 @@ def unpacked(data: bytes, where: Location) -> bytes:
 
 def decoded(data: bytes, where: Location) -> bytes:
     """A file's bytes as UTF-8 with plain line ends."""
-    data = _as_utf8(unpacked(data, where), where)
+    data = _unpacked(data, where)
+    _refuse_other_formats(data, where)
+    if not data.isascii():  # ASCII is UTF-8 as it stands
+        data = _as_utf8(data, where)
+    _refuse_nul(data, where)
     if b"\r" not in data or _RETURNS_IN_QUOTES_ONLY.fullmatch(data):
         return data
     if not re.search(rb"\r[^\n]", data):  # a single byte is removed much faster
@@ -132,35 +128,28 @@ def decoded(data: bytes, where: Location) -> bytes:
 
 
 def _as_utf8(data: bytes, where: Location) -> bytes:
-    _refuse_other_formats(data, where)
-    encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
+    from ftfy import guess_bytes
+
     try:
-        if encoding:
-            data = data.decode(encoding).encode()
-        if b"\0" in data:
-            line = Location(where.file, data.count(b"\n", 0, data.find(b"\0")) + 1)
-            raise InputError("this is not a text file, as it holds a NUL; save it as UTF-8", line)
-        if data.isascii():
-            return data
-        data.decode()
-    except UnicodeDecodeError as error:
-        # Excel's CSV for the Macintosh has its line ends and its own encoding.
-        mac = data.count(b"\r") > 1 >= data.count(b"\n")
-        line = Location(where.file, data.count(b"\r" if mac else b"\n", 0, error.start) + 1)
-        if encoding or not (mac or _is_windows_text(data)):
-            raise InputError(
-                "the text is damaged or in an unknown encoding; use UTF-8", line
-            ) from None
-        legacy = "Mac-Roman" if mac else "Windows-1252"
-        note(f"not UTF-8, so read as {legacy}; check accented names", line)
-        return data.decode(legacy).encode()
-    if data.startswith(codecs.BOM_UTF8):  # files that were joined have a mark each
-        return data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+        text, encoding = guess_bytes(data)
+        if text.startswith("\ufeff"):  # files that were joined have a byte order mark each
+            text = text[1:].replace("\n\ufeff", "\n")
+        data = text.encode()
+    except UnicodeError:
+        raise InputError("the text is damaged; save it again as UTF-8", where) from None
+    if legacy := _LEGACY_ENCODINGS.get(encoding):
+        note(f"the file is not UTF-8, so it is read as {legacy}; check accented names", where)
     return data
 
 
+def _refuse_nul(data: bytes, where: Location) -> None:
+    if b"\0" in data:
+        line = Location(where.file, data.count(b"\n", 0, data.find(b"\0")) + 1)
+        raise InputError("this is not a text file, as it holds a NUL; save it as UTF-8", line)
+
+
 def _refuse_other_formats(data: bytes, where: Location) -> None:
-    if is_model(data):
+    if _is_model(data):
         raise InputError("this is a model file, where a table or a tree is needed", where)
     if _PACKED.match(data):
         raise InputError("it is packed with bzip2, xz or zstd; unpack it, or use gzip", where)
@@ -169,17 +158,9 @@ def _refuse_other_formats(data: bytes, where: Location) -> None:
             raise InputError(f"this is {kind}", where)
 
 
-def is_model(data: bytes) -> bool:
+def _is_model(data: bytes) -> bool:
     """Whether the bytes are those of a model file."""
     return data.startswith(ZIP) and data[30:42] == b"oddleaf.json"
-
-
-def _is_windows_text(data: bytes) -> bool:
-    """Whether the bytes are Windows-1252, rather than UTF-8 with some damage."""
-    if any(byte in data for byte in b"\x81\x8d\x8f\x90\x9d"):
-        return False
-    readable = data.decode(errors="ignore").encode()
-    return len(readable) - len(readable.decode()) <= (len(data) - len(readable)) // 4
 
 
 def reason_of(error: OSError) -> str:
@@ -192,11 +173,16 @@ class Loaded(os.PathLike[str]):
 
     def __init__(self, path: FilePath) -> None:
         where, self._path = Location(name_of(path)), os.fspath(path)
-        data = unpacked(read_bytes(path), where)
+        data = _unpacked(read_bytes(path), where)
         binary = data.startswith((ZIP, PARQUET, NPY)) and b"\0" in data
-        self.is_text = not binary or is_model(data)
+        self.is_text = not binary or _is_model(data)
         self.data = decoded(data, where) if self.is_text else data
         """The file's text; or if it is a workbook, a Parquet file or an array, its bytes."""
+
+    @staticmethod
+    def once(path: FilePath) -> "Loaded":
+        """The file, which is read now unless it has been."""
+        return path if isinstance(path, Loaded) else Loaded(path)
 
     def __fspath__(self) -> str:
         return self._path

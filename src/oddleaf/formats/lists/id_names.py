@@ -1,20 +1,19 @@
 """Tables that give each id a name."""
 
-from oddleaf.errors import InputError, Location, quoted
+from oddleaf.core.titles import NAME_TITLES, plain
+from oddleaf.errors import InputError, quoted
 from oddleaf.formats.files.reading import FilePath
-from oddleaf.formats.tables.roles import UNTITLED_LIST, plain
-from oddleaf.formats.tables.table import read_table
-
-_ID, _NAME = "id|index|itemid|number", "name|label|itemname|item|word"
+from oddleaf.formats.tables.reading import read_table
 
 
 def read_names(path: FilePath) -> dict[str, str]:
     """Read the columns `id` and `name`, or two columns without a header, the id first."""
-    table = read_table(path, lambda row: _columns(row) is not None)
-    columns = _columns(table.header) if table.header else (0, 1)
-    if columns is None or (table.header is None and table.width != 2):
+    table = read_table(path, NAME_TITLES.is_header)
+    if not (NAME_TITLES.is_header(table.header) if table.header else table.width == 2):
         cause = "a list of names needs two columns, id and name; add that header"
-        raise InputError(cause, Location(table.file, table.header_line or int(table.lines[0])))
+        raise InputError(cause, table.where_titles)
+    titles = list(map(plain, table.header or ()))
+    columns = _preferred(titles, "id", 0), _preferred(titles, "name", 1)
     table.require_rows()
     table.require_width(1 + max(columns))
     for column in columns:
@@ -22,7 +21,7 @@ def read_names(path: FilePath) -> dict[str, str]:
         table.names_in([column])
     names: dict[str, str] = {}
     ids: dict[str, str] = {}
-    pairs = zip(*(table.columns[column].to_list() for column in columns), strict=True)
+    pairs = zip(*(table.column(column).to_list() for column in columns), strict=True)
     for row, (key, name) in enumerate(pairs):
         if names.setdefault(key, name) != name:
             raise InputError(f"id {quoted(key)} has a second name; keep one", table.where(row))
@@ -32,14 +31,7 @@ def read_names(path: FilePath) -> dict[str, str]:
     return names
 
 
-def _columns(header: list[str]) -> tuple[int, int] | None:
-    titles = [plain(title) for title in header]
-    if titles in UNTITLED_LIST:
-        return 0, 1
-    # The unnamed first column is the index that pandas writes.
-    key, name = _first(titles, [*_ID.split("|"), ""]), _first(titles, _NAME.split("|"))
-    return None if key is None or name is None else (key, name)
-
-
-def _first(titles: list[str], wanted: list[str]) -> int | None:
-    return next((titles.index(title) for title in wanted if title in titles), None)
+def _preferred(titles: list[str], role: str, default: int) -> int:
+    """The column with the best title for a role."""
+    wanted = NAME_TITLES.patterns[role].split("|")
+    return next((titles.index(title) for title in wanted if title in titles), default)

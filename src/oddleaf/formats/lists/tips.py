@@ -3,28 +3,21 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
-from itertools import compress, repeat
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from oddleaf.core.names import Names
-from oddleaf.errors import InputError, Location, count, note, quoted, some
+from oddleaf.core.titles import LIST_HEADERS, SOLE_TIP_TITLES, TIP_TITLES, plain
+from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.tables.damaged_ids import note_ids_made_numbers
-from oddleaf.formats.tables.roles import UNTITLED_LIST, plain
-from oddleaf.formats.tables.sheet import Sheet
-from oddleaf.formats.tables.table import Table, has_header, list_table, read_sheet, read_table
+from oddleaf.formats.tables.dialect import list_table
+from oddleaf.formats.tables.header import with_first_row_as_header
+from oddleaf.formats.tables.reading import TableFile
+from oddleaf.formats.tables.table import Table
 
-_TITLES = {
-    "id": "(?:tip|taxon|sample|strain|isolate|genome|leaf|seq|sequence)(?:id|name|label)?s?"
-    "|ids?|names?|taxa|species|accession",
-    "split": "split|set|subset|partition|traintest|(?:cv|test)?fold|i[ns](?:train|test)(?:ing)?",
-    "label": "(?:true)?labels?|y|ytrue|truth|trueclass|phenotype|class|observed|actual",
-    "prediction": "predictions?|y?preds?|predicted(?:label|class|phenotype)?",
-    "date": "(?:collection|sampling|sample|num)?date|year",
-}
 _SAMPLE = 2000  # rows looked at to find the column of ids
 
 
@@ -39,11 +32,12 @@ class TipTable:
 
     @property
     def ids(self) -> list[str]:
-        return self.table.columns[self.roles["id"]].to_list()
+        """Each row's id."""
+        return self.table.column(self.roles["id"]).to_list()
 
     def cells(self, role: str) -> list[str] | None:
         """The column that plays a part, if any does."""
-        return self.table.columns[self.roles[role]].to_list() if role in self.roles else None
+        return self.table.column(self.roles[role]).to_list() if role in self.roles else None
 
     def likely(self, role: str) -> list[str] | None:
         """The column that plays a part: by its title, or as the only one that has none yet."""
@@ -53,14 +47,14 @@ class TipTable:
         return self.cells(role)
 
     def needed(self, role: str) -> list[str]:
-        """The same, for a column that must be there."""
+        """The column that `likely` gives. It is an error if there is none."""
         cells = self.likely(role)
-        if cells is None and _plays(self.table.first_row[self.roles["id"]], role):
+        if cells is None and TIP_TITLES.role_of(self.table.first_row[self.roles["id"]]) == role:
             raise InputError("there is no column of ids; add one", Location(self.table.file))
         if cells is None:
             cause = f"there is no column {role!r} among {some(self.table.first_row, 12)}"
-            where = Location(self.table.file, self.table.header_line or 1)
-            raise InputError(f"{cause}; rename one, or give --columns {role}=TITLE", where)
+            remedy = f"rename one, or give {argument('columns', f'{role}=TITLE')}"
+            raise InputError(f"{cause}; {remedy}", self.table.where_titles)
         return cells
 
     def titled(self, title: str) -> int | None:
@@ -86,17 +80,17 @@ class TipTable:
 def read_tips(path: FilePath, tips: Names, columns: str | None = None) -> TipTable:
     """A table with a column of ids, or a plain list of them. `columns` is role=title,..."""
     by_title = _parse(columns)
-    table = _table_in(read_sheet(path, partial(_is_header, by_title, 1)), tips, by_title)
+    table = _table_in(TableFile(path), tips, by_title)
     read = TipTable(table, {}, tuple(by_title))
     for role, title in by_title.items():
         column = read.titled(title)
         if column is None:
             cause = f"there is no column {quoted(title)} among {some(table.first_row, 12)}"
-            raise InputError(f"{cause}; correct --columns", Location(table.file, table.header_line))
+            raise InputError(f"{cause}; correct {argument('columns')}", table.where_titles)
         read.roles[role] = column
     if "id" not in read.roles:
         read.roles["id"] = _id_column(table, tips)
-    for role in _TITLES:
+    for role in TIP_TITLES.patterns:
         if role not in read.roles:
             _assign(read, role)
     if table.header is None:
@@ -107,19 +101,20 @@ def read_tips(path: FilePath, tips: Names, columns: str | None = None) -> TipTab
 
 def _check_rows(table: Table, roles: dict[str, int], tips: Names) -> None:
     table.require_filled(roles["id"])
-    if (short := table.widths <= max(roles.values())).any():
+    if (short := table.lacks(max(roles.values()))).any():
         cause = f"cells are missing at the end of {count(int(short.sum()), 'row')}"
         note(f"{cause}, and are taken as empty", table.where(int(short.argmax())))
-    ids = table.texts.gather(table.names_in([roles["id"]]))
-    note_ids_made_numbers(ids, tips, table.file)
+    note_ids_made_numbers(table.names_in([roles["id"]]), tips, table.file)
 
 
-def _table_in(sheet: Sheet, tips: Names, by_title: dict[str, str]) -> Table:
+def _table_in(file: TableFile, tips: Names, by_title: dict[str, str]) -> Table:
+    headers = [*TIP_TITLES.headers, *([role] for role in by_title)]
+    sure = replace(TIP_TITLES, given=by_title, headers=headers).is_header
     # A title above the table may hold one of the columns' names, but hardly two.
-    least = 2 if has_header(sheet, partial(_is_header, by_title, 2)) else 1
-    table = _as_list(sheet, tips) or read_table(sheet, partial(_is_header, by_title, least), True)
-    if table.header is None and table.header_unsure and _starts_with_titles(table, tips):
-        table = table.with_first_row_as_header()
+    is_header = sure if file.has_header(sure) else SOLE_TIP_TITLES.is_header
+    table = _as_list(file, tips) or file.read(is_header, row_names=True)
+    if table.header is None and not table.from_numpy and _starts_with_titles(table, tips):
+        table = with_first_row_as_header(table)
     table.require_rows()
     return table
 
@@ -127,63 +122,47 @@ def _table_in(sheet: Sheet, tips: Names, by_title: dict[str, str]) -> Table:
 def _parse(columns: str | None) -> dict[str, str]:
     pairs = [part.partition("=") for part in columns.split(",")] if columns else []
     by_title = {role.strip().lower(): title.strip() for role, _, title in pairs}
-    if not all(role in _TITLES and title for role, title in by_title.items()):
-        roles = ", ".join(_TITLES)
-        raise InputError(
-            f"--columns takes role=title pairs, as in label=SIR; the roles are {roles}"
-        )
+    if not all(role in TIP_TITLES.patterns and title for role, title in by_title.items()):
+        cause = f"{argument('columns')} takes role=title pairs, as in label=SIR"
+        raise InputError(f"{cause}; the roles are {', '.join(TIP_TITLES.patterns)}")
     return by_title
 
 
-def _as_list(sheet: Sheet, tips: Names) -> Table | None:
+def _as_list(file: TableFile, tips: Names) -> Table | None:
     """One id a line, each as it stands: a tip's name may hold blanks, bars and commas."""
-    if sheet.rows is not None:
+    if file.text is None:
         return None
-    head = sheet.data[:20_000].decode(errors="ignore").split("\n")
+    head = file.text[:20_000].decode(errors="ignore").split("\n")
     whole = [line.strip(" ") in tips.position for line in head]
     cells_of_rest = (re.split(r'[\t,;" ]+', line) for line in compress(head, np.logical_not(whole)))
     if sum(whole) <= sum((tips.find(cells) >= 0).any() for cells in cells_of_rest):
         return None
-    lines = enumerate(map(str.strip, sheet.data.decode().split("\n")), 1)
+    lines = enumerate(map(str.strip, file.text.decode().split("\n")), 1)
     kept = [(n, text) for n, text in lines if text and (text[0] != "#" or text in tips.position)]
-    return list_table(sheet.file, kept)
-
-
-def _plays(title: str, role: str) -> bool:
-    return re.fullmatch(_TITLES[role], plain(title)) is not None
-
-
-def _is_header(by_title: dict[str, str], least: int, row: list[str]) -> bool:
-    titles = set(map(plain, row))
-    named = sum(any(_plays(title, role) for title in row) for role in _TITLES)
-    told = any(plain(title) in titles for title in by_title.values())
-    usual = least == 1 and not titles.isdisjoint(("id", "split", "fold"))
-    return len(row) > 1 and (told or named > 1 or usual or row in UNTITLED_LIST)
+    return list_table(file.name, kept)
 
 
 def _starts_with_titles(table: Table, tips: Names) -> bool:
     first = table.first_row
     if len(first) == 1:
-        titled = _plays(first[0], "id") or ["", *first] in UNTITLED_LIST
+        titled = TIP_TITLES.role_of(first[0]) == "id" or ["", *first] in LIST_HEADERS
         return titled and first[0] not in tips.position
     # A row of data has a tip's name, or at least shares a value with its column.
     column = _id_column(table, tips)
-    repeats = any(
-        (cells[1:_SAMPLE] == cell).any() and cell
-        for cell, cells in zip(first, table.columns, strict=True)
-    )
+    below = table.keep(slice(1, _SAMPLE))
+    repeats = any(cell and below.holds(place, cell).any() for place, cell in enumerate(first))
     return first[column] not in tips.position and not repeats
 
 
 def _id_column(table: Table, tips: Names) -> int:
-    """The column with most tips, one titled as ids are being preferred, and row numbers not."""
+    """The column with most tips. A title for ids counts for it, and being row numbers against."""
     ranks = []
-    for title, column in zip(table.header or repeat(""), table.columns, strict=False):
-        cells = column[:_SAMPLE].to_list()
+    for place, title in enumerate(table.header or [""] * table.width):
+        cells, role = table.cells(place)[:_SAMPLE].to_list(), TIP_TITLES.role_of(title)
         found = np.count_nonzero(tips.find(set(cells)) >= 0)
         counts_rows = cells in ([str(i + first) for i in range(len(cells))] for first in (0, 1))
-        fits = (plain(title) == "id") + _plays(title, "id")
-        taken = any(_plays(title, role) for role in _TITLES if role != "id")
+        fits = (plain(title) == "id") + (role == "id")
+        taken = role not in (None, "id")
         weight = 10.0**fits * (0.5 if counts_rows else 1) * (0.5 if taken else 1)
         ranks.append((found * weight, fits, not taken, not counts_rows))
     return max(range(len(ranks)), key=ranks.__getitem__)
@@ -191,8 +170,8 @@ def _id_column(table: Table, tips: Names) -> int:
 
 def _require_one_id_a_row(table: Table, tips: Names, ids: int) -> None:
     """Without a header, further tips in a row would be passed over as another column."""
-    for place, column in enumerate(table.columns):
-        cells = [cell for cell in column[:_SAMPLE] if cell]
+    for place in range(table.width):
+        cells = [cell for cell in table.cells(place)[:_SAMPLE] if cell]
         distinct = len(set(cells)) == len(cells) and not tips.numeric
         if place != ids and cells and distinct and (tips.find(cells) >= 0).all():
             cause = "a line holds several ids; write one id a line, or add a header"
@@ -200,15 +179,17 @@ def _require_one_id_a_row(table: Table, tips: Names, ids: int) -> None:
 
 
 def _assign(read: TipTable, role: str) -> None:
+    """Give a role to the free column that has its name as title, or else another of its titles."""
     header = read.table.header or []
     free = [place for place in range(len(header)) if place not in read.roles.values()]
     exact = [place for place in free if plain(header[place]) == role]
-    fitting = exact or [place for place in free if _plays(header[place], role)]
+    fitting = exact or [place for place in free if TIP_TITLES.role_of(header[place]) == role]
     if len(exact) > 1:
         cause = f"two columns are titled {role!r}; rename or remove one"
-        raise InputError(cause, Location(read.table.file, read.table.header_line))
+        raise InputError(cause, read.table.where_titles)
     if len(fitting) > 1 and role != "date":
         chosen = f"{quoted(header[fitting[0]])} is taken as {role}"
-        note(f"{chosen}; --columns {role}=TITLE picks another", Location(read.table.file))
+        how = f"{argument('columns', f'{role}=TITLE')} picks another"
+        note(f"{chosen}; {how}", Location(read.table.file))
     if fitting:
         read.roles[role] = fitting[0]

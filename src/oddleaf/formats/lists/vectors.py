@@ -8,40 +8,42 @@ import numpy as np
 import polars as pl
 
 from oddleaf.core.names import Names
+from oddleaf.core.titles import VECTOR_TITLES, plain
 from oddleaf.errors import InputError, Location, note, quoted, some
 from oddleaf.formats.files.limits import ITEMS
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.tables.damaged_ids import note_doubtful_names
-from oddleaf.formats.tables.roles import plain
-from oddleaf.formats.tables.sheet import NUMBER
-from oddleaf.formats.tables.table import Table, read_table
+from oddleaf.formats.tables.numbers import NUMBER, numbers_in
+from oddleaf.formats.tables.reading import read_table
+from oddleaf.formats.tables.table import Table
 from oddleaf.kernels.arrays import Floats
-
-_NAME_TITLES = re.compile("(?:item|object)?(?:id|name|index)|item|word|unnamed0|")
 
 
 def read_vectors(path: FilePath) -> tuple[Names, Floats]:
-    """The items and their vectors; see `_is_header` and `_name_column`."""
-    table = read_table(path, _is_header, row_names=True)
+    """The items and their vectors. Without a column of names, the items are numbered from 0."""
+    table = read_table(path, _titles_features, row_names=True)
     table.require_rows()
     table.require_width(table.width)
-    ITEMS.require(len(table.lines), Location(table.file))
+    ITEMS.require(len(table), Location(table.file))
     ids = range(_id_titles(table.header or []))
     named = _name_column(table, ids)
     columns = [column for column in range(table.width) if column not in (named, *ids)]
     if not columns:
         raise InputError("there is no column of numbers", table.where(0))
-    points = np.column_stack([table.numbers(column) for column in columns])
+    points = np.column_stack([numbers_in(table, column) for column in columns])
     return Names.numbered(len(points)) if named is None else _names(table, named), points
 
 
 def _id_titles(row: list[str]) -> int:
     """How many first columns are titled as ids are; later, such a word may be a feature."""
-    return len(list(takewhile(_NAME_TITLES.fullmatch, map(plain, row))))
+    return len(list(takewhile(VECTOR_TITLES.role_of, row)))
 
 
-def _is_header(row: list[str]) -> bool:
-    """Several titles and no number; or the titles 0, 1, 2, ... that pandas gives an array."""
+def _titles_features(row: list[str]) -> bool:
+    """Features can have any titles, so a header is a row of several cells and no number.
+
+    The titles 0, 1, 2, ... that pandas gives an array make one too.
+    """
     counted = [str(place) for place in range(len(row))]
     if len(row) > 2 and row == counted:
         return True
@@ -55,13 +57,12 @@ def _is_header(row: list[str]) -> bool:
 
 def _name_column(table: Table, ids: range) -> int | None:
     """The first column of text, or else of `ids`, where row names are the last resort."""
-    is_number = table.texts.str.contains(NUMBER).to_numpy()
     for place in range(table.width):
-        numbers = is_number[table.codes[:, place]]
+        numbers = table.column(place).str.contains(NUMBER)
         if not (numbers.all() if place in ids else numbers.any()):
             return place
     return min(
-        ids, key=lambda place: plain(table.first_row[place]) in ("", "unnamed0"), default=None
+        ids, key=lambda own: VECTOR_TITLES.role_of(table.first_row[own]) == "row", default=None
     )
 
 

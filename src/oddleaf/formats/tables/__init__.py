@@ -1,1 +1,1 @@
-"""A table of any format, read into one frame of text."""
+"""Tables: any file becomes one frame of text, a `Table`. Start at `reading.py`."""

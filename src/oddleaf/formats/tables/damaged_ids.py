@@ -4,7 +4,7 @@ import polars as pl
 
 from oddleaf.core.names import Names, note_lookalikes
 from oddleaf.errors import Location, note, quoted, some
-from oddleaf.formats.tables.sheet import NUMBER
+from oddleaf.formats.tables.numbers import NUMBER
 
 _ROUNDED = r"^\d([.,]\d{1,5})?E\+\d\d$"
 _DATE = r"^\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)$|^\d{4}-\d\d-\d\d$"
@@ -15,7 +15,7 @@ _REMEDY = "import that column as text"
 def whole_numbers(cells: pl.Series, typed: bool) -> pl.Series | None:
     """The ids in digits, if all are whole numbers in a format of `np.savetxt`, such as 4.00e+00.
 
-    In a table that may have been `typed`, 4.0 is a name.
+    In a table that a person may have `typed`, 4.0 is a name.
     """
     if not cells.str.contains(r"\.\d{6,}(e\+\d\d)?$" if typed else r"\.0+$|[eE]\+").all():
         return None
@@ -30,7 +30,7 @@ def whole_numbers(cells: pl.Series, typed: bool) -> pl.Series | None:
 
 def note_doubtful_names(names: pl.Series, file: str) -> None:
     """Warn of distinct names that may be meant as one, or that a spreadsheet has changed."""
-    where = Location(file)
+    where, names = Location(file), names.sort()
     # Folding a million names takes Python seconds, so Polars first rules most of them out.
     unusual = names.str.contains("[^ -~]")
     folded = names.str.normalize("NFKC").str.to_uppercase().str.to_lowercase()
@@ -38,7 +38,7 @@ def note_doubtful_names(names: pl.Series, file: str) -> None:
     note_lookalikes(Names.in_order(names.filter(doubtful).to_list()), where)
     changed = names.filter(names.str.contains(f"{_ROUNDED}|{_DATE}"))
     if 0 < len(changed) < len(names) or changed.str.contains(_ROUNDED).any():
-        seen = f"ids into numbers or dates: {some(changed.sort())}"
+        seen = f"ids into numbers or dates: {some(changed)}"
         note(f"a spreadsheet seems to have turned {seen}; if so, {_REMEDY}", where)
     if len(faults := names.filter(names.str.contains(_FAULT))):
         note(f"a spreadsheet's errors are taken as items: {some(faults)}; correct them", where)
@@ -60,7 +60,7 @@ def _note_doubtful_numbers(names: pl.Series, where: Location) -> None:
 
 def note_ids_made_numbers(ids: pl.Series, tips: Names, file: str) -> None:
     """Warn of ids that are no tips, but are what a spreadsheet makes of one."""
-    numbers = ids.filter(ids.str.contains(NUMBER))
+    numbers = ids.filter(ids.str.contains(NUMBER)).sort()
     strangers = numbers.filter(tips.find(numbers.to_list()) < 0).to_list()
     names = pl.Series(list(tips) if strangers else [], dtype=pl.String)
     listed, made = set(numbers), dict[str, str]()

@@ -10,8 +10,17 @@ import numpy as np
 import polars as pl
 
 from oddleaf.errors import InputError, Location
-from oddleaf.formats.files.limits import ROWS
-from oddleaf.formats.tables.sheet import Sheet, as_sheet, guarded, require_cells, with_titles
+from oddleaf.formats.files.limits import require_shape
+from oddleaf.formats.tables.table import Table
+
+_STRING = rb'"(?:[^"\\\n]|\\.)*+"'
+_SCALAR = rb"(?:%s|[-+.\deE]++|null|true|false|NaN)" % _STRING
+_ARRAY = rb"\[\s*+%s(?:\s*+,\s*+%s)*+\s*+\]" % (_SCALAR, _SCALAR)
+_OBJECT = rb"\{\s*+%s\s*+:" % _STRING
+JSON_START = rb"(?:\s|(?:#|//|```).*+)*+" + (
+    rb"(?:(?:\[\s*+)?%s|\[\s*+%s\s*+[,\]]|%s *+(?:\n\s*+\[|\s*+\Z))" % (_OBJECT, _ARRAY, _ARRAY)
+)
+"""After any comments: an object, a list of objects or of arrays, or an array on its own line."""
 
 _BETWEEN = re.compile(r"(?:[\s,]|(?:#|//|```).*)*+")
 _OUTER_LIST = re.compile(r"\[(?=\s*[\[{])")
@@ -25,7 +34,7 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def read_records(data: bytes, file: str) -> Sheet:
+def read_json(data: bytes, file: str) -> list[Table]:
     """The keys of objects are the titles, and a key that is missing is an empty cell."""
     records, frames, lines = _records(data.decode(), file), [], list[int]()
     keys: dict[str | int, None] = {}
@@ -33,19 +42,17 @@ def read_records(data: bytes, file: str) -> Sheet:
         rows = [_cells(record) for _, record in batch]
         keys.update((key, None) for row in rows for key in row)
         lines += (line for line, _ in batch)
-        ROWS.require(len(lines), Location(file))
-        require_cells(len(lines) * len(keys), Location(file))
+        require_shape(len(lines), len(keys), Location(file))
         try:
             columns = {str(key): [row.get(key) for row in rows] for key in keys}
             frames.append(pl.DataFrame(columns, dict.fromkeys(columns, pl.String)))
         except UnicodeError:
             cause = "a \\u escape stands for half a character; correct it"
             raise InputError(cause, Location(file)) from None
-    frame = pl.concat(frames, how="diagonal")
-    if not any(isinstance(key, str) for key in keys):
-        return as_sheet(file, frame.select(guarded(pl.all())), np.array(lines, np.int32), None)
-    frame = with_titles(frame.columns, frame.fill_null("").get_columns())
-    return as_sheet(file, frame, np.array([lines[0], *lines], np.int32), True)
+    frame, numbers = pl.concat(frames, how="diagonal"), np.array(lines, np.int32)
+    if not any(isinstance(key, str) for key in keys):  # arrays, of which the first may be a header
+        return [Table.of(file, frame, numbers)] if keys else []
+    return [Table.of(file, frame.fill_null(""), numbers, frame.columns, lines[0])]
 
 
 def _records(text: str, file: str) -> Iterator[tuple[int, Any]]:

@@ -1,109 +1,95 @@
 """Excel workbooks."""
 
-import html
 import io
-import re
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
+from xml.etree.ElementTree import Element, iterparse
 
-import fastexcel
-import numpy as np
 import polars as pl
 
 from oddleaf.errors import InputError, Location, note, quoted, some
 from oddleaf.formats.files.limits import BYTES
-from oddleaf.formats.files.reading import chunks_of
-from oddleaf.formats.tables.sheet import Sheet, as_sheet
-from oddleaf.formats.tables.typed import as_text
+from oddleaf.formats.tables.table import Table, as_text, line_numbers
+from oddleaf.formats.tables.writing import without_apostrophes
 
-_FILLED_CELL = re.compile(rb"""[<:]c [^>]*?\br=["']([A-Z]+)(\d+)[^>]*+(?<!/)>""")
-_SHARED_TEXT = re.compile(rb"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
-# Libraries that write formulas leave their results empty or 0, and ask that they be computed.
-_UNCOMPUTED = re.compile(rb"<f>([^<]++)</f>(?:<v ?/>|<v>0?</v>)?</c>")
-_TO_COMPUTE = b'fullCalcOnLoad="1"'
 _CELL_BYTES = 32  # what fastexcel takes for each cell up to the last one used
 
 
-def read_workbook(data: bytes, file: str) -> list[Sheet]:
+def read_xlsx(data: bytes, file: str) -> list[Table]:
     """The visible sheets that hold anything. A formula gives the value that was saved with it."""
+    import fastexcel
+
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if not any(name.endswith("workbook.xml") for name in archive.namelist()):
-            cause = "this zip archive is no xlsx workbook"
-            raise InputError(f"{cause}; unpack it, or save it as CSV or xlsx", Location(file))
-        _require_small(archive, Location(file))
-        _note_uncomputed(archive, Location(file))
-    book, sheets, hidden = fastexcel.read_excel(data), [], []
+        _check_archive(archive, Location(file))
+    book, tables, hidden = fastexcel.read_excel(data), [], []
     for name in book.sheet_names:
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         if sheet.width and sheet.visible != "visible":
             hidden.append(name)
         elif sheet.width:
+            texts = pl.DataFrame(sheet)
+            BYTES.require(int(texts.estimated_size()), Location(file))
             numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
-            frame = pl.DataFrame(map(_as_typed, pl.DataFrame(sheet), pl.DataFrame(numbers)))
-            rows = np.arange(1, frame.height + 1, dtype=np.int32)
-            sheets.append(as_sheet(file, frame, rows, None)._replace(name=name))
+            cells = pl.DataFrame(map(_as_typed, texts, pl.DataFrame(numbers)))
+            tables.append(replace(Table.of(file, cells, line_numbers(cells.height)), sheet=name))
     if hidden:
         note(f"passed over the hidden sheets {some(hidden)}", Location(file))
-    return sheets or [Sheet(file, b"")]
+    return tables
 
 
 def _as_typed(texts: pl.Series, numbers: pl.Series) -> pl.Series:
     """As text, fastexcel rounds a number to nine decimals, and gives every date a time."""
     rounded = (texts.cast(pl.Float64, strict=False) != numbers) & numbers.is_not_nan()
-    texts = as_text(numbers).zip_with(rounded.fill_null(False), texts).alias(texts.name)
+    exact = pl.select(as_text(pl.lit(numbers), numbers.dtype)).to_series()
+    texts = exact.zip_with(rounded.fill_null(False), texts).alias(texts.name)
     texts = texts.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
-    return texts.str.strip_chars(" \t").fill_null("")
+    return without_apostrophes(texts.str.strip_chars(" \t").fill_null(""))
 
 
-def _require_small(archive: zipfile.ZipFile, where: Location) -> None:
-    """A small workbook can be huge: by packing, by one far cell, or by one long text used often."""
-    parts = archive.infolist()
-    BYTES.require(sum(part.file_size for part in parts), where)
-    lengths = [
-        len(text)
-        for part in parts
-        if part.filename.lower().endswith("sharedstrings.xml")
-        for piece in _pieces(archive, part, b"si>", where)
-        for text in re.split(rb"</(?:\w+:)?si>", piece)[:-1]
-    ]
-    for part in (part for part in parts if "worksheets/" in part.filename.lower()):
-        columns, last_row, size = set[bytes](), 0, 0
-        for piece in _pieces(archive, part, b"c>", where):
-            cells = _FILLED_CELL.findall(piece)
-            columns.update(column for column, _ in cells)
-            last_row = max(last_row, int(cells[-1][1]) if cells else 0)
-            size += sum(lengths[int(text)] for text in _SHARED_TEXT.findall(piece))
-        width = max(map(_column_number, columns), default=0)
-        BYTES.require(max(size, _CELL_BYTES * width * last_row), where)
+def _check_archive(archive: zipfile.ZipFile, where: Location) -> None:
+    """Look for what fastexcel does not report: a huge sheet, and formulas without results.
+
+    It learns a sheet's size only by making room for it, and ends the process if that fails.
+    """
+    book = next((name for name in archive.namelist() if name.endswith("workbook.xml")), None)
+    if book is None:
+        cause = "this zip archive is no xlsx workbook"
+        raise InputError(f"{cause}; unpack it, or save it as CSV or xlsx", where)
+    BYTES.require(sum(part.file_size for part in archive.infolist()), where)
+    # Libraries that write formulas leave their results empty or 0, and ask that they be computed.
+    to_compute = any(own.get("fullCalcOnLoad") == "1" for own in _elements(archive, book, "calcPr"))
+    for name in archive.namelist():
+        is_sheet, width = "worksheets/" in name.lower() and name.lower().endswith(".xml"), 0
+        for row in _elements(archive, name, "row") if is_sheet else ():
+            if filled := [cell.get("r", "A1") for cell in row if len(cell)]:
+                letters = filled[-1].rstrip("0123456789")
+                width = max(width, _column_number(letters))
+                BYTES.require(_CELL_BYTES * width * int(filled[-1][len(letters) :]), where)
+            if to_compute and (formula := _uncomputed_formula(row)):
+                to_compute = False
+                cause = f"formulas such as {formula} were never computed, so they are empty or 0"
+                remedy = "save the file in a spreadsheet, or if they are names, as CSV"
+                note(f"{cause}; {remedy}", where)
 
 
-def _note_uncomputed(archive: zipfile.ZipFile, where: Location) -> None:
-    """pandas writes a name that starts with = as a formula."""
-
-    def pieces(name: str, end: bytes) -> Iterator[bytes]:
-        for part in archive.infolist():
-            if name in part.filename:
-                yield from _pieces(archive, part, end, where)
-
-    if any(_TO_COMPUTE in piece for piece in pieces("workbook.xml", b">")):
-        formulas = map(_UNCOMPUTED.search, pieces("worksheets/", b"</c>"))
-        if found := next(filter(None, formulas), None):
-            formula = quoted("=" + html.unescape(found[1].decode()))
-            cause = f"formulas such as {formula} were never computed, and are read as empty or 0"
-            note(f"{cause}; save the file in a spreadsheet, or if they are names, as CSV", where)
+def _elements(archive: zipfile.ZipFile, name: str, tag: str) -> Iterator[Element]:
+    """The elements with a tag in one of the archive's XML files. Each is emptied after its turn."""
+    with archive.open(name) as stream:
+        for _, element in iterparse(stream):
+            if element.tag.endswith(tag):
+                yield element
+                element.clear()
 
 
-def _pieces(
-    archive: zipfile.ZipFile, part: zipfile.ZipInfo, end: bytes, where: Location
-) -> Iterator[bytes]:
-    """A part of the archive, cut only after `end`, or else in a long stretch without it."""
-    rest = b""
-    with archive.open(part) as stream:
-        for chunk in chunks_of(stream, where):
-            piece, found, rest = (rest + chunk).rpartition(end)
-            rest = rest[-len(chunk) :]
-            yield piece + found
+def _uncomputed_formula(row: Element) -> str | None:
+    """pandas, for one, writes a name that starts with = as such a formula."""
+    for cell in row:
+        if len(cell) and cell[0].tag.endswith("}f") and cell.findtext("{*}v") in (None, "", "0"):
+            return quoted(f"={cell[0].text}") if cell[0].text else None
+    return None
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+def _column_number(letters: str) -> int:
+    """A is 1, and AA is 27."""
+    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters)))

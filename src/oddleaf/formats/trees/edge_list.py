@@ -1,17 +1,16 @@
 """Hierarchies given as lines of `parent child`."""
 
-import re
 from collections import defaultdict
 
 import numpy as np
 
+from oddleaf.core.titles import HIERARCHY_TITLES
 from oddleaf.core.topology.assemble import assemble
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, count, note, some
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.tables.damaged_ids import note_doubtful_names
-from oddleaf.formats.tables.roles import plain
-from oddleaf.formats.tables.table import read_table
+from oddleaf.formats.tables.reading import read_table
 
 
 def read_hierarchy(path: FilePath) -> Tree:
@@ -21,14 +20,14 @@ def read_hierarchy(path: FilePath) -> Tree:
     joined under a new one; a note counts both. Nodes that are left with no leaf below them are
     dropped, and so are those with one child.
     """
-    table = read_table(path, lambda row: _columns(row) is not None)
-    where, columns = Location(table.file), _columns(table.header or [])
-    if (columns is None and table.width != 2) or not len(table.lines):
+    table = read_table(path, HIERARCHY_TITLES.is_header)
+    where, titled = Location(table.file), HIERARCHY_TITLES.candidates(table.header or [])
+    columns = titled["parent"] + titled["child"] if len(titled) == 2 else list(range(table.width))
+    if len(columns) != 2 or not len(table):
         raise InputError("a hierarchy has lines of two names, parent and child", where)
-    columns = columns or [0, 1]
     for column in columns:
         table.require_filled(column)
-    note_doubtful_names(table.texts.gather(table.names_in(columns)), table.file)
+    note_doubtful_names(table.names_in(columns), table.file)
     above, below = (table.column(column).to_list() for column in columns)
     parents: dict[str, dict[str, None]] = defaultdict(dict)
     for parent, child in zip(above, below, strict=True):
@@ -51,13 +50,6 @@ def read_hierarchy(path: FilePath) -> Tree:
         note(f"joined {roots:,} roots under a new one", where)
     places = np.array([number[name] for name in leaves], np.int32)
     return assemble(np.array([*first, -1], np.int32), leaves, places)
-
-
-def _columns(header: list[str]) -> list[int] | None:
-    roles = [re.sub("(?:id|name|node)$", "", plain(title)) for title in header]
-    if roles.count("parent") == roles.count("child") == 1:
-        return [roles.index("parent"), roles.index("child")]
-    return None
 
 
 def _require_no_cycle(parent: list[int], names: list[str], where: Location) -> None:

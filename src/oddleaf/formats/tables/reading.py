@@ -1,0 +1,105 @@
+"""The one way into a table, whatever its format. Formats are told by content.
+
+To add a format, write a function from a file's bytes and name to its `Table`, or one for each
+sheet, and give it a row in `_FORMATS`.
+"""
+
+import re
+from collections.abc import Callable
+
+import polars as pl
+
+from oddleaf.errors import InputError, Location, note, quoted, some
+from oddleaf.formats.files.limits import ROWS
+from oddleaf.formats.files.reading import NPY, PARQUET, ZIP, FilePath, Loaded, name_of
+from oddleaf.formats.tables.dialect import dialect_of, read_delimited
+from oddleaf.formats.tables.header import IsHeader, header_row, with_header
+from oddleaf.formats.tables.json_records import JSON_START, read_json
+from oddleaf.formats.tables.npy import read_npy
+from oddleaf.formats.tables.parquet import read_parquet
+from oddleaf.formats.tables.table import Table, empty_file
+from oddleaf.formats.tables.xlsx import read_xlsx
+
+# Each format's name in messages, whether it is text, how it starts, and its reader.
+_FORMATS: list[tuple[str, bool, bytes, Callable[[bytes, str], list[Table]]]] = [
+    ("JSON file", True, JSON_START, read_json),
+    ("NumPy array", False, NPY, read_npy),
+    ("Parquet file", False, PARQUET, read_parquet),
+    ("workbook", False, ZIP, read_xlsx),
+]
+
+
+class TableFile:
+    """A file that holds a table, before it is known what titles to look for."""
+
+    def __init__(self, path: FilePath) -> None:
+        file, self.name = Loaded.once(path), name_of(path)
+        self._sheets = _sheets_in(file)
+        self.text = file.data if self._sheets is None else None
+        """The content, if it is delimited text. How that is split depends on its header."""
+
+    def has_header(self, is_header: IsHeader) -> bool:
+        """Whether `read` would find a header. Of a text, only the first lines are looked at."""
+        if self.text is None:
+            return any(_has_header(sheet, is_header) for sheet in self._sheets or ())
+        dialect = dialect_of(self.text, is_header)
+        return dialect.has_header or dialect.commented is not None
+
+    def read(self, is_header: IsHeader, row_names: bool = False) -> Table:
+        """The table, under the first early row that `is_header`, if there is one.
+
+        With `row_names`, the untitled first column that R writes may hold text, not just numbers.
+        """
+        if self.text is None:
+            table = with_header(self._sheet_for(is_header), is_header, row_names)
+        else:
+            table = read_delimited(self.text, self.name, is_header, row_names)
+        ROWS.require(len(table), Location(self.name))
+        return table
+
+    def _sheet_for(self, is_header: IsHeader) -> Table:
+        """The first sheet with a header, or else the largest."""
+        if not (sheets := self._sheets):
+            raise empty_file(self.name)
+        titled = [sheet for sheet in sheets if _has_header(sheet, is_header)]
+        chosen = titled[0] if titled else max(sheets, key=lambda sheet: len(sheet) * sheet.width)
+        if others := some(sheet.sheet for sheet in sheets if sheet is not chosen):
+            how = "to use another sheet, save it as a file of its own"
+            note(f"read sheet {quoted(chosen.sheet)}, and not {others}; {how}", Location(self.name))
+        return chosen
+
+
+def read_table(path: FilePath, is_header: IsHeader, row_names: bool = False) -> Table:
+    """The table in a file of any format; see `TableFile.read`."""
+    return TableFile(path).read(is_header, row_names)
+
+
+def _has_header(sheet: Table, is_header: IsHeader) -> bool:
+    return is_header(sheet.header) if sheet.header else header_row(sheet, is_header) is not None
+
+
+def _sheets_in(file: Loaded) -> list[Table] | None:
+    """The file's tables, or None if it is delimited text."""
+    for kind, is_text, start, read in _FORMATS:
+        if is_text == file.is_text and re.match(start, file.data):
+            try:
+                sheets = read(file.data, name_of(file))
+            except (InputError, MemoryError):
+                raise
+            # The libraries raise errors of all kinds at a damaged file.
+            except (Exception, pl.exceptions.PanicException) as error:
+                cause = f"the {kind} is damaged, cut off or of an unknown kind"
+                remedy = "copy it again, or save it as CSV"
+                raise InputError(f"{cause}; {remedy}", Location(name_of(file))) from error
+            for sheet in sheets:
+                _refuse_nul(sheet)
+            return [
+                sheet.trimmed() for sheet in sheets if sheet.header or (sheet.texts != "").any()
+            ]
+    return None
+
+
+def _refuse_nul(table: Table) -> None:
+    if len(found := table.texts.filter(table.texts.str.contains("\0", literal=True))):
+        where = table.where_first(found, range(table.width))
+        raise InputError("a cell holds a NUL character; remove it", where)

@@ -1,0 +1,47 @@
+"""Writing tables as CSV, with no cell that a spreadsheet would run as a formula."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from oddleaf.errors import InputError
+from oddleaf.formats.files.reading import FilePath, name_of
+from oddleaf.formats.files.writing import writing
+from oddleaf.formats.tables.numbers import NUMBER
+
+_FORMULA = r"'*[=+\-@\t\r]"
+
+
+def write_table(path: FilePath, header: Sequence[str], columns: Sequence[pl.Series]) -> None:
+    """Write columns of text as CSV, or with tabs if the name ends in .tsv."""
+    separator = "\t" if name_of(path).lower().endswith(".tsv") else ","
+    frame = pl.DataFrame(
+        pl.concat([pl.Series([title]), column]).alias(str(place))
+        for place, (title, column) in enumerate(zip(header, columns, strict=True))
+    )
+    frame = frame.select(_with_apostrophe(pl.all())).select(_in_quotes(pl.all(), separator))
+    with writing(path) as stream:
+        for part in frame.iter_slices(10**6):
+            text = part.write_csv(include_header=False, separator=separator, quote_style="never")
+            if "\0" in text:
+                raise InputError("a name holds a NUL character, which no table can; remove it")
+            stream.write(text.encode())
+
+
+def without_apostrophes(cells: pl.Series) -> pl.Series:
+    """The cells without the apostrophe that `write_table` puts before a formula."""
+    return cells.str.replace(f"^'({_FORMULA})", "$1")
+
+
+def _with_apostrophe(cell: pl.Expr) -> pl.Expr:
+    """The cell with an apostrophe first, if a spreadsheet would run it as a formula."""
+    formula = cell.str.contains(f"^{_FORMULA}") & ~cell.str.contains(NUMBER)
+    return pl.when(formula).then("'" + cell).otherwise(cell).name.keep()
+
+
+def _in_quotes(cell: pl.Expr, separator: str) -> pl.Expr:
+    """The cell in double quotes, if it would not be read back otherwise."""
+    # A spreadsheet that expects another separator would find a formula after it.
+    fragile = cell.str.contains(f'[{separator}"\n\r]|^[ \t\ufeff]|[ \t]$|[,;\t] *[=+@-]')
+    quoted = '"' + cell.str.replace_all('"', '""', literal=True) + '"'
+    return pl.when(fragile).then(quoted).otherwise(cell).name.keep()
