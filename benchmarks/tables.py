@@ -1,4 +1,4 @@
-"""`read_triplets` on CSV files with text ids, beside a bare `polars.read_csv`."""
+"""`read_triplets` on CSV files with text ids, beside a bare `polars.read_csv` and Parquet."""
 
 import tempfile
 from functools import partial
@@ -23,35 +23,46 @@ def write(folder, n_rows, n_items):
     frame = pl.DataFrame({title: names.gather(ids) for title, ids in columns.items()})
     path = Path(folder, f"{n_rows}-{n_items}.csv")
     frame.write_csv(path)
+    frame.write_parquet(path.with_suffix(".parquet"))
     return path, frame.row(-1)
 
 
 def measure(path, last_row):
-    """The peak memory of one read; then the best seconds of both readers, taking turns."""
+    """The peak memory of one read; then the best seconds of the three readers, taking turns."""
     answers = read_triplets(path)
     assert tuple(answers.names.array[answers.rows[-1]]) == last_row
     del answers
     peak = peak_gigabytes()
-    readers = partial(read_triplets, path), partial(pl.read_csv, path)
+    parquet = partial(read_triplets, path.with_suffix(".parquet"))
+    readers = partial(read_triplets, path), partial(pl.read_csv, path), parquet
     seconds = [[timed(reader)[1] for reader in readers] for _ in range(REPEATS)]
     return peak, *np.min(seconds, axis=0)
 
 
 def main():
-    table("Rows", "Items", "File", "`read_triplets`", "Polars", "Ratio", "Peak memory")
+    table(
+        "Rows", "Items", "File", "`read_triplets`", "Polars", "Ratio", "Peak memory", "As Parquet"
+    )
     found = {}
     for size in (10**6, 10**4), (10**7, 10**4), (2 * 10**7, 10**6):
         with tempfile.TemporaryDirectory() as folder:
             path, last_row = in_fresh_process(write, folder, *size)
-            peak, ours, bare = found[size[0]] = in_fresh_process(measure, path, last_row)
+            peak, ours, bare, parquet = found[size[0]] = in_fresh_process(measure, path, last_row)
             megabytes = f"{path.stat().st_size / 1e6:.0f} MB"
         times = f"{ours:.2f} s", f"{bare:.2f} s", f"{ours / bare:.1f}"
-        row(*(f"{number:,}" for number in size), megabytes, *times, f"{peak:.1f} GB")
-    (_, tenth, _), (_, ours, bare), (peak, _, _) = found.values()
+        row(
+            *(f"{number:,}" for number in size),
+            megabytes,
+            *times,
+            f"{peak:.1f} GB",
+            f"{parquet:.2f} s",
+        )
+    (_, tenth, _, parquet), (_, ours, bare, _), (peak, *_) = found.values()
     print(f"\nTen times the rows take {ours / tenth:.1f} times as long.")
     target("10,000,000 rows in at most 3 times the time of Polars", ours <= 3 * bare)
     target("ten times the rows in at most 13 times the time", ours <= 13 * tenth)
     target("20,000,000 rows about 1,000,000 items in under 3 GB", peak < 3)
+    target("1,000,000 rows of Parquet no slower than CSV", parquet <= tenth)
     finish()
 
 

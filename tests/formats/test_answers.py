@@ -3,6 +3,7 @@
 import pytest
 
 from oddleaf import InputError, InputWarning, read_triplets
+from oddleaf.errors import naming_flags
 from tests.reference.trees import named_rows
 
 quiet = pytest.mark.filterwarnings("ignore::oddleaf.InputWarning")
@@ -102,3 +103,11 @@ def test_votes(text, expected, saved):
 def test_answers_that_cannot_be_used(text, message, saved):
     with pytest.raises(InputError, match=message):
         read_triplets(saved(text))
+
+
+def test_messages_name_the_argument_in_python_and_the_flag_in_commands(saved):
+    path = saved("a,b,c,odd\n2,3,1,1\n3,1,2,2\n")
+    with pytest.raises(InputError, match="columns='odd=odd' or columns='position=odd'"):
+        read_triplets(path)
+    with naming_flags(), pytest.raises(InputError, match="--columns odd=odd or --columns pos"):
+        read_triplets(path)

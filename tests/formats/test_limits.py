@@ -149,3 +149,9 @@ def test_a_large_id_allocates_nothing_large(write, saved):
     names, peak = read_triplets(path).names, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert names == ("0", "1", "1000000000000") and peak < 30e6
+
+
+@pytest.mark.parametrize("write", [write for write in WRITERS if write is not as_xlsx])
+def test_the_limit_on_columns(write, saved, monkeypatch):
+    path = saved(write([*HEADER, "time"], [[*row, "1"] for row in ROWS]))
+    assert holds_at(monkeypatch, "COLUMNS", 4, lambda: read_triplets(path)).file == str(path)

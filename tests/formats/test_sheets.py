@@ -22,7 +22,7 @@ from oddleaf.formats.lists.id_names import read_names
 from oddleaf.formats.lists.items import read_items
 from oddleaf.formats.lists.tips import read_tips
 from oddleaf.formats.lists.vectors import read_vectors
-from tests.formats.writers import WRITERS, as_csv, as_xlsx, npy, parquet, workbook
+from tests.formats.writers import WRITERS, as_csv, as_npy, as_xlsx, npy, parquet, workbook
 from tests.reference.trees import named_rows
 
 HEADER = ["a", "b", "odd"]
@@ -193,3 +193,10 @@ def test_a_name_that_was_written_as_a_formula_is_pointed_out(result, tmp_path):
 
 def test_a_row_may_equal_titles_that_are_numbers(saved):
     assert read_items(saved(parquet(pl.DataFrame({"0": [0, 5, 7]})))).names == ("0", "5", "7")
+
+
+@pytest.mark.parametrize("write", [own for own in WRITERS if own is not as_npy])
+def test_a_table_of_many_columns(write, saved):
+    genes = [f"gene{number}" for number in range(1500)]
+    content = write([*genes, *HEADER], [["1"] * len(genes) + row for row in ROWS])
+    assert named_rows(read_triplets(saved(content))) == ROWS

@@ -133,7 +133,7 @@ def test_bad_tables_are_refused_with_the_line(content, message, saved):
         ("a,b,odd,count\nx,y,z,12\nx,z,y,1.500\n", "line 3: '1.500', among whole numbers"),
         ("x,y,z\nx,z,y\na,b,odd\nu,v,w\n", "line 1: left out 2 rows above the header"),
         ("# a,b,odd\nx,y,z\n# a,b,odd\nu,v,w\n", "line 3: left out 1 line starting with #"),
-        ("a,b,odd\né,è,à\nx,y,".encode() + b"\xc3", "not UTF-8, .* check accented names"),
+        ("a,b,odd\né,è,ü\nx,y,z".encode() + b"\xc3", "not UTF-8, .* check accented names"),
         ("a,b,odd\nCat,cat,dog\n", "kept apart: 'Cat', 'cat'"),
     ],
 )
@@ -188,6 +188,12 @@ def test_no_cell_or_title_is_a_formula_and_each_is_read_back(tmp_path_factory, n
             assert cell[0] not in "=+-@\t\r" or re.fullmatch(NUMBER, cell)
     table = read_table(path, lambda row: row[1:] == ["id"])
     assert [table.header[0], *table.column(0)] == names
+
+
+def test_a_table_of_many_columns_is_written(tmp_path):
+    titles = [f"f{number}" for number in range(1500)]
+    write_table(tmp_path / "wide.csv", titles, [pl.Series(["1"])] * len(titles))
+    assert (tmp_path / "wide.csv").read_text().split() == [",".join(titles), ",".join("1" * 1500)]
 
 
 def test_no_name_becomes_a_formula(tmp_path):

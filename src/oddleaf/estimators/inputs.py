@@ -84,7 +84,7 @@ def _read_tensor(X: Any) -> _Read:
 
 
 def coding_of(X: Any, y: Any, kind: str | None) -> Coding:
-    """What X and y say, given the kind if that is known."""
+    """The kind of question in X and the form of the answers in y, given the kind if it is known."""
     read = _read(X[:0] if isinstance(X, Triplets) else X)
     if kind is not None:
         require_choice("kind", kind, KINDS)

@@ -105,7 +105,10 @@ def weighted(table: Table, layout: Layout, last: Codes) -> Picks:
 
 
 def votes_in(table: Table, layout: Layout) -> Floats:
-    """For each row, the votes for each value of `Picks.last`. An empty cell is no vote."""
+    """For each row, the votes for each position that can be put last, and for a fan.
+
+    An empty cell is no vote.
+    """
     form, votes = layout.form, np.zeros((len(table), 4))
     places = (2, 1) if form.kind == "anchor" else (0, 1, 2, FAN)
     for place, role in zip(places, (*form.counts, "votes_none"), strict=False):
@@ -115,7 +118,7 @@ def votes_in(table: Table, layout: Layout) -> Floats:
 
 
 def voted(table: Table, layout: Layout, votes: Floats) -> Picks:
-    """An answer for each option that has votes. A column with their total is not a weight."""
+    """One answer for each option that has votes. A column that counts them all is no weight."""
     rows, last = np.nonzero(votes)
     weights, column = votes[rows, last], layout.column.get("weight")
     if column is not None and not is_count(table, column):

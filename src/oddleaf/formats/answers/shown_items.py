@@ -25,7 +25,7 @@ def word_for_fan(names: Names) -> str:
 
 
 def from_lines(rows: Ints, kind: str, items: Names, file: str, lines: Ints) -> Triplets:
-    """Rows that are known to be valid, remembering their file and lines."""
+    """`Triplets` of rows that are known to be valid, which remember their file and lines."""
     return replace(
         Triplets(rows[:0], kind, items),
         rows=rows,

@@ -30,7 +30,7 @@ def whole_numbers(cells: pl.Series, typed: bool) -> pl.Series | None:
 
 def note_doubtful_names(names: pl.Series, file: str) -> None:
     """Warn of distinct names that may be meant as one, or that a spreadsheet has changed."""
-    where, names = Location(file), names.sort()
+    where = Location(file)
     # Folding a million names takes Python seconds, so Polars first rules most of them out.
     unusual = names.str.contains("[^ -~]")
     folded = names.str.normalize("NFKC").str.to_uppercase().str.to_lowercase()
@@ -38,10 +38,12 @@ def note_doubtful_names(names: pl.Series, file: str) -> None:
     note_lookalikes(Names.in_order(names.filter(doubtful).to_list()), where)
     changed = names.filter(names.str.contains(f"{_ROUNDED}|{_DATE}"))
     if 0 < len(changed) < len(names) or changed.str.contains(_ROUNDED).any():
-        seen = f"ids into numbers or dates: {some(changed)}"
+        seen = f"ids into numbers or dates: {some(changed.sort())}"
         note(f"a spreadsheet seems to have turned {seen}; if so, {_REMEDY}", where)
     if len(faults := names.filter(names.str.contains(_FAULT))):
-        note(f"a spreadsheet's errors are taken as items: {some(faults)}; correct them", where)
+        note(
+            f"a spreadsheet's errors are taken as items: {some(faults.sort())}; correct them", where
+        )
     _note_doubtful_numbers(names, where)
 
 
@@ -53,9 +55,15 @@ def _note_doubtful_numbers(names: pl.Series, where: Location) -> None:
         listed = some(sorted(twins, key=lambda name: (float(name), name)), 6)
         note(f"ids that are one number, written in several ways, are kept apart: {listed}", where)
     elif len(numbers) and not len(others) and numbers.str.ends_with(".0").all():
-        note(f"ids are text, so {quoted(numbers[0])} keeps its decimal; else remove them", where)
+        note(
+            f"ids are text, so {quoted(numbers.sort()[0])} keeps its decimal; else remove them",
+            where,
+        )
     if len(numbers) > len(others) > 0 and others.str.contains("(?i)^(na|nan|n/a|null|inf)$").all():
-        note(f"among ids that are numbers, these are taken as items too: {some(others)}", where)
+        note(
+            f"among ids that are numbers, these are taken as items too: {some(others.sort())}",
+            where,
+        )
 
 
 def note_ids_made_numbers(ids: pl.Series, tips: Names, file: str) -> None:

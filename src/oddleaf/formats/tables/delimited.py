@@ -34,7 +34,7 @@ def first_lines(text: bytes, start: int = 0) -> bytes:
 
 def split_rows(text: bytes, separator: str) -> list[Row]:
     """The rows of a short text that hold anything. They end where a quote stays open."""
-    lines = _measured(_one_row_a_line(text, separator), separator, 1).filter(pl.col("filled") > 0)
+    lines = _with_filled(_measured(_one_row_a_line(text, separator), separator), separator)
     cells = lines["text"].str.split(separator).explode()
     unquoted, ends = _unquoted(cells).to_list(), lines["cells"].cum_sum()
     rows = zip(lines[LINE], lines["cells"], ends, strict=True)
@@ -65,14 +65,15 @@ def split_table(text: bytes, separator: str, start: Location, has_header: bool) 
     # Polars cuts long rows without a word, and gives null for an empty cell as for a missing one.
     has_nulls = any(column.has_nulls() for column in table.frame)
     if has_nulls or _count(text, separator) != n_rows * (width - 1) or b"\0" in text:
-        table = _as_measured(table, _measured(text, separator, first_line).head(n_rows))
+        table = _as_measured(table, _measured(text, separator, first_line)[:n_rows], separator)
     return table.respelled(_unquoted)
 
 
-def _as_measured(table: Table, rows: pl.DataFrame) -> Table:
+def _as_measured(table: Table, rows: pl.DataFrame, separator: str) -> Table:
     """The table with its rows' true lines and lengths. A row that is too long is refused."""
-    for line, filled in rows.filter(pl.col("filled") > table.width)[:1, [LINE, "filled"]].rows():
-        raise too_wide(filled, table.width, Location(table.file, line))
+    long = _with_filled(rows.filter(pl.col("cells") > table.width), separator)
+    if len(long := long.filter(pl.col("filled") > table.width)):
+        raise too_wide(long["filled"][0], table.width, Location(table.file, long[LINE][0]))
     columns = [
         table.cells(place).zip_with(rows["cells"] > place, column)
         for place, column in enumerate(table.frame.drop(LINE))
@@ -92,29 +93,38 @@ def _one_row_a_line(text: bytes, separator: str, start: Location | None = None) 
 
     A quote that never closes is an error if the text's `start` is given, and else ends the text.
     """
-    marks = b"\n \t" if separator == " " else b"\n" + separator.encode()
-
-    def hide(found: re.Match[bytes]) -> bytes:
-        cell = found[0][1:]
-        if not found["closing"] and start:
-            line = (start.line or 1) + text.count(b"\n", 0, found.start())
-            cause = "a quote opens here and never closes; close or remove it"
-            raise InputError(cause, Location(start.file, line))
-        for mark in map(chr, marks):
-            cell = cell.replace(mark.encode(), _HIDDEN[mark].encode())
-        return found[0][:1] + (cell if found["closing"] else b"\n")
-
     if b'"' in text:
-        blanks = b"" if separator == " " else b" *+" if separator == "\t" else b"[ \t]*+"
-        up_to_a_mark = b'[%s]%s"(?:[^"%s]++|"")*+[%s]' % (marks, blanks, marks, marks)
-        pattern = up_to_a_mark + b'(?:[^"]++|"")*+(?P<closing>"?)'
-        text = re.sub(pattern, hide, b"\n%s\n" % text)[1:-1]
+        text = _hide_in_quotes(text, separator, start)
     if separator == " ":
         text = text.replace(b"\t", b" ")
         while b"  " in text:
             text = text.replace(b"  ", b" ")
         text = text.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
     return text
+
+
+def _hide_in_quotes(text: bytes, separator: str, start: Location | None) -> bytes:
+    """The text with the separators and line ends in quoted cells replaced as `_HIDDEN` says."""
+    marks = "\n \t" if separator == " " else "\n" + separator
+    blanks = {" ": "", "\t": " *"}.get(separator, "[ \t]*")
+    # Most quotes hold no mark, and Polars finds that out many times as fast as `re`.
+    holds_mark = f'(?:^|[{marks}]){blanks}"(?:[^"{marks}]|"")*(?:[{marks}]|$)'
+    if not pl.Series([text]).cast(pl.String).str.contains(holds_mark).item():
+        return text
+    # After a mark, a cell whose quotes hold another mark; and its closing quote, if it has one.
+    pattern = f'([{marks}])({blanks}"(?:[^"{marks}]++|"")*+[{marks}](?:[^"]++|"")*+)("?)'
+    pieces = re.split(pattern.encode(), b"\n%s\n" % text)
+    if not pieces[-2] and start:
+        line = (start.line or 1) + sum(piece.count(b"\n") for piece in pieces[:-3]) - 1
+        cause = "a quote opens here and never closes; close or remove it"
+        raise InputError(cause, Location(start.file, line))
+    if not pieces[-2]:
+        pieces[-3:] = b"", b"", b"\n"
+    cells = b"\xff".join(pieces[2::4])  # no UTF-8 text has this byte
+    for mark in marks:
+        cells = cells.replace(mark.encode(), _HIDDEN[mark].encode())
+    pieces[2::4] = cells.split(b"\xff")
+    return b"".join(pieces)[1:-1]
 
 
 def _unquoted(cells: pl.Series) -> pl.Series:
@@ -127,24 +137,28 @@ def _unquoted(cells: pl.Series) -> pl.Series:
     return (inside + after).fill_null(cells)
 
 
-def _measured(text: bytes, separator: str, first_line: int) -> pl.DataFrame:
-    """Each row's text and line, its number of cells, and that number less the empty last ones."""
-    rows = pl.Series("text", [text]).cast(pl.String).str.split("\n").explode()
-    row, empty = pl.col("text"), '[ \t]*(?:""[ \t]*)?'
-    breaks = row.str.count_matches(_HIDDEN["\n"], literal=True)
-    filled = row.str.replace(f"(?:(?:^|[{separator}]){empty})+$", "")
-    return rows.to_frame().with_columns(
+def _measured(text: bytes, separator: str, first_line: int = 1) -> pl.DataFrame:
+    """Each row's text, its line, and its number of cells."""
+    rows = pl.Series("text", [text]).cast(pl.String).str.split("\n").explode().to_frame()
+    breaks = pl.col("text").str.count_matches(_HIDDEN["\n"], literal=True)
+    return rows.with_columns(
         (first_line + pl.row_index() + breaks.cum_sum() - breaks).cast(pl.Int32).alias(LINE),
-        cells=row.str.count_matches(separator, literal=True) + 1,
-        filled=filled.str.count_matches(separator, literal=True) + (filled != ""),
+        cells=pl.col("text").str.count_matches(separator, literal=True) + 1,
     )
+
+
+def _with_filled(rows: pl.DataFrame, separator: str) -> pl.DataFrame:
+    """The measured rows that hold anything, with the number of cells up to the last filled one."""
+    kept = pl.col("text").str.replace(f'(?:(?:^|[{separator}])[ \t]*(?:""[ \t]*)?)+$', "")
+    filled = kept.str.count_matches(separator, literal=True) + 1
+    return rows.filter(kept != "").with_columns(filled=filled)
 
 
 def _expected_width(text: bytes, separator: str, has_header: bool) -> int:
     """As many columns as the header has, or else as most of the first rows fill."""
     first_cell = re.search(b'[^\n \t"%s]' % separator.encode(), text)
     start = text.rfind(b"\n", 0, first_cell.start()) + 1 if first_cell else 0
-    rows = _measured(first_lines(text, start), separator, 1).filter(pl.col("filled") > 0)
+    rows = _with_filled(_measured(first_lines(text, start), separator), separator)
     filled = rows["filled"].to_list() or [1]
     [(usual, _)] = Counter(filled[has_header:] or filled).most_common(1)
     # R writes no title over its row names.

@@ -22,9 +22,12 @@ class Table:
     frame: pl.DataFrame
     """The columns "0", "1", ... and then `LINE`. An empty cell is "", and one that a short row
     lacks is null. All cells share one categorical type, so equal text has equal codes."""
+    texts: pl.Series
+    """The text of each code, "" among them. Some may be in no cell."""
     header: list[str] | None = None
     header_line: int = 0
     sheet: str = ""
+    """The name of the sheet, in a workbook."""
     from_numpy: bool = False
     """Whether NumPy wrote the rows. Then the first is no header, and 4.0 is the number 4."""
     bare_na: bool = False
@@ -38,13 +41,18 @@ class Table:
         header: list[str] | None = None,
         header_line: int = 1,
     ) -> "Table":
-        """The table of some columns of text, whatever their names, and each row's line."""
+        """The table of some columns of text, whatever their names, and each row's line.
+
+        A step that reshapes a table ends here too, having carried `LINE` along with the cells.
+        """
         # Categories of its own are freed with the table, and Polars' global ones might not be.
-        frame = cells.lazy().cast(pl.Categorical(pl.Categories.random()))
-        columns = frame.collect(engine="streaming").get_columns()
+        empty = pl.Series([""], dtype=pl.Categorical(pl.Categories.random()))
+        columns = cells.lazy().cast(empty.dtype).collect(engine="streaming").get_columns()
         numbered = {str(place): column for place, column in enumerate(columns)}
         numbered[LINE] = pl.Series(lines, dtype=pl.Int32)
-        return Table(file, pl.DataFrame(numbered), header, header_line if header else 0)
+        return Table(
+            file, pl.DataFrame(numbered), _texts_of(empty), header, header_line if header else 0
+        )
 
     def __len__(self) -> int:
         return self.frame.height
@@ -58,13 +66,6 @@ class Table:
     def lines(self) -> Ints:
         """Each row's line in the file."""
         return self.frame[LINE].to_numpy(writable=True)
-
-    @cached_property
-    def texts(self) -> pl.Series:
-        """The text for each code. Some may be in no cell."""
-        cell_type = self.frame.to_series(0).dtype
-        assert isinstance(cell_type, pl.Categorical)
-        return cell_type.categories.to_series().fill_null("")
 
     @cached_property
     def first_row(self) -> list[str]:
@@ -82,8 +83,8 @@ class Table:
 
     def holds(self, column: int, text: str) -> Flags:
         """Which rows have this text in a column."""
-        cells = self.cells(column)
-        return (cells == pl.Series([text], dtype=cells.dtype)).to_numpy()
+        code = self.codes_of(pl.Series([text])).item()
+        return (self.cells(column).to_physical() == code).to_numpy()
 
     def lacks(self, column: int) -> Flags:
         """Which rows end before a column."""
@@ -93,7 +94,10 @@ class Table:
 
     def distinct(self, columns: Iterable[int]) -> pl.Series:
         """The different cells of some columns, in no fixed order."""
-        return pl.concat(map(self.cells, columns)).unique().cast(pl.String)
+        used = np.zeros(len(self.texts), bool)
+        for codes in pl.concat(map(self.cells, columns)).to_physical().get_chunks():
+            used[codes.to_numpy().astype(np.intp)] = True
+        return self.texts.filter(used)
 
     def codes_of(self, texts: pl.Series) -> pl.Series:
         """The code that each text has in this table."""
@@ -101,11 +105,15 @@ class Table:
 
     def looked_up(self, columns: Sequence[int], texts: pl.Series, values: Ints) -> Ints:
         """For each row and column, the value of its cell, given a value for each distinct text."""
-        codes = self.codes_of(texts).to_numpy()
-        by_code = np.zeros(codes.max(initial=0) + 1, values.dtype)
-        by_code[codes] = values
-        found = (pl.Series(by_code).gather(self.cells(own).to_physical()) for own in columns)
-        return np.column_stack([column.to_numpy() for column in found])
+        by_code = np.zeros(len(self.texts), np.int32)
+        by_code[self.codes_of(texts).to_numpy()] = values
+        found = np.empty((len(self), len(columns)), np.int32)
+        for place, column in enumerate(columns):
+            at = 0
+            for codes in self.cells(column).to_physical().get_chunks():
+                found[at : at + len(codes), place] = by_code.take(codes.to_numpy())
+                at += len(codes)
+        return found
 
     def spellings(self, column: int) -> tuple[pl.Series, Ints]:
         """A column's cells, each once if that saves work, and each row's place among them."""
@@ -200,7 +208,12 @@ class Table:
         *columns, lines = self.frame.get_columns()
         by_code = texts.cast(columns[0].dtype)
         columns = [by_code.gather(own.to_physical()).alias(own.name) for own in columns]
-        return replace(self, frame=pl.DataFrame([*columns, lines]))
+        return replace(self, frame=pl.DataFrame([*columns, lines]), texts=_texts_of(by_code))
+
+
+def _texts_of(cells: pl.Series) -> pl.Series:
+    assert isinstance(cells.dtype, pl.Categorical)
+    return cells.dtype.categories.to_series().fill_null("")  # Polars may leave codes unused
 
 
 def empty_file(file: str) -> InputError:

@@ -15,10 +15,10 @@ _FORMULA = r"'*[=+\-@\t\r]"
 def write_table(path: FilePath, header: Sequence[str], columns: Sequence[pl.Series]) -> None:
     """Write columns of text as CSV, or with tabs if the name ends in .tsv."""
     separator = "\t" if name_of(path).lower().endswith(".tsv") else ","
-    frame = pl.DataFrame(
-        pl.concat([pl.Series([title]), column]).alias(str(place))
-        for place, (title, column) in enumerate(zip(header, columns, strict=True))
-    )
+    titled = [
+        pl.concat([pl.Series([title]), own]) for title, own in zip(header, columns, strict=True)
+    ]
+    frame = pl.DataFrame({str(place): column for place, column in enumerate(titled)})
     frame = frame.select(_with_apostrophe(pl.all())).select(_in_quotes(pl.all(), separator))
     with writing(path) as stream:
         for part in frame.iter_slices(10**6):

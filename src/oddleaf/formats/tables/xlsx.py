@@ -31,7 +31,7 @@ def read_xlsx(data: bytes, file: str) -> list[Table]:
             texts = pl.DataFrame(sheet)
             BYTES.require(int(texts.estimated_size()), Location(file))
             numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
-            cells = pl.DataFrame(map(_as_typed, texts, pl.DataFrame(numbers)))
+            cells = pl.DataFrame(list(map(_as_typed, texts, pl.DataFrame(numbers))))
             tables.append(replace(Table.of(file, cells, line_numbers(cells.height)), sheet=name))
     if hidden:
         note(f"passed over the hidden sheets {some(hidden)}", Location(file))

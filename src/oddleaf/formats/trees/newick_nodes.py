@@ -37,11 +37,11 @@ class Text:
         self.data, self.file = data, file
         self.n_trees = 0
         self.notes: dict[str, tuple[str, Location]] = {}
-        """The first of each kind. They are given only if the whole text can be read."""
+        """The first note of each kind. They are issued only if the whole text can be read."""
         self._offset, self._line = 0, 1
 
     def where(self, offset: int) -> Location:
-        """Counts from the last offset asked for, so a walk through the text is linear."""
+        """The line of an offset. Counting goes on from the last one, so a walk is linear."""
         if offset > self._offset:
             self._line += self.data.count(b"\n", self._offset, offset)
         else:
@@ -115,7 +115,7 @@ def _take_names(text: bytearray) -> Iterator[list[str]]:
 
 
 def _joined(pieces: tuple[Any, ...], sizes: list[int], empty: NDArray[Any]) -> NDArray[Any] | None:
-    """A column whose empty pieces are None; None if all are."""
+    """One column from its pieces, of which None stands for `empty` values. None if all are None."""
     if all(piece is None for piece in pieces):
         return None
     both = zip(pieces, sizes, strict=True)
@@ -195,7 +195,7 @@ def _read_labels(
     labels: list[str], rows: Longs, batch: Batch, text: Text
 ) -> NDArray[np.object_] | None:
     """Fill in inner nodes' supports, from labels or else from comments. Returns their names."""
-    nodes, meanings = rows[:, 0], {label: _meaning(label) for label in set(labels)}
+    nodes, meanings = rows[:, 0], {label: _support_and_name(label) for label in set(labels)}
     batch.supports[nodes] = [meanings[label][0] for label in labels]
     commented = rows[np.isnan(batch.supports[nodes]) & (rows[:, 3] > 0)]
     for node, start, end, _ in commented.tolist():
@@ -208,7 +208,7 @@ def _read_labels(
     return clades
 
 
-def _meaning(label: str) -> tuple[float, str]:
+def _support_and_name(label: str) -> tuple[float, str]:
     """The support and the name in an inner label."""
     if found := _SUPPORT_LABEL.fullmatch(label):
         return _finite(found[2]), found[3] or found[1] or ""

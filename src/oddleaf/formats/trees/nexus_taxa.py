@@ -28,6 +28,7 @@ class Command(NamedTuple):
     end: int
 
     def words(self, pattern: re.Pattern[bytes] = _WORD) -> Iterator[re.Match[bytes]]:
+        """The command's words and commas, or other matches of a pattern in it."""
         return pattern.finditer(self.bare, self.start, self.end)
 
 
@@ -45,35 +46,36 @@ class Taxa:
 
     @property
     def listed(self) -> bool:
-        """Whether TAXLABELS gives them, rather than the rows of a matrix."""
+        """Whether TAXLABELS gives the taxa, rather than the rows of a matrix."""
         return b"taxlabels" in self._commands
 
     @cached_property
     def names(self) -> list[str]:
-        """In order; none where the rows of a matrix cannot be told apart."""
+        """The taxa in order. The list is empty if the rows of a matrix cannot be told apart."""
         if self.listed:
             words = self._commands[b"taxlabels"].words()
             return [_unquoted(word[0]) for word in words if word[0] != b","]
         rows = dict.fromkeys(_unquoted(row[1]) for row in self._commands[b"matrix"].words(_ROW))
-        return list(rows) if len(rows) == self._stated else []
+        return list(rows) if len(rows) == self._stated_count else []
 
     @cached_property
     def known(self) -> frozenset[str]:
+        """The same names, as a set."""
         return frozenset(self.names)
 
     @cached_property
-    def _stated(self) -> int | None:
+    def _stated_count(self) -> int | None:
         dimensions = self._commands.get(b"dimensions")
         found = next(dimensions.words(_COUNT), None) if dimensions else None
         return int(found[1]) if found else None
 
     def table_for(self, tips: list[str]) -> dict[str, str]:
         """The name of each tip that is a taxon's number, counted from 1."""
-        most = max(len(self.names), self._stated or 0) if self.listed else len(self.names)
+        most = max(len(self.names), self._stated_count or 0) if self.listed else len(self.names)
         numbers = [tip for tip in tips if _is_count(tip) and int(tip) <= most]
-        if numbers and self.listed and self._stated not in (None, len(self.names)):
+        if numbers and self.listed and self._stated_count not in (None, len(self.names)):
             command = self._commands[b"taxlabels"]
-            cause = f"TAXLABELS gives {len(self.names):,} names, and NTAX is {self._stated:,}"
+            cause = f"TAXLABELS gives {len(self.names):,} names, and NTAX is {self._stated_count:,}"
             remedy = "put names that hold blanks in single quotes, or correct NTAX"
             raise InputError(f"{cause}; {remedy}", command.text.where(command.start))
         return {tip: self.names[int(tip) - 1] for tip in numbers}
@@ -136,7 +138,7 @@ def _name_in(entry: list[re.Match[bytes]], text: Text) -> str:
 
 
 def named(tips: Tips, table: dict[str, str], taxa: Taxa | None, text: Text, at: int) -> Tips:
-    """The tips under their own names. The offset is for messages."""
+    """The tips with keys and numbers replaced by names. Messages point at the offset `at`."""
     known: Set[str] = set(table.values())
     if not table:
         if taxa is None or not any(map(_is_count, tips.names)) or taxa.known >= set(tips.names):

@@ -8,11 +8,12 @@ from oddleaf.kernels.arrays import Bytes, Flags, Floats, Ints, Longs
 from oddleaf.kernels.jit import lean_kernel
 
 _OPEN, _CLOSE, _COMMA, _COLON, _END, _EQUALS = b"(),:;="
-_NOTE_OPEN, _NOTE_CLOSE, _QUOTE, _DOUBLE_QUOTE, _NEWLINE, _RETURN, _SPACE = b"[]'\"\n\r "
+_COMMENT_OPEN, _COMMENT_CLOSE, _QUOTE, _DOUBLE_QUOTE = b"[]'\""
+_NEWLINE, _RETURN, _SPACE = b"\n\r "
 _AMPERSAND, _ZERO, _NINE, _POINT, _PLUS, _MINUS, _E = b"&09.+-e"
 _IN_NAME = np.array([byte > _SPACE and byte not in b"(),:;[" for byte in range(256)])
 
-FAULTS = (
+FAULTS = (  # the message for each number that a scan returns
     "",
     "a quote opens here and never closes; close or remove it",
     "a comment opens here with [ and never closes; add the ]",
@@ -27,6 +28,7 @@ FAULTS = (
 )
 OPEN_QUOTE, OPEN_NOTE, _CUT_OFF, _STRAY_CLOSE, _STRAY_OPEN, _STRAY_COMMA = range(1, 7)
 _AFTER_QUOTE, _UNNAMED, _NO_TREE, TOO_LARGE = range(7, 11)
+# A node has no comment (0), has one, or has one that runs into its name, as in [Genus]_x.
 _COMMENTED, GLUED = 1, 2
 
 # Each power of ten as its leading 62 bits, times a power of two; see `_nearest_double`.
@@ -35,7 +37,11 @@ _TENS = [(10**power << 400) // 10**_MOST_POWER for power in range(2 * _MOST_POWE
 _LEADING = np.array([ten >> ten.bit_length() - 62 for ten in _TENS], np.int64)
 _SCALES = np.array([2.0 ** (ten.bit_length() - 400) for ten in _TENS])
 
+# The places in `state`, an array that carries a scan from one call to the next. The caller reads
+# these: the offset and the span reached, and how much of each column of the batch is filled.
 AT, PART, NODES, TREES, REMARKS, TIP_BYTES, REMARK_BYTES = range(7)
+# These describe the current tree: its open brackets, whether a ")" came last, its tips and clades
+# so far, and whether other text stood before it.
 _DEPTH, _CLOSED, _TIPS, _CLADES, _AFTER_TEXT, STATE_SIZE = range(7, 13)
 
 
@@ -51,7 +57,7 @@ class Batch(NamedTuple):
     trees: Longs
     """For each tree begun, the offsets of what precedes it, of any text in that, and of itself."""
     remarks: Longs
-    """For each node that needs a closer look: its number, its span, and how comments stand."""
+    """For each node that needs a closer look: its number, its span, and 0, 1 or `GLUED`."""
     remark_text: Bytes
     """The label and the length of each such node, each ended by NUL."""
 
@@ -159,7 +165,7 @@ def _read_fields(
     """Copy a label and a length, up to the next bracket, comma or semicolon, to `text[start:]`.
 
     Returns a fault; the offsets reached and of the first thing that is no blank or comment; where
-    the label and the length end; and how comments stand.
+    the label and the length end; and 0, `_COMMENTED` or `GLUED`.
     """
     fill = kept = start
     first, label_end, comments, was_quoted = end, -1, 0, False
@@ -167,7 +173,7 @@ def _read_fields(
         byte, after = data[at], at + 1
         if byte == _OPEN or byte == _CLOSE or byte == _COMMA or byte == _END:
             break
-        if byte == _NOTE_OPEN:
+        if byte == _COMMENT_OPEN:
             after = _after_comment(data, at, end)
             if after < 0:
                 return OPEN_NOTE, at, 0, 0, 0, 0
@@ -209,15 +215,15 @@ def _after_comment(data: Bytes, at: int, end: int) -> int:
     """Comments nest. In an annotation, as in [&host="a[1"], a value in quotes may hold anything."""
     depth, annotates = 0, at + 1 < end and data[at + 1] == _AMPERSAND
     while at < end:
-        if data[at] == _NOTE_OPEN:
+        if data[at] == _COMMENT_OPEN:
             depth += 1
-        elif data[at] == _NOTE_CLOSE:
+        elif data[at] == _COMMENT_CLOSE:
             depth -= 1
             if depth == 0:
                 return at + 1
         elif annotates and data[at] == _DOUBLE_QUOTE and data[at - 1] == _EQUALS:
             after = _after_quote(data, at, end)
-            if 0 < after < end and (data[after] == _COMMA or data[after] == _NOTE_CLOSE):
+            if 0 < after < end and (data[after] == _COMMA or data[after] == _COMMENT_CLOSE):
                 at = after - 1
         at += 1
     return -1
@@ -284,17 +290,18 @@ def _nearest_double(digits: np.int64, power: np.int64, cut: np.int64) -> float:
 
 @lean_kernel
 def scan_commands(bare: Bytes, at: int, fences: Longs, commands: Longs) -> tuple[int, int]:
-    """Note NEXUS commands from `at` on, and blank their comments. Returns how many, and the offset.
+    """Find NEXUS commands from `at` on, and blank their comments. Returns how many, and the offset.
 
-    A row holds a command's start, first "=" and end, and a fault, at whose place it then ends.
-    No command or quote runs across a fence. The last fence is the end of the text.
+    A row of `commands` holds the offsets of one's start, first "=" and end, and any fault; then the
+    end is the fault's place. `fences` are offsets that no command or quote may run across, the last
+    being the end of the text.
     """
     start, equals, n_commands, fence, in_word = at, -1, 0, 0, False
     while at < len(bare) and n_commands < len(commands):
         while fences[fence] <= at:
             fence += 1
         byte, after, fault = bare[at], at + 1, 0
-        if byte == _NOTE_OPEN:
+        if byte == _COMMENT_OPEN:
             after = _after_comment(bare, at, len(bare))
             for inside in range(at, after):
                 bare[inside] = _SPACE
