@@ -10,7 +10,7 @@ from common import finish, in_fresh_process, peak_gigabytes, row, table, target,
 
 from oddleaf import read_triplets
 
-REPEATS = 5
+REPEATS = 3
 
 
 def write(folder, n_rows, n_items):
