@@ -35,7 +35,7 @@ def propose(
     from oddleaf.cli.common.inputs import read_answers, read_named
     from oddleaf.core.sampling import three_different
     from oddleaf.formats.lists.items import read_items
-    from oddleaf.formats.tables.table import write_table
+    from oddleaf.formats.tables.writing import write_table
 
     require_share("--random-share", random_share)
     if not inputs and items is None:

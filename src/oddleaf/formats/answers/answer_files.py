@@ -7,8 +7,10 @@ import polars as pl
 
 from oddleaf.core.immutable import replace
 from oddleaf.core.names import Names
+from oddleaf.core.titles import ANSWERS, plain
 from oddleaf.core.triplets import Coded, Triplets, odd_last
 from oddleaf.errors import InputError, Location, note
+from oddleaf.formats.answers.column_roles import Columns, Layout, read_rows
 from oddleaf.formats.answers.picked_item import (
     NO_ANSWER,
     Picks,
@@ -28,8 +30,8 @@ from oddleaf.formats.answers.shown_items import (
 from oddleaf.formats.answers.study_store import is_store, read_store
 from oddleaf.formats.files.reading import FilePath, name_of
 from oddleaf.formats.lists.id_names import read_names
-from oddleaf.formats.tables.roles import ANSWERS, Columns, Layout, plain, read_rows
-from oddleaf.formats.tables.table import Table, write_table
+from oddleaf.formats.tables.table import Table
+from oddleaf.formats.tables.writing import write_table
 from oddleaf.kernels.arrays import Ints
 from oddleaf.kernels.lca import FAN
 
@@ -58,7 +60,7 @@ def read_triplets(
     table = _answered(table, layout)
     table = table.leave_out(repeats(table, layout), "in which an item appears twice")
     table, picks = _picks(_without_checks(table), layout)
-    if not len(table.lines):
+    if not len(table):
         cause = "no row holds an answer about three different items; at least one is needed"
         raise InputError(cause, first)
     triplets = _as_triplets(table, layout, picks, names)
@@ -89,12 +91,10 @@ def _answered(table: Table, layout: Layout) -> Table:
     form = layout.form
     if table.bare_na and len(form.roles) == 3:
         table = _without_na(table, layout.shown[: 1 if form.kind == "anchor" else 2])
-    if table.codes.min() > 0:
-        return table
     answers = form.roles[3:] or form.items[1 if form.kind == "anchor" else 2 :]
-    skipped = np.count_nonzero(table.codes[:, [layout.column[role] for role in answers]], 1) == 0
     if len(form.counts) == 3 and "votes_none" in layout.column:
-        skipped &= table.codes[:, layout.column["votes_none"]] == 0
+        answers += ("votes_none",)
+    skipped = np.all([table.holds(layout.column[role], "") for role in answers], axis=0)
     for column in layout.shown:
         table.require_filled(column, ~skipped)
     table = table.leave_out(skipped, "with no answer")
@@ -103,15 +103,15 @@ def _answered(table: Table, layout: Layout) -> Table:
 
 def _without_na(table: Table, asked: list[int]) -> Table:
     """R's NA is a gap, unless it is an item in the columns that even a skipped question fills."""
-    is_item = "NA" in table.texts.gather(table.distinct(asked))
-    return table if is_item else table.respelled(table.texts.replace("NA", ""))
+    is_item = "NA" in table.distinct(asked)
+    return table if is_item else table.respelled(lambda cells: cells.replace("NA", ""))
 
 
 def _without_decimals(table: Table, layout: Layout) -> Table:
     """pandas writes whole numbers as 3.0 in the columns that have gaps, and as 3 in the others."""
-    first, _, last = (table.texts.gather(table.distinct([column])) for column in layout.shown)
+    first, _, last = (table.distinct([column]) for column in layout.shown)
     if first.str.contains(r"^\d+$").all() and last.str.contains(r"^\d+[.,]0+$").all():
-        return table.respelled(table.texts.str.replace(r"^(\d+)[.,]0+$", "$1"))
+        return table.respelled(lambda cells: cells.str.replace(r"^(\d+)[.,]0+$", "$1"))
     return table
 
 
@@ -120,8 +120,8 @@ def _without_checks(table: Table) -> Table:
     titles = list(map(plain, table.header or ()))
     if "samplealg" not in titles:
         return table
-    checks = table.column(titles.index("samplealg")) == "check"
-    return table.leave_out(checks.to_numpy(), "marked as a check of attention")
+    checks = table.holds(titles.index("samplealg"), "check")
+    return table.leave_out(checks, "marked as a check of attention")
 
 
 def _picks(table: Table, layout: Layout) -> tuple[Table, Picks]:
@@ -150,9 +150,9 @@ def _as_triplets(
     if picks.weights is not None:
         triplets = replace(triplets, weights=picks.weights)
     if (column := layout.column.get("participant", table.width)) < table.width:
-        codes = table.distinct([column])
-        people, index = in_order(table, codes, table.texts.gather(codes))
-        who = Coded(index[table.codes[picks.rows, column]], people)
+        texts = table.distinct([column])
+        people, index = in_order(texts)
+        who = Coded(table.looked_up([column], texts, index)[picks.rows, 0], people)
         triplets = replace(triplets, people=who)
     return triplets
 

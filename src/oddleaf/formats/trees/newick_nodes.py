@@ -1,7 +1,9 @@
 """The nodes of Newick text, as columns: their depths, names, lengths and supports."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
 from math import isfinite, isinf, nan
 from typing import Any, NamedTuple
 
@@ -22,7 +24,8 @@ _SUPPORT_KEY = r"[&,:](?:posterior|prob|support|bootstrap|label)=|:B="
 _SUPPORT_COMMENT = re.compile(rf'(?:\[|(?:{_SUPPORT_KEY})"?)({_NUMBER})"?[\],:]'.encode())
 _TWO_NUMBERS = re.compile(rf"({_NUMBER})\s*+:\s*+({_NUMBER}|nan|)", re.IGNORECASE | re.ASCII)
 
-_BATCH = 2**15
+_BATCH = 2**15  # nodes
+_PIECE = 2**16  # bytes of names
 _CHECK_FIRST = 10**8  # a text of more bytes is scanned whole before any of it is kept
 TREES = ROWS._replace(unit="trees", default=5 * 10**6)  # the smallest tree takes over 500 bytes
 
@@ -34,11 +37,11 @@ class Text:
         self.data, self.file = data, file
         self.n_trees = 0
         self.notes: dict[str, tuple[str, Location]] = {}
-        """The first of each kind. They are given only if the whole text can be read."""
+        """The first note of each kind. They are issued only if the whole text can be read."""
         self._offset, self._line = 0, 1
 
     def where(self, offset: int) -> Location:
-        """Counts from the last offset asked for, so a walk through the text is linear."""
+        """The line of an offset. Counting goes on from the last one, so a walk is linear."""
         if offset > self._offset:
             self._line += self.data.count(b"\n", self._offset, offset)
         else:
@@ -90,8 +93,29 @@ def read_nodes(text: Text, parts: Longs) -> Nodes:
     )
 
 
+def distinct_names(text: bytearray, n_trees: int) -> tuple[list[str], Ints]:
+    """The distinct names in `Nodes.tips`, and each tip's index among them. Empties the text."""
+    names: Iterable[str] = chain.from_iterable(_take_names(text))
+    if n_trees == 1:
+        # In one tree all names should differ. Sorted hashes show that faster than a dict does.
+        names = list(names)
+        if np.diff(np.sort(np.fromiter(map(hash, names), np.int64, len(names)))).all():
+            return names, np.arange(len(names), dtype=np.int32)
+    index = defaultdict[str, int](count().__next__)
+    ids = np.fromiter(map(index.__getitem__, names), np.int32)
+    return list(index), ids
+
+
+def _take_names(text: bytearray) -> Iterator[list[str]]:
+    """The names a piece at a time, so that the text shrinks as the strings take its room."""
+    while text:
+        end = text.find(0, min(_PIECE, len(text) - 1))
+        yield text[:end].decode().split("\0")
+        del text[: end + 1]
+
+
 def _joined(pieces: tuple[Any, ...], sizes: list[int], empty: NDArray[Any]) -> NDArray[Any] | None:
-    """A column whose empty pieces are None; None if all are."""
+    """One column from its pieces, of which None stands for `empty` values. None if all are None."""
     if all(piece is None for piece in pieces):
         return None
     both = zip(pieces, sizes, strict=True)
@@ -171,7 +195,7 @@ def _read_labels(
     labels: list[str], rows: Longs, batch: Batch, text: Text
 ) -> NDArray[np.object_] | None:
     """Fill in inner nodes' supports, from labels or else from comments. Returns their names."""
-    nodes, meanings = rows[:, 0], {label: _meaning(label) for label in set(labels)}
+    nodes, meanings = rows[:, 0], {label: _support_and_name(label) for label in set(labels)}
     batch.supports[nodes] = [meanings[label][0] for label in labels]
     commented = rows[np.isnan(batch.supports[nodes]) & (rows[:, 3] > 0)]
     for node, start, end, _ in commented.tolist():
@@ -184,7 +208,7 @@ def _read_labels(
     return clades
 
 
-def _meaning(label: str) -> tuple[float, str]:
+def _support_and_name(label: str) -> tuple[float, str]:
     """The support and the name in an inner label."""
     if found := _SUPPORT_LABEL.fullmatch(label):
         return _finite(found[2]), found[3] or found[1] or ""
