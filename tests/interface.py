@@ -14,6 +14,7 @@ MODULES = ("oddleaf", "oddleaf.audit", "oddleaf.estimators", "oddleaf.simulate",
 # Attributes that the package shares within itself, and that no user doc shows.
 INTERNAL = {"topology", "clade_labels", "rooted", "marked", "where", "files", "lines", "people"}
 INTERNAL |= {"learned_from", "members", "levels", "item_weights", "counts", "paths"}
+INTERNAL |= {"held_out", "samples", "group_of", "chosen", "for_test"}
 
 
 def parameters(function):

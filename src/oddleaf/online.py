@@ -24,6 +24,8 @@ from oddleaf.learn.active.ask import MOST_NOISE
 from oddleaf.learn.active.sampled_trees_vote import SampledTrees
 from oddleaf.learn.build import conflict_in, try_to_build
 from oddleaf.learn.fit import fit
+from oddleaf.learn.search.exact import exact
+from oddleaf.parallel.workers import Workers
 
 _MOST_IN_TUPLE = 12
 
@@ -109,8 +111,8 @@ class OnlineLearner:
         local = np.array(list(combinations(range(len(leaves)), 3)), np.int32)
         odd = np.array([self._voters.votes(leaves[row]).argmax() for row in local])
         majority = Triplets(odd_last(local, odd), "odd", self._names.array[leaves], fans=odd == FAN)
-        built = try_to_build(gather(majority))
-        return Tree(built, majority.names) if built else fit(majority, method="exact")
+        sources = gather(majority)
+        return Tree(try_to_build(sources) or exact(sources, None, Workers(1)), majority.names)
 
     def update(self, a: str, b: str, odd: str) -> None:
         """Learn that `a` and `b` are the close pair."""

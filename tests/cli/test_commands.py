@@ -1,4 +1,5 @@
 import io
+import re
 import sys
 import time
 from pathlib import Path
@@ -42,9 +43,9 @@ def test_names_apply_in_every_command(run, saved):
     saved("a,b,odd\n0,1,2\n")
     saved("id,name\n0,cat\n1,big dog\n2,\x1b[2J\n", "names.csv")
     assert "\x1b" not in run("fit input.csv --names names.csv -o out.nwk").out
-    assert Path("out.nwk").read_text() == "((cat,'big dog'),'\x1b[2J');\n"
+    assert re.fullmatch(r"\(\(cat,'big dog'\)[\d.]+,'\x1b\[2J'\);\n", Path("out.nwk").read_text())
     assert run("score out.nwk input.csv --names names.csv --json").json["accuracy"] == 1
-    assert run("predict out.nwk input.csv --names names.csv").out.endswith("0,1,2,2,1.0\n")
+    assert run("predict out.nwk input.csv --names names.csv").out.endswith("0,1,2,2,\n")
 
 
 def test_names_also_name_a_model_that_was_fitted_on_ids(run, saved):
@@ -53,7 +54,8 @@ def test_names_also_name_a_model_that_was_fitted_on_ids(run, saved):
     saved("id,name\n0,cat\n1,dog\n2,oak\n3,elm\n", "names.csv")
     saved("((cat,dog),oak);", "named.nwk")
     run("fit input.csv -o ids.oddleaf")
-    assert run("export ids.oddleaf --names names.csv").out == "((cat,dog),oak);\n"
+    exported = run("export ids.oddleaf --names names.csv").out
+    assert re.fullmatch(r"\(\(cat,dog\)[\d.]+,oak\);\n", exported)
     assert run("compare ids.oddleaf named.nwk --names names.csv --json").json["rf"] == 0
     assert run("add ids.oddleaf more.csv --names names.csv --json").json["added"] == ["elm"]
     scored = run("score ids.oddleaf input.csv input.csv --names names.csv --json").json
@@ -70,11 +72,12 @@ def test_names_also_name_a_model_that_was_fitted_on_ids(run, saved):
             "--noise 0.1",
             "id,a,b,c,prediction,probability\nq1,y,w,x,y,0.9\n",
         ),
-        ("z y x\n", "", "a,b,c,prediction,probability\nz,y,x,x,0.333333\n"),
-        ("a,b,c\nz,y,x\n", "--fans", "a,b,c,prediction,probability\nz,y,x,none,1.0\n"),
+        ("z y x\n", "", "a,b,c,prediction,probability\nz,y,x,x,\n"),
+        ("z y x\n", "--noise 0", "a,b,c,prediction,probability\nz,y,x,x,0.333333\n"),
+        ("a,b,c\nz,y,x\n", "--fans --noise 0", "a,b,c,prediction,probability\nz,y,x,none,1.0\n"),
         (
             "anchor,left,right\nw,y,x\ny,y,w\ny,x,w\n",
-            "",
+            "--noise 0",
             "anchor,left,right,prediction,probability\nw,y,x,x,1.0\ny,y,w,,\ny,x,w,w,0.5\n",
         ),
     ],
@@ -89,7 +92,7 @@ def test_predict(run, saved, questions, options, expected):
 def test_items_may_be_named_like_the_columns(run, saved):
     saved("((a,b),(c,d));", "tree.nwk")
     saved("My questions\na,b,c\na,b,c\nd,c,a\n")
-    assert run("predict tree.nwk input.csv").out.splitlines()[1:] == ["a,b,c,c,1.0", "d,c,a,a,1.0"]
+    assert run("predict tree.nwk input.csv").out.splitlines()[1:] == ["a,b,c,c,", "d,c,a,a,"]
 
 
 def test_score_can_skip_unknown_items(run, saved):

@@ -19,8 +19,14 @@ def test_plan(run):
         0.2 < found["expected"] / 500 * 0.01 < 0.4 and found["guaranteed"] > 15 * found["expected"]
     )
     text = run("plan --items 500 --error 0.01").out
+    least, most = found["expected_range"]
     assert (
-        f"about {found['expected']:,} answers" in text and "An estimate" in text and "saves" in text
+        least <= found["expected"] < most / 1.5 and f"about {least:,} to {most:,} answers" in text
+    )
+    assert (
+        f"gives {found['expected']:,} answers" in " ".join(text.split())
+        and "An estimate" in text
+        and "saves" in text
     )
     bought = run(f"plan --items 500 --answers {found['expected']} --json").json
     assert bought["expected"] == pytest.approx(0.01, rel=0.02)

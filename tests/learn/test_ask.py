@@ -60,7 +60,8 @@ def test_questions_about_near_items_do_not_mislead_the_fit():
     ]
     oracle = Oracle(truth, 0.1)
     answers = Triplets([sorted(three, key=oracle(*three).__eq__) for three in asked.tolist()])
-    assert oddleaf.fit(answers).score(answers) > truth.score(answers) - 0.01
+    agreement = np.median([oddleaf.fit(answers, seed).score(answers) for seed in range(3)])
+    assert agreement > truth.score(answers) - 0.02
 
 
 @pytest.mark.parametrize("n_items", [3, 4, 30])

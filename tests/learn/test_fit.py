@@ -3,11 +3,11 @@ import pytest
 
 from oddleaf import Conflict, InputError, Triplets, build, fit
 from oddleaf.learn.data.sparse_items import too_few_answers
-from oddleaf.learn.search import anneal
+from oddleaf.learn.search import anneal, noisy_fit
 from oddleaf.learn.search.mincut import lightest_cut
 from oddleaf.simulate import answers_from_tree, random_tree
 from tests.reference import learning as slow
-from tests.reference.trees import awkward, clades
+from tests.reference.trees import awkward, clades, parse
 
 TRUTH = random_tree(80, seed=1)
 FRESH = answers_from_tree(TRUTH, 20_000, seed=2)
@@ -54,11 +54,11 @@ def test_a_chain_overdraws_its_budget_only_for_its_first_sweeps(sweeps, budgets,
 
 
 def test_large_inputs_skip_the_consensus(monkeypatch):
-    taken, consensus = [], anneal.consensus
-    monkeypatch.setattr(anneal, "consensus", lambda *given: taken.append(1) or consensus(*given))
+    taken, consensus = [], noisy_fit.consensus
+    monkeypatch.setattr(noisy_fit, "consensus", lambda *given: taken.append(1) or consensus(*given))
     fit(answers_from_tree(TRUTH, 2000, noise=0.1))
     assert taken.pop() and not taken
-    monkeypatch.setattr(anneal, "_CONSENSUS_UP_TO", 10)
+    monkeypatch.setattr(noisy_fit, "CONSENSUS_UP_TO", 10)
     clean = answers_from_tree(TRUTH, 2000)
     assert fit(clean).is_binary and fit(clean).score(clean) == 1
     assert fit(answers_from_tree(TRUTH, 2000, noise=0.1)).score(FRESH) > 0.95
@@ -69,7 +69,7 @@ def test_large_inputs_skip_the_consensus(monkeypatch):
 @pytest.mark.parametrize("weights, newick", [([3, 1], "((a,b),c);"), ([1e-9, 3e-9], "((a,c),b);")])
 def test_the_heavier_row_wins(method, weights, newick):
     triplets = Triplets([list("abc"), list("acb")], weights=weights)
-    assert fit(triplets, method=method).to_newick() == newick
+    assert clades(fit(triplets, method=method)) == clades(parse(newick))
 
 
 def test_the_result_depends_on_the_seed_and_not_on_the_threads():

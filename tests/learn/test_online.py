@@ -11,6 +11,7 @@ from oddleaf.core.edit import restricted
 from oddleaf.core.kinds import ODD
 from oddleaf.core.tree import Tree
 from oddleaf.learn.data.payoffs import evidence_of, incidence_of
+from oddleaf.learn.data.tally import tally_of
 from oddleaf.simulate import answers_from_tree, random_tree
 from tests.reference.trees import all_trees, clades, named_rows, odd_one
 
@@ -86,7 +87,7 @@ def test_sampled_trees_learn(polytomies, noise):
     for row in answers_from_tree(truth, 100, seed=1).rows:
         votes = np.mean([tree._votes(row[None], ODD).shares[0] for tree in trees], axis=0)
         assert learner._voters.votes(row) == pytest.approx(votes)
-    kept, whole = learner._voters._lists.incidence, incidence_of(evidence_of(answers))
+    kept, whole = learner._voters._lists.incidence, incidence_of(evidence_of(tally_of(answers)))
     sums = [np.add.reduceat(part.gains.sum(axis=1), part.start[:-1]) for part in (kept, whole)]
     assert sums[0] == pytest.approx(sums[1])
 

@@ -130,7 +130,7 @@ def test_a_count_is_resampled_as_that_many_answers():
         Triplets([["a", "b", "c"], ["a", "c", "b"]], weights=[601, 399]), False, None
     )
     rng = np.random.default_rng(0)
-    firsts = [resampled(sources, "bootstrap", rng).rows.weights[0] for _ in range(300)]
+    firsts = [resampled(sources, "bootstrap", np.ones(2), rng).rows.weights[0] for _ in range(300)]
     assert np.std(firsts) == pytest.approx(np.sqrt(1000 * 0.24), rel=0.15)
 
 

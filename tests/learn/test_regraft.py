@@ -7,7 +7,8 @@ from oddleaf import Triplets
 from oddleaf.core.topology.assemble import resolve
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.movable import spread_keys
-from oddleaf.learn.data.payoffs import as_counts, evidence_of, incidence_of
+from oddleaf.learn.data.payoffs import evidence_of, incidence_of
+from oddleaf.learn.data.tally import as_counts, tally_of
 from oddleaf.learn.search import regraft
 from oddleaf.simulate import answers_from_tree, random_tree
 from tests.reference.learning import posterior
@@ -15,7 +16,7 @@ from tests.reference.trees import accuracy, awkward, clades
 
 
 def start(tree, triplets):
-    evidence = evidence_of(triplets)
+    evidence = evidence_of(tally_of(triplets))
     return regraft.chain_from(
         tree.topology, np.random.default_rng(0), fans=evidence.fans
     ), incidence_of(evidence)
@@ -66,8 +67,8 @@ def test_climbing_never_loses_and_finds_the_tree():
 
 
 def test_a_weight_is_the_same_as_repeating_the_row():
-    weighted = evidence_of(Triplets([[0, 1, 2], [2, 1, 0]], weights=[2, 1]))
-    repeated = evidence_of(Triplets([[1, 0, 2], [1, 2, 0], [0, 1, 2]]))
+    weighted = evidence_of(tally_of(Triplets([[0, 1, 2], [2, 1, 0]], weights=[2, 1])))
+    repeated = evidence_of(tally_of(Triplets([[1, 0, 2], [1, 2, 0], [0, 1, 2]])))
     assert weighted.payoffs.tolist() == repeated.payoffs.tolist() == [[1, 0, 2]]
     assert as_counts(np.array([100.0, 300])).tolist() == [1, 3]
     assert as_counts(np.array([0.001, 0.003])) == pytest.approx([0.5, 1.5])

@@ -97,7 +97,7 @@ def test_deep_ladders_with_shuffled_ids_and_extra_rows(span, ending):
     if ending == "conflict":
         assert sorted(stuck) == sorted(ids[:3])
     else:
-        tree = Tree(assemble(parent, n_items), triplets.names)
+        tree = Tree(assemble(parent, len(triplets.names)), triplets.names)
         assert tree.score(triplets) == 1 and len(tree.parent) - tree.n_leaves == n_items - 1
 
 

@@ -6,12 +6,13 @@ import pytest
 from oddleaf import Triplets
 from oddleaf.core.tree import Tree
 from oddleaf.learn.data.payoffs import evidence_of
+from oddleaf.learn.data.tally import tally_of
 from oddleaf.learn.search import spectral_start
 from oddleaf.simulate import answers_from_tree, random_tree
 
 
 def first_tree(answers):
-    evidence = evidence_of(answers)
+    evidence = evidence_of(tally_of(answers))
     return Tree(
         spectral_start.top_down(evidence, np.random.default_rng(0), lambda: None), answers.names
     )

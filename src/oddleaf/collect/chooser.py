@@ -92,7 +92,8 @@ class Chooser:
 
     def refit(self) -> None:
         """Sample trees from the answers so far, and line up the questions that they dispute."""
-        answers, is_random = read_store(self._store)
+        answers = read_store(self._store)
+        is_random = ~answers.chosen
         chosen, people = (
             answers[~is_random],
             len(answers.people.names) if answers.people else 0,

@@ -8,8 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddleaf.core.immutable import recast, replace
+from oddleaf.core.kinds import Kind
+from oddleaf.core.named_tree import one_per_node
+from oddleaf.core.scoring import Votes, backed_by
 from oddleaf.core.topology.clade_frequency import clade_frequencies, transfer_supports
-from oddleaf.core.topology.topology import Topology
+from oddleaf.core.topology.induce import induce
+from oddleaf.core.topology.topology import Topology, count_votes
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, argument
@@ -17,6 +21,8 @@ from oddleaf.kernels.arrays import Floats, Ints
 from oddleaf.kernels.lca import LcaIndex
 
 SUPPORT_KINDS = {
+    "reweighted": "the share of sampled trees that show the clade, when the answers get new random "
+    "weights for each sample",
     "sources": "the share of the source trees' weight that is for the clade",
     "posterior": "the posterior probability of the clade",
     "bootstrap": "the share of bootstrap refits, on resampled answers or source trees, that "
@@ -29,15 +35,32 @@ Model = TypeVar("Model", bound="FittedTree")
 _CACHED_LEAVES = 2_000_000  # over all the trees of a model
 
 
+@dataclass(frozen=True)
+class HeldOut:
+    """What a fit made of questions that it was denied for a while."""
+
+    accuracy: float
+    """It is on the low side, since the fit had fewer answers and less time than in the end."""
+    chance: float
+    questions: int
+    signal: bool
+    """Whether the answers were predicted clearly better than by chance."""
+    noise: float
+    """The estimated share of new answers that depart from the votes of sampled trees."""
+
+
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class FittedTree(Tree):
-    """A tree, with a record of how it was learned. `predict_proba` uses its noise by default.
+    """A tree, with a record of how it was learned.
+
+    The default fit of answers keeps some sampled trees. Their votes and the noise give the
+    probabilities, so that a question on which they agree gets more than one on which they differ.
 
     Attributes:
         method: the method that ran; "auto" gives "build" or "search".
         noise: the estimated share of answers that depart from the model, if the method gives one.
-        support_kind: what `supports` are: "sources", "posterior", "bootstrap" or "participant
-            bootstrap".
+        support_kind: what `supports` are: "reweighted" for the default fit of answers; else
+            "sources", "posterior", "bootstrap" or "participant bootstrap".
         transfer_supports: for up to 5,000 items, supports that forgive a few misplaced items. One
             stray item can take a large clade's plain support to 0. Here a sampled tree gives a
             clade of k of the n items the value 1 - d / min(k - 1, n - k), where d is the number of
@@ -51,12 +74,47 @@ class FittedTree(Tree):
     learned_from: Triplets | None = None
     """The answers behind the fit, with rows that index the leaves; `answers_of` gives them."""
 
+    held_out: HeldOut | None = None
+    samples: tuple[Topology, ...] = ()
+    """Trees that fit about as well, whose votes give the probabilities."""
+    group_of: Ints | None = None
+    """If no answer links some groups of items, each leaf's group."""
+
     _BRANCH_VALUES: ClassVar = ("lengths", "supports", "transfer_supports")
     _STORED_AS: ClassVar[str] = "tree"
     """The model file's name for the class."""
 
     def __init__(self, tree: Tree, method: str, noise: float | None = None) -> None:
         self.__setstate__(vars(recast(tree, Tree)) | {"method": method, "noise": noise})
+
+    @property
+    def signal(self) -> bool | None:
+        """Whether held-out answers were predicted clearly better than by chance; None if the method
+        holds none out, or the questions were too few for that."""
+        return self.held_out.signal if self.held_out and self.held_out.questions else None
+
+    @property
+    def groups(self) -> int:
+        """The number of groups of items that no answer or source tree links with each other."""
+        return 1 if self.group_of is None else int(np.count_nonzero(np.bincount(self.group_of) > 1))
+
+    def _votes(self, rows: Ints, kind: Kind) -> Votes:
+        return self._within_groups(super()._votes(rows, kind), rows)
+
+    def _within_groups(self, votes: Votes, rows: Ints) -> Votes:
+        """The votes, but a tie on each question about groups that no answer links."""
+        if self.group_of is None:
+            return votes
+        apart = np.ptp(self.group_of[rows], axis=1) > 0
+        patterns = np.vstack([votes.patterns, np.full(4, 1 / 4)])
+        return Votes(patterns, np.where(apart, len(votes.patterns), votes.pattern_of))
+
+    def _belief(self, rows: Ints, kind: Kind) -> tuple[Votes, float | None]:
+        votes = self._votes(rows, kind)
+        if not (self.samples and self.held_out):
+            return votes, self.noise
+        shares = count_votes(indexes_of(self.samples), rows) / np.float64(len(self.samples))
+        return backed_by(votes, shares, kind), self.held_out.noise
 
     def _stored(self) -> dict[str, Any]:
         """What the model file holds for this class alone: numbers for its header, and arrays."""
@@ -71,7 +129,7 @@ class FittedTree(Tree):
     def _about_support(self) -> str:
         """What its supports are, in a sentence or two."""
         if self.supports is None:
-            how = f"{argument('method', 'posterior')}, or {argument('bootstrap', 100)}"
+            how = f"the default method, or {argument('bootstrap', 100)}"
             return f"This tree has no support values; fit with {how}."
         if self.support_kind is None:
             return "Support is as the tree's file gives it."
@@ -83,7 +141,7 @@ class FittedTree(Tree):
 
     def _summary_lines(self) -> dict[str, str]:
         """What this class adds to a summary in text, by label."""
-        if self.noise is None:
+        if self.noise is None or self.signal is False:
             return {}
         return {"estimated noise": f"{self.noise:.1%} of answers depart from the tree"}
 
@@ -105,15 +163,17 @@ class Ensemble(FittedTree):
         """The summary alone, which answers as one tree does."""
         return recast(self, FittedTree)
 
-    def _indexes(self) -> Iterator[LcaIndex]:
-        keep = len(self.members) * self.n_leaves <= _CACHED_LEAVES
-        return (tree.index if keep else tree.temporary_index() for tree in self.members)
-
     def _stored(self) -> dict[str, Any]:
         return {"trees": np.concatenate([member.parent for member in self.members])}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self.members):,} trees, {self.n_leaves:,} items>"
+
+
+def indexes_of(trees: Sequence[Topology]) -> Iterator[LcaIndex]:
+    """Each tree's index, which it keeps unless they would all take too much memory."""
+    keep = len(trees) * trees[0].n_leaves <= _CACHED_LEAVES
+    return (tree.index if keep else tree.temporary_index() for tree in trees)
 
 
 def as_fitted(tree: Tree) -> FittedTree:
@@ -127,14 +187,28 @@ def answers_of(model: FittedTree) -> Triplets | None:
 
 
 def with_supports(model: Model, kind: str, trees: Sequence[Topology]) -> Model:
-    """The model with the supports that its clades have among some trees."""
-    supports = clade_frequencies(model.topology, trees).round(4)
-    return replace(
-        model,
-        supports=None if np.isnan(supports).all() else supports,
-        support_kind=kind,
-        transfer_supports=transfer_supports(model.topology, trees),
-    )
+    """The model with the supports that its clades have among some trees.
+
+    Each unlinked group is judged on its own items, and has no support as a whole.
+    """
+    tree = model.topology
+    trees = [grouped(other, model.group_of) for other in trees]
+    values = {
+        "supports": clade_frequencies(tree, trees).round(4),
+        "transfer_supports": transfer_supports(tree, trees),
+    }
+    for name, own in values.items():
+        if own is not None and model.group_of is not None:
+            own[tree.parent == tree.n_nodes - 1] = np.nan
+        values[name] = one_per_node(name, own, tree.n_nodes)
+    return replace(model, support_kind=kind, **values)
+
+
+def grouped(tree: Topology, group_of: Ints | None) -> Topology:
+    """What a tree shows of each group, side by side under one root."""
+    if group_of is None:
+        return tree
+    return induce(tree, np.arange(tree.n_leaves, dtype=np.int32), group_of)[0]
 
 
 def stored_trees(parents: Ints | None, n_leaves: int) -> tuple[Topology, ...]:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from oddleaf.core.fitted import Ensemble, FittedTree, stored_numbers, stored_trees
+from oddleaf.core.fitted import Ensemble, FittedTree, indexes_of, stored_numbers, stored_trees
 from oddleaf.core.immutable import read_only, recast, replace
 from oddleaf.core.kinds import Kind
 from oddleaf.core.names import as_cells
@@ -84,10 +84,13 @@ class Forest(Ensemble):
         """The clades that matter most: by weight times the square root of their size.
 
         A group recurs in many trees with a few items more or less. Such clades are listed once,
-        with the sum of their weights. Very light ones are left out.
+        with the sum of their weights. Very light ones are left out, and so are those that no answer
+        can back: across unlinked groups, or where the fit found no structure.
         """
         groups: list[tuple[frozenset[int], float]] = []
-        for leaves, weight in self._candidates():
+        for leaves, weight in self._candidates() if self.signal is not False else ():
+            if self.group_of is not None and np.ptp(self.group_of[list(leaves)]):
+                continue
             alike = (len(leaves & g) > _ALIKE * len(leaves | g) for g, _ in groups)
             place = next((place for place, found in enumerate(alike) if found), len(groups))
             first, total = groups[place] if place < len(groups) else (leaves, 0.0)
@@ -124,16 +127,17 @@ class Forest(Ensemble):
 
     def _between(self, these: Ints, others: Ints) -> Floats:
         matrix = np.add.outer(self.item_weights[these], self.item_weights[others], dtype=np.float64)
-        for index, level in zip(self._indexes(), self.levels, strict=True):
+        for index, level in zip(indexes_of(self.members), self.levels, strict=True):
             _add_matrix(index, level, these, others, matrix)
         return matrix
 
     def _votes(self, rows: Ints, kind: Kind) -> Votes:
         own = self.item_weights[rows].astype(np.float64)
         logits = np.ascontiguousarray(-own)  # less the weight of all three, which changes nothing
-        for index, level in zip(self._indexes(), self.levels, strict=True):
+        for index, level in zip(indexes_of(self.members), self.levels, strict=True):
             add_similarities(index, level, read_only(rows), logits)
-        return Votes.of_shares(np.column_stack([shares_of(logits, kind), np.zeros(len(rows))]))
+        shares = np.column_stack([shares_of(logits, kind), np.zeros(len(rows))])
+        return self._within_groups(Votes.of_shares(shares), rows)
 
     def _stored(self) -> dict[str, Any]:
         weights = {"levels": np.concatenate(self.levels), "item_weights": self.item_weights}

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from oddleaf.core.fitted import Ensemble, FittedTree, stored_trees
+from oddleaf.core.fitted import Ensemble, FittedTree, indexes_of, stored_trees
 from oddleaf.core.immutable import recast
 from oddleaf.core.kinds import Kind
 from oddleaf.core.names import as_cells
@@ -57,8 +57,8 @@ class Posterior(Ensemble):
         return float(shown / len(self.members))
 
     def _votes(self, rows: Ints, kind: Kind) -> Votes:
-        counts = count_votes(self._indexes(), rows)
-        return Votes.of_shares(counts.astype(np.float64) / len(self.members))
+        counts = count_votes(indexes_of(self.members), rows)
+        return self._within_groups(Votes.of_shares(counts / np.float64(len(self.members))), rows)
 
     def _stored(self) -> dict[str, Any]:
         return super()._stored() | self._summary_values()

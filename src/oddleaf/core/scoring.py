@@ -15,6 +15,8 @@ from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
 from oddleaf.kernels.jit import lean_kernel
 from oddleaf.kernels.lca import FAN
 
+_EDGE = 1e-6  # by which a tree's own answer leads those that were pooled with it
+
 
 @dataclass(frozen=True)
 class Score:
@@ -84,10 +86,32 @@ def _pick(
                 leaves[row] = leaf
 
 
-def probabilities(votes: Votes, kind: Kind, noise: float) -> Floats:
+def probabilities(votes: Votes, kind: Kind, noise: float | None) -> Floats:
     """The chance that each item on offer is named, if a share `noise` of answers is wrong."""
+    if noise is None:
+        return np.full((len(votes.pattern_of), kind.choices()), np.nan)
     # Unlike a matrix product, einsum gives the same bits on any number of threads.
     return np.einsum("ij,jk->ik", votes.patterns, kind.answer_chances(noise))[votes.pattern_of]
+
+
+def backed_by(votes: Votes, shares: Floats, kind: Kind) -> Votes:
+    """The shares that sampled trees give each answer, made to agree with one tree's `votes`.
+
+    Where other answers have more than the tree's own, they are pooled with it. So the likeliest
+    answer is always the one that is predicted, and what the tree leaves open stays open.
+    """
+    offered, own = list(kind.odd_positions), votes.shares
+    decided = np.flatnonzero(own[:, offered].max(axis=1) == 1)
+    is_own, given = own[decided][:, offered], shares[decided][:, offered]
+    ranked = np.take_along_axis(given, np.argsort(-given - 2 * is_own, axis=1), axis=1)
+    level = (ranked.cumsum(axis=1) / np.arange(1, len(offered) + 1)).max(axis=1, keepdims=True)
+    pooled = np.where(is_own, level, np.minimum(given, level))
+    # An open question stays open, but a fan is only as likely as the samples make it.
+    fans = np.flatnonzero(own[:, FAN] == 1)
+    own[fans] = np.c_[np.outer(1 - shares[fans, FAN], [1 / 3] * 3), shares[fans, FAN]]
+    own[decided] = shares[decided]
+    own[decided[:, None], offered] = pooled
+    return Votes.of_shares((1 - _EDGE) * own + _EDGE * votes.shares)
 
 
 def credit(votes: Votes, answers: Triplets) -> Floats:

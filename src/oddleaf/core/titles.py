@@ -150,6 +150,10 @@ ANSWER_TITLES = Titles(
         },
     ],
 )
+MARK_TITLES = Titles(
+    {"chosen": "drawn|samplealg|sampler|alglabel", "for_test": "(?:sample|sub)?set|split|partition"}
+)
+"""The columns of oddleaf, tripletTools, Salmon and NEXT that say what an answer is for."""
 _TIP_PATTERNS = {
     "id": "(?:tip|taxon|sample|strain|isolate|genome|leaf|seq|sequence)(?:id|name|label)?s?"
     "|ids?|names?|taxa|species|accession",

@@ -18,6 +18,7 @@ from oddleaf.core.topology.induce import induce
 from oddleaf.core.triplets import Triplets, rows_in
 from oddleaf.errors import InputError, Location, note, require_choice, require_share
 from oddleaf.kernels.arrays import Floats, Ints
+from oddleaf.kernels.lca import FAN
 
 Rows: TypeAlias = ArrayLike | Iterable[Sequence[str]]
 
@@ -47,6 +48,10 @@ class Tree(NamedTree):
         """The votes on rows of leaves. Every prediction and score follows from them, so a model
         that is more than one tree overrides this alone."""
         return Votes.of_tree(self.topology, rows)
+
+    def _belief(self, rows: Ints, kind: Kind) -> tuple[Votes, float | None]:
+        """The votes and the noise that give the model's own probabilities."""
+        return self._votes(rows, kind), self.noise
 
     @property
     def tree(self) -> "Tree":
@@ -84,14 +89,19 @@ class Tree(NamedTree):
     def predict_proba(
         self, questions: Triplets | Rows, kind: str | None = None, *, noise: float | None = None
     ) -> Floats:
-        """The chance of each answer, if a share `noise` of answers departs from the tree.
+        """The chance of each answer. The columns are `a, b, c`, or `left, right`.
 
-        The columns are `a, b, c`, or `left, right`. An open question has equal chances.
+        A fitted model has its own estimate, and a tree that has none gives NaN. With `noise`, the
+        model is taken to be true, and that share of answers to depart from it. An open question has
+        equal chances.
         """
-        noise = (self.noise or 0.0) if noise is None else noise
-        require_share("noise", noise)
+        if noise is not None:
+            require_share("noise", noise)
         rows, asked, _ = self._ask(questions, kind)
-        return scoring.probabilities(self._votes(rows, asked), asked, noise)
+        votes, noise = (
+            self._belief(rows, asked) if noise is None else (self._votes(rows, asked), noise)
+        )
+        return scoring.probabilities(votes, asked, noise)
 
     def score(self, data: Data, *, fans: bool = False) -> float:
         """The weighted share of answers that the tree gives; see `evaluate`."""
@@ -141,6 +151,14 @@ class Tree(NamedTree):
 def votes_on(model: Tree, answers: Triplets) -> Votes:
     """A model's votes on the questions of some answers."""
     return model._votes(rows_in(model.names, answers), KINDS[answers.kind])
+
+
+def chance_of_a_fan(model: Tree, asked: Triplets, noise: float | None) -> Floats:
+    """The probability of the answer "none is odd", by `noise` or else the model's own estimate."""
+    rows, kind = rows_in(model.names, asked), KINDS[asked.kind]
+    votes, noise = model._belief(rows, kind) if noise is None else (model._votes(rows, kind), noise)
+    share, wrong = votes.shares[:, FAN], np.nan if noise is None else noise
+    return share * (1 - wrong) + (1 - share) * wrong / 3
 
 
 def evaluate(model: Tree, sources: Sources, *, allow_silence: bool = False) -> Score:

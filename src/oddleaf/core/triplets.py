@@ -11,10 +11,10 @@ from oddleaf.core.immutable import Immutable, replace
 from oddleaf.core.kinds import KINDS
 from oddleaf.core.names import Names, as_cells, require_distinct, unknown_item
 from oddleaf.core.titles import by_title
-from oddleaf.errors import InputError, Location, require_choice
+from oddleaf.errors import InputError, Location, count, note, require_choice
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 
-_PER_ROW = ("rows", "weights", "fans", "files", "lines", "people")
+_PER_ROW = ("rows", "weights", "fans", "files", "lines", "people", "chosen", "for_test")
 """The fields of `Triplets` that hold a value for each row, and are sliced and joined together."""
 
 
@@ -69,6 +69,10 @@ class Triplets(Immutable):
     """Each row's line in its file, or else its number from 1."""
     people: Coded | None
     """Who gave each answer, if that is known."""
+    chosen: Flags
+    """Which questions are known to have been chosen for being informative, and not at random."""
+    for_test: Flags
+    """Which rows their file sets aside for testing."""
 
     def __init__(
         self,
@@ -94,6 +98,8 @@ class Triplets(Immutable):
                 "files": Coded.repeated("", n_rows),
                 "lines": np.arange(1, n_rows + 1, dtype=np.int32),
                 "people": None if participants is None else Coded.of(participants),
+                "chosen": np.zeros(n_rows, bool),
+                "for_test": np.zeros(n_rows, bool),
             }
         )
         usable = np.isfinite(self.weights) & (self.weights >= 0)
@@ -216,6 +222,30 @@ def over(names: Names, triplets: Triplets) -> Triplets:
 def with_weight(triplets: Triplets) -> Triplets:
     """The rows whose weight is above 0."""
     return triplets if triplets.weights.all() else triplets[triplets.weights > 0]
+
+
+def for_training(triplets: Triplets) -> Triplets:
+    """The rows that are not set aside for testing."""
+    if not triplets.for_test.any() or triplets.for_test.all():
+        return triplets
+    left_out = count(int(triplets.for_test.sum()), "row")
+    note(f"not learning from {left_out} marked as test", file_of(triplets))
+    return triplets[~triplets.for_test]
+
+
+def fair_to_score(triplets: Triplets) -> Flags:
+    """The rows on which accuracy is measured: those marked as test if there are any, and of those
+    the answers to random questions. Chosen questions are the hard ones."""
+    fair = triplets.for_test if triplets.for_test.any() else np.ones(len(triplets), bool)
+    if (random := fair & ~triplets.chosen).any():
+        fair = random
+    elif len(triplets):
+        cause = "these questions were all chosen, and so are harder than most"
+        note(f"{cause}; the accuracy on random ones would be higher", file_of(triplets))
+    if not fair.all():
+        which = "marked as test" if triplets.for_test.any() else "to random questions"
+        note(f"scoring only on the {count(int(fair.sum()), 'answer')} {which}", file_of(triplets))
+    return fair
 
 
 def concatenate(parts: Sequence[Triplets], names: Names | None = None) -> Triplets:

@@ -20,7 +20,7 @@ from oddleaf.learn.consistent.constraints import of_sources
 from oddleaf.learn.consistent.minimal_conflict import Proof, prove
 from oddleaf.learn.consistent.required_clades import Required
 from oddleaf.learn.data.checked_input import checked_sources
-from oddleaf.learn.search.anneal import search
+from oddleaf.learn.search.noisy_fit import search
 from oddleaf.learn.supertree.rooted import supertree
 from oddleaf.parallel.workers import Progress, Workers
 
@@ -125,7 +125,7 @@ def explain(sources: Sources, rng: np.random.Generator, workers: Workers) -> Ver
     if sources.trees:
         fitted = supertree(sources, Required(None, sources.names), rng, workers)
     else:
-        fitted = search(sources.rows, Required(None, sources.names), rng, workers)[0]
+        fitted = search(sources, Required(None, sources.names), rng, workers).tree
     violated = ~_shown_by(fitted, sources)
     left_out = still_left_out(of_sources(sources), violated, sources.weights, _STEPS_TO_TAKE_BACK)
     suspects = np.flatnonzero(left_out)

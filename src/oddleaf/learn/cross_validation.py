@@ -10,7 +10,7 @@ import numpy as np
 from oddleaf.core.fitted import FittedTree
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.scoring import Score
-from oddleaf.core.triplets import Triplets, require_triplets, with_weight
+from oddleaf.core.triplets import Triplets, fair_to_score, require_triplets, with_weight
 from oddleaf.errors import without_notes
 from oddleaf.kernels.arrays import Flags
 from oddleaf.learn.data.folds import Ceiling, answer_folds, noise_ceiling
@@ -40,14 +40,22 @@ def cross_validate(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> CrossValidation:
-    """Fit on all folds but one, and score on that one, in turn. `by` is as in `answer_folds`."""
+    """Fit on all folds but one, and score on that one, in turn. `by` is as in `answer_folds`.
+
+    Where the answers say which questions were random, only those are scored. Where they set some
+    rows aside for testing, those are the one fold.
+    """
     require_triplets(answers)
     answers, rng = with_weight(answers), generator(seed)
-    fold = answer_folds(answers, folds, by=by, seed=rng)
-    trials = [Trial(fold != number, fold == number, method) for number in range(folds)]
+    fair = fair_to_score(answers)
+    if answers.for_test.any() and not answers.for_test.all():
+        trials = [Trial(~answers.for_test, fair, method)]
+    else:
+        fold = answer_folds(answers, folds, by=by, seed=rng)
+        trials = [Trial(fold != k, (fold == k) & fair, method) for k in np.unique(fold[fair])]
     scores = [score for score, _ in run_trials(answers, trials, rng, Workers(threads, progress))]
     each = [score.accuracy for score in scores]
-    mean = float(np.average(each, weights=np.bincount(fold, answers.weights)))
+    mean = float(np.average(each, weights=[answers.weights[trial.test].sum() for trial in trials]))
     return CrossValidation(
         mean, each, min(score.chance for score in scores), noise_ceiling(answers)
     )

@@ -3,14 +3,21 @@
 from collections.abc import Sequence
 from functools import partial
 
-from oddleaf.core.fitted import FittedTree, with_supports
+from oddleaf.core.fitted import FittedTree, grouped, with_supports
 from oddleaf.core.immutable import replace
+from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.sources.gather import Data, Sources
 from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import for_training
 from oddleaf.errors import InputError, argument, count, note, require_choice, require_whole, some
 from oddleaf.learn.bootstrap import refits, resampling_kind
-from oddleaf.learn.data.checked_input import Options, checked_sources
+from oddleaf.learn.data.checked_input import (
+    Options,
+    checked_sources,
+    note_unlinked,
+    unlinked_groups,
+)
 from oddleaf.learn.methods import METHODS
 from oddleaf.parallel.workers import Progress, Workers
 
@@ -46,15 +53,17 @@ def fit(
         threads: by default one for each core. The result does not depend on it.
         progress: called now and then with the share of the work that is done.
 
-    With source trees, the result's `supports` are the `shares` of `oddleaf.support`, but NaN for a
-    clade that makes no difference to any source.
+    The default fit of answers has `supports`, which the bootstrap would replace. Rows that their
+    file marks as test are left out. With source trees, the result's `supports` are the `shares` of
+    `oddleaf.support`, but NaN for a clade that makes no difference to any source.
 
     >>> from oddleaf import Triplets
     >>> fit(Triplets([["cat", "dog", "oak"]] * 9 + [["cat", "oak", "dog"]])).to_newick()
-    '((cat,dog),oak);'
+    '((cat,dog)1,oak);'
     """
     require_choice("method", method, METHODS)
     sources = checked_sources(data, fans, weights)
+    sources = Sources(for_training(sources.rows), sources.trees, sources.polytomies_are_fans)
     if not sources.weights.any():
         raise InputError("there is no answer of weight above 0 to learn from", sources.files)
     require_whole("the number of bootstrap refits", bootstrap, 0, 10**4)
@@ -66,15 +75,31 @@ def fit(
     if bootstrap or not chosen.takes_trees:
         _note_unasked(sources)
     resampled = resampling_kind(sources) if bootstrap else None
-    share = 1 / (1 + bootstrap / 2)
+    share = 1 / (1 + bootstrap / 2) if bootstrap else 0.85
     model = chosen.run(options, sources, rng, workers.within(0, share))
+    model, workers = with_groups_apart(model, sources, options.constraint), workers.within(share, 1)
     if resampled:
         learn = partial(METHODS[chosen.refit_by or method].run, options)
-        trees = refits(learn, sources, resampled, bootstrap, rng, workers.within(share, 1))
+        trees = refits(learn, model.topology, sources, resampled, bootstrap, rng, workers)
         model = with_supports(model, resampled, trees)
-    elif chosen.attach_supports:
-        model = chosen.attach_supports(model)
+    else:
+        model = chosen.attach_supports(model, options, sources, rng, workers)
+    workers.report(1)
     return replace(model, learned_from=None if sources.trees else sources.rows)
+
+
+def with_groups_apart(
+    model: FittedTree, sources: Sources, constraint: NamedTree | None
+) -> FittedTree:
+    """Where nothing links some groups of items, a fit mingles them at random. Part them."""
+    trees = (*sources.trees, constraint) if constraint else sources.trees
+    group_of, groups = unlinked_groups(Sources(sources.rows, trees, False))
+    if len(groups) < 2:
+        return model
+    if not sources.trees:  # source trees were noted as they came in
+        note_unlinked(sources, groups)
+    topology = grouped(model.topology, group_of)
+    return replace(model, topology=topology, lengths=None, group_of=group_of)
 
 
 def _require_accepted(method: str, sources: Sources, asked: dict[str, object]) -> None:

@@ -25,7 +25,9 @@ class Method(NamedTuple):
     """Whether it learns from source trees as well as from answers."""
     refit_by: str | None = None
     """A cheaper method that stands in for it in the bootstrap."""
-    attach_supports: Callable[[Any], FittedTree] | None = None
+    attach_supports: Callable[[Any, Options, Sources, np.random.Generator, Workers], FittedTree] = (
+        one_tree.with_own_supports
+    )
     """Gives the model its supports where the bootstrap does not."""
 
 
@@ -46,7 +48,7 @@ def _posterior(
     return posterior(sources.rows, try_to_build(sources), options.samples, rng, workers)
 
 
-def _with_posterior_supports(model: Posterior) -> Posterior:
+def _with_posterior_supports(model: Posterior, *_: object) -> Posterior:
     if model.disagreement > AGREEING:
         note(
             f"the chains disagree ({model.disagreement:.2f} times as much as the samples of "

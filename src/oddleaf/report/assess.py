@@ -9,11 +9,13 @@ from oddleaf.core.fitted import FittedTree, answers_of
 from oddleaf.core.forest import Forest
 from oddleaf.core.questions import question_numbers, questions_and_choices
 from oddleaf.core.scoring import Score, credit
+from oddleaf.core.sources.gather import gather
 from oddleaf.core.tree import Tree, votes_on
-from oddleaf.core.triplets import Triplets, concatenate, file_of, over, with_weight
+from oddleaf.core.triplets import Triplets, concatenate, fair_to_score, file_of, over, with_weight
 from oddleaf.errors import InputError, argument, count, note
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 from oddleaf.learn.cross_validation import Trial, run_trials
+from oddleaf.learn.data.checked_input import unlinked_groups
 from oddleaf.learn.data.folds import (
     Ceiling,
     answer_folds,
@@ -55,7 +57,10 @@ class Assessment:
     how: str
     """Which answers were held out, in a sentence."""
     model: float | None
-    """The given model's accuracy on those answers, if it is known not to have seen them."""
+    """The given model's accuracy, unless it is known to have learned from the answers."""
+    unseen: bool
+    """Whether it is known not to have; a Newick tree does not tell."""
+    groups: int
     ceiling: Ceiling | None
     agreement: float
     """The given model's, with all the answers."""
@@ -70,6 +75,19 @@ class Assessment:
         return float(2 * np.sqrt(accuracy * (1 - accuracy) / self.held_out))
 
     @property
+    def headline(self) -> str:
+        """How well the given model predicts; or, if that cannot be known, the refits."""
+        chance, (_, tree, forest) = f"chance is {self.chance:.1%}", self.curve[-1]
+        if self.model is None:
+            return f"Fitted anew, one tree predicts {tree:.1%} and a forest {forest:.1%}; {chance}."
+        if self.unseen:
+            return f"This model predicts {self.model:.1%} of the new answers; {chance}."
+        return (
+            f"This tree agrees with {self.model:.1%} of the answers; {chance}. "
+            "That flatters it if it was fitted to them."
+        )
+
+    @property
     def verdict(self) -> str:
         """How tree-like the answers are."""
         _, tree, forest = self.curve[-1]
@@ -82,6 +100,11 @@ class Assessment:
         compared = f"gets {reached:.0%} of the way from chance to a forest's accuracy"
         if reached >= _DEGREES[0][0]:
             compared = "predicts them about as well as a forest"
+        if self.groups > 1:
+            apart = (
+                f"No answer links the {self.groups:,} groups of items, so they form no one tree."
+            )
+            return f"{apart} Within the groups, one tree {compared}."
         return f"These answers look {degree}: one tree {compared}."
 
 
@@ -98,25 +121,36 @@ def assess(
         parts[1] = _without_copies(*parts)
     repeats = None if repeats is None else _of_kind(_over(model, repeats), parts[0].kind)
     everything = concatenate(parts, model.names) if apart else max(parts, key=len)
-    train, test, how = _as_given(*parts) if apart else _split(everything, rng)
+    misfit_people = _worst_participants(model, parts[-1])
+    if not apart and everything.for_test.any() and not everything.for_test.all():
+        parts = [everything[~everything.for_test], everything[everything.for_test]]
+        apart = learned is not None
+    elif not apart:
+        parts = [everything]
+    train, test, how = _as_given(*parts) if len(parts) == 2 else _split(everything, rng)
     curve, forest = _curve(model if apart else None, train, test, rng, workers)
     ceiling, weights = noise_ceiling(repeats or everything), everything.weights
     earned = credit(votes_on(model, everything), everything)
+    # A model that has seen all the answers cannot be scored, and a refit stands for it.
+    scored = test if apart else everything[fair_to_score(everything)] if learned is None else None
     return Assessment(
         curve,
         model.evaluate(test).chance,
         len(test),
         how,
-        model.score(test) if apart else None,
+        model.score(scored) if scored else None,
+        apart,
+        len(unlinked_groups(gather(everything))[1]),
         ceiling if ceiling and (repeats or ceiling.answers >= _FEWEST_REPEATED) else None,
         float(np.average(earned, weights=weights)),
         _worst(model.names, everything.rows, earned, weights),
-        _worst_participants(model, parts[-1]),
+        misfit_people,
         forest,
     )
 
 
 def _as_given(train: Triplets, test: Triplets) -> tuple[Triplets, Triplets, str]:
+    test = test[fair_to_score(test)]
     asked, tested = np.split(
         question_numbers(concatenate([train, test], train.names)), [len(train)]
     )
@@ -132,9 +166,14 @@ def _split(answers: Triplets, rng: np.random.Generator) -> tuple[Triplets, Tripl
         raise InputError(
             f"{cause}; give more answers, or {argument('tree_only', True)}", file_of(answers)
         )
-    held = answer_folds(answers, seed=rng) == 0
-    how = f"Held out: a fifth of the questions, {count(int(held.sum()), 'answer')}."
-    return answers[~held], answers[held], f"{how} Both models were fitted anew on the rest."
+    held = scored = fair_to_score(answers)
+    if 2 * held.sum() > len(held):
+        held = answer_folds(answers, seed=rng) == 0
+        scored = held & scored
+        how = f"Held out: a fifth of the questions, {count(int(scored.sum()), 'answer')}."
+    else:
+        how = f"Held out: the {count(int(held.sum()), 'answer')} to random questions."
+    return answers[~held], answers[scored], f"{how} Both models were fitted anew on the rest."
 
 
 def record(found: Assessment | None) -> dict[str, object]:
@@ -149,6 +188,7 @@ def record(found: Assessment | None) -> dict[str, object]:
         "ceiling": found.ceiling and asdict(found.ceiling),
         "held_out": found.held_out,
         "how": found.how,
+        "headline": found.headline,
         "verdict": found.verdict,
         "curve": [point._asdict() for point in found.curve],
         "worst_items": [misfit._asdict() for misfit in found.items],

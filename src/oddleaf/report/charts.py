@@ -13,20 +13,19 @@ def draw_accuracy(axes: Axes, found: Assessment, method: str) -> None:
     """Bars for chance, the models and the ceiling."""
     last = found.curve[-1]
     bars = [
-        ("chance", found.chance, PLAIN),
-        ("one tree", last.tree, TREE),
-        ("forest", last.forest, FOREST),
+        (f"{name},\nfitted anew", own, colour)
+        for name, own, colour in (("one tree", last.tree, TREE), ("forest", last.forest, FOREST))
     ]
-    if found.model is not None and found.model not in last[1:]:
-        bars.insert(
-            2, (f"this model\n({method})" if method else "this model", found.model, "#aa4499")
-        )
+    if found.model is not None:
+        title = f"this model\n({method})" if method else "this tree"
+        bars = [(title, found.model, "#aa4499"), *(bar for bar in bars if bar[1] != found.model)]
+    bars.append(("chance", found.chance, PLAIN))
     if found.ceiling:
         bars.append(("ceiling\n(estimate)", found.ceiling.majority, PLAIN))
     names, values, colours = zip(*bars, strict=True)
     drawn = axes.barh(names, values, color=colours, height=0.62)
     axes.bar_label(drawn, [f"{value:.1%}" for value in values], padding=4)
-    axes.set(xlim=(0, 1.12), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel="held-out accuracy")
+    axes.set(xlim=(0, 1.12), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel="accuracy")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.invert_yaxis()
     axes.tick_params(axis="y", length=0)

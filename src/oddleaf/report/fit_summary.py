@@ -1,6 +1,7 @@
 """What `oddleaf fit` says of its result."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from functools import cached_property
 
 from oddleaf.core.fitted import Ensemble, FittedTree
@@ -13,14 +14,14 @@ from oddleaf.learn.data.sparse_items import too_few_answers
 from oddleaf.learn.supertree.drop_clades import source_supports
 from oddleaf.report.sources import Record, by_clade, by_source
 
-_SPARSE = 10  # rows an item, below which a tree can absorb wrong answers
-
 
 class Summary:
     """A fit, as JSON values, as lines of text, and as tables."""
 
     def __init__(self, tree: FittedTree, data: Data, fans: bool) -> None:
         self._tree, self._sources = tree, gather(data, fans)
+        if tree.learned_from is not None:  # without any rows that are set aside for testing
+            self._sources = gather(tree.learned_from)
         self._rows, self._trees = self._sources.rows, self._sources.trees
         self._score = evaluate(tree, self._sources, allow_silence=True)
         self._needed, few = too_few_answers(self._rows, tree.noise or 0.0)
@@ -43,6 +44,9 @@ class Summary:
             "agreement": self._score.accuracy,
             "ties": self._score.ties,
             "noise": tree.noise,
+            "signal": tree.signal,
+            "held_out": None if tree.signal is None else tree.held_out and tree.held_out.accuracy,
+            "groups": tree.groups,
             "support": tree.support_kind,
             "disagreement": None,
             "heaviest_clades": [],
@@ -54,7 +58,12 @@ class Summary:
     def lines(self) -> dict[str, str]:
         """The text, by label."""
         tree, rows, score = self._tree, self._rows, self._score
-        lines = {"items": f"{tree.n_leaves:,}"}
+        lines = {} if tree.signal is not False else {"result": no_structure(tree)}
+        lines["items"] = f"{tree.n_leaves:,}"
+        if tree.groups > 1:
+            lines["groups"] = (
+                f"{tree.groups:,}, which nothing links; how they are related is unknown"
+            )
         if len(rows):
             fans = f", with {count(int(rows.fans.sum()), 'fan')}" if rows.fans.any() else ""
             lines["rows"] = f"{len(rows):,} ({KINDS[rows.kind].title}{fans})"
@@ -62,6 +71,9 @@ class Summary:
             lines["source trees"] = f"{len(self._trees):,}"
         lines["method"] = tree.method
         lines["agreement"] = f"{score.accuracy:.1%} with the input; chance is {score.chance:.1%}"
+        if tree.held_out and tree.signal:
+            tested = count(tree.held_out.questions, "question")
+            lines["held out"] = f"{tree.held_out.accuracy:.1%} on {tested}, by a first, rougher fit"
         if self._trees:
             lines |= self._about_sources()
         if isinstance(tree, Ensemble):
@@ -72,9 +84,7 @@ class Summary:
                 f"{tree.support_kind}; 0.9 or more for {strong:,} of {clades:,} clades"
             )
         lines |= tree._summary_lines()
-        if "estimated noise" in lines and rows.weights.clip(min=1).sum() < _SPARSE * tree.n_leaves:
-            lines["estimated noise"] += "; likely more, as there are few answers an item"
-        if len(rows):
+        if len(rows) and tree.signal is not False:
             few = f"{count(len(self._few), 'item')} in fewer than {count(self._needed, 'row')}"
             lines["too few answers"] = f"{few}: {some(self._few)}" if self._few else "none"
         return lines
@@ -101,6 +111,17 @@ class Summary:
             _write(sources, by_source(self._trees, self._support), ["tree"])
         if clades:
             _write(clades, by_clade(self._tree, self._support), ["first"])
+
+
+def no_structure(model: FittedTree) -> str:
+    """What to say of a model that has no `signal`."""
+    assert model.held_out is not None
+    accuracy, chance, questions = astuple(model.held_out)[:3]
+    return (
+        f"No structure was found: on {count(questions, 'held-out question')}, an accuracy of "
+        f"{accuracy:.1%} is not clearly above chance, {chance:.1%}. Either the answers are too "
+        "few, or they follow no pattern."
+    )
 
 
 def _write(path: str, records: Sequence[Record], if_empty: list[str]) -> None:

@@ -20,6 +20,7 @@ from oddleaf.kernels.arrays import Floats
 from oddleaf.report import charts, outline
 from oddleaf.report.assess import Assessment, Misfit
 from oddleaf.report.figures import rendered
+from oddleaf.report.fit_summary import no_structure
 
 _ROWS, _WHOLE_UP_TO = 36, 60
 
@@ -34,9 +35,10 @@ def page(tree: Tree, title: str, found: Assessment | None, status: str = "") -> 
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     forest = model if isinstance(model, Forest) else found.forest if found else None
     sections = [
+        f'<p class="verdict">{_text(no_structure(model))}</p>' if model.signal is False else "",
         f'<p class="verdict">{_text(status)}</p>' if status else _accuracy(model, found),
         _tree(model),
-        _heaviest(forest) if forest else "",
+        _heaviest(forest) if forest and forest.signal is not False else "",
         _misfits(found) if found else "",
     ]
     return f"""<!doctype html>
@@ -93,10 +95,11 @@ def _accuracy(model: FittedTree, found: Assessment | None) -> str:
     if found is None:
         return '<p class="faint">No answers were used, so no accuracy is shown.</p>'
     method, last = model.method, found.curve[-1]
-    said = f"Held-out accuracy: one tree {last.tree:.1%}, forest {last.forest:.1%}"
+    said = f"{found.headline} Held-out accuracy: one tree {last.tree:.1%}, forest {last.forest:.1%}"
     return f"""<section id="accuracy">
 <h2>How well are new answers predicted?</h2>
-<p class="verdict">{_text(found.verdict)}</p>
+<p class="verdict">{_text(found.headline)}</p>
+<p>{_text(found.verdict)}</p>
 <div class="pair">
 {_chart(lambda axes: charts.draw_accuracy(axes, found, printable(method)), said)}
 {_chart(lambda axes: charts.draw_curve(axes, found), "Learning curve")}

@@ -38,14 +38,21 @@ def _parts(
     if plan.pilot and plan.expected:
         about = _about_pilot(plan.pilot, error or plan.expected)
     elif plan.expected:
-        about = "An estimate: the mean for the default fit, on simulated odd-one-out answers from "
-        about += "random binary trees."
+        about = (
+            "An estimate: the mean for the default fit on simulated odd-one-out answers. It "
+            "depends on the tree's shape, and is worst for ladders. A random binary tree gives "
+            f"{shown(plan.expected)}."
+        )
         about += (
             " This case lies outside those simulated, so it is extrapolated." * plan.extrapolated
         )
     else:
         about = "Only questions of three items have been simulated."
-    yield "expected", "about " * bool(plan.expected and error) + shown(plan.expected), about
+    figure = shown(plan.expected)
+    if plan.expected_range:
+        low, high = map(shown, plan.expected_range)
+        figure = f"{low.removesuffix(' answers')} to {high.removeprefix('an error of ')}"
+    yield "expected", "about " * bool(plan.expected and error) + figure, about
     if plan.pilot is None:
         which, how = (
             "fits all the answers, as the default fit's does",

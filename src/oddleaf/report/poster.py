@@ -51,9 +51,9 @@ def draw_poster(tree: FittedTree, title: str, found: Assessment | None) -> Figur
     write(0.3, 0.52, about, 110, color=FAINT)
     _draw_tree(box(0.3, _HEAD, 7.4, min(height - _HEAD - 0.3, 0.4 * len(ends))), tree, view, ends)
     if found:
-        write(8.2, 0.22, found.verdict, 62, size=11, weight="bold")
+        write(8.2, 0.22, found.headline, 62, size=11, weight="bold")
         charts.draw_accuracy(box(9.0, 0.9, 4.7, 1.7), found, tree.method)
-        write(8.2, 3.2, charts.about_accuracy(found), 92, size=8, color=FAINT)
+        write(8.2, 3.2, f"{found.verdict} {charts.about_accuracy(found)}", 92, size=8, color=FAINT)
         charts.draw_curve(box(9.0, 4.6, 4.7, 2.5), found)
         write(
             8.2,

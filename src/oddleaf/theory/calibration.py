@@ -13,35 +13,42 @@ from oddleaf.theory.guarantees import separation
 GUESSING = 2 / 3
 """The error of a tree that knows nothing."""
 
+SHAPES = ("yule", "balanced", "ladder")
+"""The shapes of the simulated trees: random ones, and the two extremes."""
+
 _ERRORS = np.geomspace(0.999 * GUESSING, 1e-12, 600)
 _FLOOR = 5e-4  # on a few items, a mean error under this is luck
 
 
 @cache
-def _table() -> dict[str, Any]:
-    return json.loads(files(__package__).joinpath("calibration.json").read_text())
+def _table(shape: str) -> dict[str, Any]:
+    return json.loads(files(__package__).joinpath("calibration.json").read_text())[shape]
 
 
 def is_calibrated(items: int, noise: float, answers: float) -> bool:
     """Whether the table spans this case; outside, its nearest entry is scaled."""
-    table = _table()
+    table = _table("yule")
     given = {"items": items, "noise": noise, "answers_per_item": answers / items}
     return all(table[axis][0] <= value <= table[axis][-1] for axis, value in given.items())
 
 
-def answers_for(items: int, noise: float, error: float) -> float:
+def answers_for(items: int, noise: float, error: float, shape: str = "yule") -> float:
     """The number of answers at which the mean error is as given."""
-    return items * float(np.exp(np.interp(-np.log(error), -np.log(_ERRORS), _curve(items, noise))))
+    return items * float(
+        np.exp(np.interp(-np.log(error), -np.log(_ERRORS), _curve(items, noise, shape)))
+    )
 
 
-def error_after(items: int, noise: float, answers: float) -> float:
+def error_after(items: int, noise: float, answers: float, shape: str = "yule") -> float:
     """The mean error after that many answers."""
-    return float(np.exp(np.interp(np.log(answers / items), _curve(items, noise), np.log(_ERRORS))))
+    return float(
+        np.exp(np.interp(np.log(answers / items), _curve(items, noise, shape), np.log(_ERRORS)))
+    )
 
 
-def _curve(items: int, noise: float) -> Floats:
+def _curve(items: int, noise: float, shape: str) -> Floats:
     """The log of the answers an item that each of `_ERRORS` needs."""
-    table, curves = _table(), _curves()
+    table, curves = _table(shape), _curves(shape)
     place = np.log(table["items"]), [-np.log(separation(share, 2)) for share in table["noise"]]
     for known, wanted in zip(place, (np.log(items), -np.log(separation(noise, 2))), strict=True):
         weights = [np.interp(wanted, known, unit) for unit in np.eye(len(known))]
@@ -50,8 +57,11 @@ def _curve(items: int, noise: float) -> Floats:
 
 
 @cache
-def _curves() -> Floats:
-    errors, log_answers = np.array(_table()["errors"]), np.log(_table()["answers_per_item"])
+def _curves(shape: str) -> Floats:
+    errors, log_answers = (
+        np.array(_table(shape)["errors"]),
+        np.log(_table(shape)["answers_per_item"]),
+    )
     curves = np.empty((*errors.shape[:2], len(_ERRORS)))
     for cell in np.ndindex(errors.shape[:2]):
         falling = np.minimum.accumulate(errors[cell].clip(_FLOOR, 0.99 * GUESSING))

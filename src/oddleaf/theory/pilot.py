@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import least_squares
 
+from oddleaf.core.immutable import replace
 from oddleaf.core.kinds import KINDS
 from oddleaf.core.questions import question_numbers
-from oddleaf.core.triplets import Triplets, file_of, with_weight
+from oddleaf.core.triplets import Triplets, fair_to_score, file_of, with_weight
 from oddleaf.errors import InputError, argument
 from oddleaf.kernels.arrays import Floats
 from oddleaf.learn.cross_validation import Trial, run_trials
 from oddleaf.learn.data.folds import answer_folds
-from oddleaf.learn.data.payoffs import as_counts
+from oddleaf.learn.data.tally import as_counts
 from oddleaf.parallel.workers import Workers
 from oddleaf.theory.calibration import GUESSING, answers_for, error_after
 
@@ -54,7 +55,7 @@ class Pilot:
 
 def extrapolate(answers: Triplets, rng: np.random.Generator, workers: Workers) -> Pilot:
     """Measure held-out accuracy on growing parts of the answers, and fit the curve to it."""
-    answers = with_weight(answers)
+    answers = with_weight(replace(answers, for_test=np.zeros(len(answers), bool)))
     if question_numbers(answers).max(initial=0) + 1 < _FEWEST_QUESTIONS:
         raise InputError(
             f"a pilot needs {_FEWEST_QUESTIONS} different questions or more", file_of(answers)
@@ -101,9 +102,14 @@ def _measure(
     """Mean sizes and accuracies over a few turns, and the number of held-out answers."""
     fold, counts = answer_folds(answers, _FOLDS, seed=rng), as_counts(answers.weights)
     turns = int(np.clip(np.ceil(5 * _ENOUGH_TESTS / len(answers)), 1, 5))
+    fair = fair_to_score(answers)
     parts = [(fold + 2 * turn) % _FOLDS for turn in range(turns)]
-    trials = [Trial(part < size, part >= _TRIED[-1]) for part in parts for size in _TRIED]
+    trials = [Trial(part < size, (part >= _TRIED[-1]) & fair) for part in parts for size in _TRIED]
     sizes = [counts[trial.train].sum() for trial in trials]
     accuracy = [score.accuracy for score, _ in run_trials(answers, trials, rng, workers)]
     sizes_by_turn, accuracy_by_turn = np.reshape([sizes, accuracy], (2, turns, len(_TRIED)))
-    return sizes_by_turn.mean(axis=0), accuracy_by_turn.mean(axis=0), turns * len(answers) // 5
+    return (
+        sizes_by_turn.mean(axis=0),
+        accuracy_by_turn.mean(axis=0),
+        sum(int(trial.test.sum()) for trial in trials) // len(_TRIED),
+    )

@@ -8,6 +8,7 @@ from oddleaf.core.triplets import Triplets, require_triplets
 from oddleaf.errors import InputError, require_share, require_whole
 from oddleaf.parallel.workers import Progress, Workers
 from oddleaf.theory import calibration, guarantees
+from oddleaf.theory.calibration import answers_for, error_after
 from oddleaf.theory.pilot import Pilot, extrapolate
 
 _MOST_NOISE, _LEAST_ERROR, _MOST_ERROR = 0.5, 1e-9, 0.6
@@ -24,7 +25,9 @@ class Plan:
     items: int
     noise: float
     expected: float | None
-    """An estimate, from the default fit on simulated binary trees; or from the pilot."""
+    """An estimate, from the default fit on simulated random binary trees; or from the pilot."""
+    expected_range: tuple[float, float] | None
+    """The least and the most of that over balanced trees, random trees and ladders."""
     extrapolated: bool
     """Whether that lies outside the cases that were simulated."""
     guaranteed: float | None
@@ -88,6 +91,9 @@ def plan(
     square = guarantees.excess_squared_times_answers(items, delta, fans)
     if error is not None:
         needed = simulated.answers_for(items, error), product / error, square / error**2
+        by_shape: list[float] = [
+            math.ceil(answers_for(items, noise, error, shape)) for shape in calibration.SHAPES
+        ]
         figures: list[float | None] = [math.ceil(m) if m < math.inf else None for m in needed]
     elif answers is not None:
         reached = (
@@ -95,13 +101,17 @@ def plan(
             product / answers,
             math.sqrt(square / answers),
         )
+        by_shape = [error_after(items, noise, answers, shape) for shape in calibration.SHAPES]
         figures = [share if share < 1 else None for share in reached]
     usual = tuple_size == 3 and not fans
     spanned = usual and calibration.is_calibrated(items, noise, answers or figures[0] or 0)
     chosen = guarantees.chosen_questions(items, noise, delta) if usual and not curve else None
     asked = chosen and min(chosen, _asked(items, noise, delta))
     expected = figures[0] if tuple_size == 3 else None
-    return Plan(items, noise, expected, not spanned, figures[1], figures[2], chosen, asked, curve)
+    extremes = (min(by_shape), max(by_shape)) if expected and not curve else None
+    return Plan(
+        items, noise, expected, extremes, not spanned, figures[1], figures[2], chosen, asked, curve
+    )
 
 
 def _asked(items: int, noise: float, delta: float) -> int:

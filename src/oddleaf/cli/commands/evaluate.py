@@ -40,12 +40,12 @@ def evaluate(
             found = oddleaf.cross_validate(
                 answers, folds, method=method, by=by, seed=seed, threads=threads, progress=progress
             )
-            values = asdict(found) | {"by": by}
+            values, each = asdict(found) | {"by": by}, found.folds
             lines = {
                 "accuracy": f"{found.accuracy:.1%} on new {by}s; chance is {found.chance:.1%}",
-                "folds": f"{folds}, from {min(found.folds):.1%} to {max(found.folds):.1%}",
+                "folds": f"{len(each)}, from {min(each):.1%} to {max(each):.1%}",
             }
-    lines["noise ceiling"] = "unknown: no question was asked twice"
+    lines["noise ceiling"] = "unknown: no random question was asked twice"
     if ceiling:
         lines["noise ceiling"] = (
             f"{ceiling.majority:.1%}, the majority's share of {ceiling.answers:,} answers to "

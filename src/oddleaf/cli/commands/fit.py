@@ -56,7 +56,9 @@ def fit(
     import oddleaf
     from oddleaf.cli.common.inputs import read_inputs, read_named
     from oddleaf.cli.common.outputs import is_model_file, without_weak_clades, write_result
+    from oddleaf.core.sources.gather import gather
     from oddleaf.formats.trees.tree_files import read_tree
+    from oddleaf.learn.fit import with_groups_apart
     from oddleaf.report.fit_summary import Summary
 
     read = [*inputs, names, constraint]
@@ -78,6 +80,7 @@ def fit(
     with extras.cluster(scheduler), console.progress_bar("Fitting") as progress:
         if binary:
             tree = oddleaf.FittedTree(oddleaf.build(data, seed, binary=True, fans=fans), method)
+            tree = with_groups_apart(tree, gather(data, fans), None)
         else:
             tree = oddleaf.fit(
                 data,

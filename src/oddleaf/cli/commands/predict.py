@@ -64,22 +64,21 @@ def _answer(
     import numpy as np
 
     from oddleaf.core.kinds import KINDS
-    from oddleaf.core.tree import votes_on
+    from oddleaf.core.tree import chance_of_a_fan
     from oddleaf.formats.answers.questions import write_predictions
-    from oddleaf.kernels.lca import FAN
 
     asked = table.triplets
     if fans and not KINDS[asked.kind].allows_fans:
         raise InputError("--fans goes with odd-one-out questions; these are anchored")
-    if noise is None and tree.noise is None:
-        note("probabilities assume that no answer departs from the tree; give --noise from fit")
-    elif noise is not None and noise > 1 - KINDS[asked.kind].chance():
+    if noise is not None and noise > 1 - KINDS[asked.kind].chance():
         raise InputError(f"--noise {noise} is worse than chance; give the share of wrong answers")
     probability = tree.predict_proba(asked, noise=noise).max(axis=1)
+    if np.isnan(probability).any():
+        how = "a model file from `fit -o NAME.oddleaf` has them, or give --noise"
+        note(f"this tree comes with no probabilities, so that column is empty; {how}")
     predicted = tree.predict(asked, fans=fans)
     if fans:
         none = np.equal(predicted, np.array(None))
-        share = votes_on(tree, asked[none]).shares[:, FAN]
-        probability[none] = share * (1 - ((tree.noise or 0.0) if noise is None else noise))
+        probability[none] = chance_of_a_fan(tree, asked[none], noise)
     write_predictions(table, predicted, probability, target)
     return tree.evaluate(asked).ties

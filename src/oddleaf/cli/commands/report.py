@@ -67,8 +67,11 @@ def report(
     lines = {"report": target}
     if found:
         last = found.curve[-1]
-        accuracy = f"one tree {last.tree:.1%}, forest {last.forest:.1%}, chance {found.chance:.1%}"
-        lines |= {"accuracy": accuracy, "scored on": found.how, "verdict": found.verdict}
+        if found.model is not None:
+            lines["this model"] = found.headline
+        refits = f"one tree {last.tree:.1%}, forest {last.forest:.1%}, chance {found.chance:.1%}"
+        lines |= {"for comparison" if found.model is not None else "accuracy": refits}
+        lines |= {"scored on": found.how, "verdict": found.verdict}
         if found.ceiling:
             lines["noise ceiling"] = f"{found.ceiling.majority:.1%}; an estimate, on the high side"
     console.summarise({"items": tree.n_leaves} | record(found), lines, as_json, sys.stdout)

@@ -1,7 +1,7 @@
 """`oddleaf score`."""
 
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -32,12 +32,14 @@ def score(
     from oddleaf.core.edit import note_unrooted
     from oddleaf.core.sources.gather import gather
     from oddleaf.core.tree import evaluate
+    from oddleaf.core.triplets import fair_to_score
 
     with console.progress_bar("Scoring"):
         named = read_named(names)
         tree = named_model(model, named)
         data = read_inputs(answers, named, columns, fans, outgroup, min_support, weights)
         given = gather(data, fans)
+        given = replace(given, rows=given.rows[fair_to_score(given.rows)])
         note_unrooted(given.trees, fans)
         known = given.only(tree.names.find(given.names) >= 0, None)[0] if skip_unknown else given
         result = evaluate(tree, known if len(known.weights) else given)

@@ -32,7 +32,7 @@ def without_weak_clades(tree: Tree, least: float | None) -> Tree:
     if least is None:
         return tree
     if tree.supports is None and tree.topology.n_nodes > tree.n_leaves + 1:
-        how = "fit with --method posterior, or --bootstrap 100"
+        how = "fit with the default method, or --bootstrap 100"
         raise InputError(
             f"--collapse needs support values, and the tree has none; {how}", tree.where
         )

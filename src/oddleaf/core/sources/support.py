@@ -116,8 +116,8 @@ class Support:
         weights = self._joined.weights[source]
         # Counting too keeps rounding from leaving a trace of weight where no path runs.
         parent = self._tree.parent
-        present = _along_paths(parent, bottom, top, np.ones(len(weights))) > 0
-        return _along_paths(parent, bottom, top, weights) * present
+        present = along_paths(parent, bottom, top, np.ones(len(weights))) > 0
+        return along_paths(parent, bottom, top, weights) * present
 
     def _sources_by_node(self, side: int) -> list[Longs]:
         parent, (node, top, source) = self._tree.parent, self.paths[side]
@@ -182,7 +182,7 @@ def score_sources(
 
 
 @kernel
-def _along_paths(parent: Ints, bottom: Ints, top: Ints, weights: Floats) -> Floats:
+def along_paths(parent: Ints, bottom: Ints, top: Ints, weights: Floats) -> Floats:
     """For each node, the weight of the paths that include it; a path stops short of its top."""
     total = np.zeros(len(parent))
     for path in range(len(bottom)):

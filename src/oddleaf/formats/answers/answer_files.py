@@ -7,7 +7,7 @@ import polars as pl
 
 from oddleaf.core.immutable import replace
 from oddleaf.core.names import Names
-from oddleaf.core.titles import ANSWERS, plain
+from oddleaf.core.titles import ANSWERS, MARK_TITLES, plain
 from oddleaf.core.triplets import Coded, Triplets, odd_last
 from oddleaf.errors import InputError, Location, note
 from oddleaf.formats.answers.column_roles import Columns, Layout, read_rows
@@ -32,7 +32,7 @@ from oddleaf.formats.files.reading import FilePath, name_of
 from oddleaf.formats.lists.id_names import read_names
 from oddleaf.formats.tables.table import Table
 from oddleaf.formats.tables.writing import write_table
-from oddleaf.kernels.arrays import Ints
+from oddleaf.kernels.arrays import Flags, Ints
 from oddleaf.kernels.lca import FAN
 
 
@@ -51,7 +51,7 @@ def read_triplets(
     if is_store(path):
         if columns or names:
             raise InputError("a store has its own columns and names", Location(name_of(path)))
-        answers = read_store(path).answers
+        answers = read_store(path)
         if not len(answers):
             raise InputError("the store has no answer yet", Location(name_of(path)))
         return answers
@@ -83,6 +83,14 @@ def write_triplets(triplets: Triplets, path: FilePath) -> None:
     if triplets.participants is not None:
         header.append("participant")
         columns.append(pl.Series(triplets.participants.tolist(), dtype=pl.String))
+    marks = {
+        "drawn": (triplets.chosen, "chosen", "random"),
+        "split": (triplets.for_test, "test", "train"),
+    }
+    for title, (flags, marked, plain_row) in marks.items():
+        if flags.any():
+            header.append(title)
+            columns.append(pl.Series(np.where(flags, marked, plain_row)))
     write_table(path, header, columns)
 
 
@@ -154,7 +162,19 @@ def _as_triplets(
         people, index = in_order(texts)
         who = Coded(table.looked_up([column], texts, index)[picks.rows, 0], people)
         triplets = replace(triplets, people=who)
-    return triplets
+    return replace(triplets, **{name: own[picks.rows] for name, own in _marks(table).items()})
+
+
+def _marks(table: Table) -> dict[str, Flags]:
+    """Which rows a column calls chosen by an algorithm, and which it sets aside for testing."""
+    marks = {}
+    for role, column in MARK_TITLES.columns(table.header or ()).items():
+        cells, place = table.spellings(column)
+        if role == "chosen":
+            marks[role] = ~cells.str.contains(r"(?i)rand|test|valid|^(na)?$").to_numpy()[place]
+        elif cells.str.contains("(?i)^train(ing)?$").any():
+            marks[role] = cells.str.contains("(?i)^test(ing)?$").to_numpy()[place]
+    return marks
 
 
 def _from_central(central_last: Triplets) -> Triplets:

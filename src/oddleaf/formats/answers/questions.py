@@ -60,7 +60,8 @@ def write_predictions(
     spelled = pl.Series([word_for_fan(triplets.names)] * len(asked))
     for column, shown in enumerate(questions.shown):
         spelled = shown.zip_with(pl.Series(triplets.rows[:, column] == items), spelled)
-    added = {"prediction": spelled, "probability": pl.Series(probability).round(6).cast(pl.String)}
+    chances = pl.Series(probability).fill_nan(None).round(6).cast(pl.String).fill_null("")
+    added = {"prediction": spelled, "probability": chances}
     kept = [place for place, title in enumerate(questions.header) if title not in added]
     blank = pl.Series([""] * len(questions.asked))
     write_table(

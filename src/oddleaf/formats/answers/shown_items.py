@@ -34,6 +34,8 @@ def from_lines(rows: Ints, kind: str, items: Names, file: str, lines: Ints) -> T
         fans=np.zeros(len(rows), bool),
         files=Coded.repeated(file, len(rows)),
         lines=lines,
+        chosen=np.zeros(len(rows), bool),
+        for_test=np.zeros(len(rows), bool),
     )
 
 

@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,7 +14,6 @@ from oddleaf.core.triplets import Coded, Triplets, odd_last
 from oddleaf.errors import InputError, Location
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.tables.writing import write_table
-from oddleaf.kernels.arrays import Flags
 
 VERSION, APPLICATION = 1, 0x6F64646C  # "oddl"
 SCHEMA = """
@@ -35,13 +33,6 @@ CREATE TABLE answers (
 );
 CREATE INDEX by_participant ON answers (participant, id);
 """
-
-
-class Collected(NamedTuple):
-    """The answers that stand: not skipped, and not undone."""
-
-    answers: Triplets
-    is_random: Flags
 
 
 def is_store(path: FilePath) -> bool:
@@ -103,8 +94,11 @@ def export_store(path: FilePath, target: FilePath) -> None:
     )
 
 
-def read_store(path: FilePath) -> Collected:
-    """Read a store, also while it is being written. A row's line is its id."""
+def read_store(path: FilePath) -> Triplets:
+    """The answers that are neither skips nor undone, also while the store is being written.
+
+    A row's line is its id.
+    """
     with _opened(path) as database:
         rows = database.execute(
             "SELECT a, b, c, odd, id, random, participant FROM answers "
@@ -117,4 +111,4 @@ def read_store(path: FilePath) -> Collected:
     ordered = odd_last(numbers[:, :3].copy(), numbers[:, 3])
     answers = Triplets(ordered, "odd", names, participants=[row[6] for row in rows])
     files, lines = Coded.repeated(str(path), len(rows)), numbers[:, 4].copy()
-    return Collected(replace(answers, files=files, lines=lines), numbers[:, 5] == 1)
+    return replace(answers, files=files, lines=lines, chosen=numbers[:, 5] == 0)

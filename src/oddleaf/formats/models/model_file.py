@@ -6,12 +6,20 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddleaf.core.fitted import SUPPORT_KINDS, FittedTree, as_fitted
+from oddleaf.core.fitted import (
+    SUPPORT_KINDS,
+    FittedTree,
+    HeldOut,
+    as_fitted,
+    stored_numbers,
+    stored_trees,
+)
 from oddleaf.core.forest import Forest
 from oddleaf.core.immutable import replace
 from oddleaf.core.named_tree import one_per_node
@@ -39,10 +47,13 @@ _TYPES = {
     "answers": "<i4",
     "answer_weights": "<f8",
     "answer_fans": "u1",
+    "answer_chosen": "u1",
+    "samples": "<i4",
+    "group_of": "<i4",
 }
 _AS_THEY_ARE = (
     *("method", "noise", "support_kind", "weight", "rooted", "marked"),
-    *("parent", "lengths", "supports", "transfer_supports"),
+    *("parent", "lengths", "supports", "transfer_supports", "group_of"),
 )
 """The attributes of every model that the file holds under their own names."""
 _CLASSES = {cls._STORED_AS: cls for cls in (FittedTree, Posterior, Forest)}
@@ -99,6 +110,10 @@ def _contents(model: FittedTree, with_answers: bool) -> tuple[dict[str, Any], Ar
         "model": model._STORED_AS,
         "names": model.names,
         "clade_labels": None if labels is None else labels.tolist(),
+        "held_out": model.held_out and asdict(model.held_out),
+        "samples": np.concatenate([tree.parent for tree in model.samples])
+        if model.samples
+        else None,
     }
     stored |= {name: getattr(model, name) for name in _AS_THEY_ARE} | model._stored()
     given = model.learned_from
@@ -106,6 +121,7 @@ def _contents(model: FittedTree, with_answers: bool) -> tuple[dict[str, Any], Ar
         given = with_weight(given)
         stored |= {"kind": given.kind, "answers": given.rows}
         stored |= {"answer_weights": given.weights, "answer_fans": given.fans}
+        stored["answer_chosen"] = given.chosen if given.chosen.any() else None
     arrays = {name: stored.pop(name, None) for name in _TYPES}
     return stored | {"arrays": sorted(k for k, v in arrays.items() if v is not None)}, arrays
 
@@ -159,7 +175,10 @@ def _entry(archive: zipfile.ZipFile, name: str) -> bytearray:
 def _array(archive: zipfile.ZipFile, name: str, n_items: int) -> NDArray[Any]:
     kind = np.dtype(_TYPES[name])
     most = 3 * _MOST_ANSWERS if name.startswith("answer") else 2 * n_items
-    if name not in ("trees", "levels") and archive.getinfo(name).file_size > most * kind.itemsize:
+    if (
+        name not in ("trees", "levels", "samples")
+        and archive.getinfo(name).file_size > most * kind.itemsize
+    ):
         raise InputError(f"its entry {name} is too large")
     return np.frombuffer(_entry(archive, name), kind).astype(kind.newbyteorder("="), copy=False)
 
@@ -175,7 +194,7 @@ def _version(header: Any) -> int:
 
 
 def _model(stored: dict[str, Any]) -> FittedTree:
-    """The model of a header and its arrays. Version 1 has no rooting and no names of clades."""
+    """The model of a header and its arrays. What version 1 lacks is taken to be absent."""
     names, labels = stored["names"], stored.get("clade_labels")
     texts = [stored["method"], *names, *(labels or ())]
     if not isinstance(names, list) or not all(isinstance(text, str) for text in texts):
@@ -193,6 +212,12 @@ def _model(stored: dict[str, Any]) -> FittedTree:
     if stored["answers"] is not None:
         rows, weights = stored["answers"].reshape(-1, 3), stored["answer_weights"]
         answers = Triplets(rows, stored["kind"], tree.names, weights, fans=stored["answer_fans"])
+        if stored["answer_chosen"] is not None:
+            answers = replace(answers, chosen=stored["answer_chosen"].reshape(len(answers)) > 0)
+    held_out, samples, group_of = stored.get("held_out"), stored["samples"], stored["group_of"]
+    if held_out is not None:
+        held_out = HeldOut(**{key.name: key.type(held_out[key.name]) for key in fields(HeldOut)})  # type: ignore[operator]
+        require_share("noise", held_out.noise)
     summary = replace(
         FittedTree(tree, stored["method"], noise),
         rooted=None if rooted is None else bool(rooted),
@@ -201,5 +226,8 @@ def _model(stored: dict[str, Any]) -> FittedTree:
         support_kind=stored["support_kind"],
         transfer_supports=one_per_node("transfer supports", stored["transfer_supports"], n_nodes),
         learned_from=answers,
+        held_out=held_out,
+        samples=() if samples is None else stored_trees(samples, tree.n_leaves),
+        group_of=None if group_of is None else stored_numbers(group_of, tree.n_leaves),
     )
     return _CLASSES[stored["model"]]._restored(summary, stored)

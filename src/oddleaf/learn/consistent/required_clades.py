@@ -12,6 +12,7 @@ from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.arrays import Flags, Ints, Longs
 from oddleaf.learn.consistent.constraints import of_sources, spell_out
 from oddleaf.learn.data.payoffs import Evidence, evidence_of
+from oddleaf.learn.data.tally import tally_of
 
 _MOST_SPELLED = 10**6
 
@@ -20,7 +21,7 @@ class Required:
     """A constraint tree, or none, as the learners use it."""
 
     def __init__(self, tree: NamedTree | None, names: Names) -> None:
-        self.tree, self._names = tree, names
+        self.tree, self.names = tree, names
         nothing = Triplets([], names=names)
         self.evidence = None if tree is None else binding(Sources(nothing, (tree,), False))
         """Rows that keep a search within the constraint; None also if they would be too many."""
@@ -29,12 +30,12 @@ class Required:
         """The fitted tree if it shows the constraint, else a tree like it that does."""
         if self.tree is None or not self.support_in(fitted).disagreement.any():
             return fitted
-        return with_required_clades(fitted, self.tree.topology, self.tree.names.find(self._names))
+        return with_required_clades(fitted, self.tree.topology, self.tree.names.find(self.names))
 
     def support_in(self, tree: Topology) -> Support:
         """How a tree over all the items stands to the constraint, of which there must be one."""
         assert self.tree is not None
-        return support(NamedTree(tree, self._names), self.tree)
+        return support(NamedTree(tree, self.names), self.tree)
 
 
 def binding(sources: Sources) -> Evidence | None:
@@ -42,7 +43,7 @@ def binding(sources: Sources) -> Evidence | None:
     spelled = spell_out(of_sources(sources), _MOST_SPELLED + len(sources.rows))
     if spelled is None:
         return None
-    return evidence_of(Triplets(spelled[0], names=sources.names, fans=spelled[1]))
+    return evidence_of(tally_of(Triplets(spelled[0], names=sources.names, fans=spelled[1])))
 
 
 def with_required_clades(fitted: Topology, constraint: Topology, leaf_of: Ints) -> Topology:

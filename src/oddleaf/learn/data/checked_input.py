@@ -9,7 +9,9 @@ from oddleaf.core.edit import note_unrooted
 from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.names import note_lookalikes
 from oddleaf.core.sources.gather import Data, Sources, gather
+from oddleaf.core.triplets import with_weight
 from oddleaf.errors import InputError, count, note, some
+from oddleaf.kernels.arrays import Ints
 from oddleaf.kernels.unionfind import components
 
 
@@ -31,19 +33,29 @@ def checked_sources(data: Data, fans: bool, weights: Sequence[float] | None) -> 
         note_unrooted(sources.trees, sources.polytomies_are_fans)
     if sources.trees and len(sources.weights) > 1:
         note_lookalikes(sources.names, sources.files)
-        _note_separate_groups(sources)
+        note_unlinked(sources, unlinked_groups(sources)[1])
     return sources
 
 
-def _note_separate_groups(sources: Sources) -> None:
-    joined, rows = sources.joined, sources.rows.rows
-    in_trees = np.column_stack([joined.item, joined.item[joined.starts[joined.source]]])
-    group = components(len(sources.names), np.concatenate([in_trees, rows[:, :2], rows[:, 1:]]))
-    present = np.flatnonzero(sources.mentions())
-    firsts = present[np.unique(group[present], return_index=True)[1]]
+def unlinked_groups(sources: Sources) -> tuple[Ints, Ints]:
+    """Each item's group, two items being in one if a chain of sources with weight links them; and
+    the first item of each group that has a source."""
+    rows = with_weight(sources.rows).rows
+    links = [rows[:, :2], rows[:, 1:]]
+    if sources.trees:
+        joined = sources.joined
+        pairs = np.column_stack([joined.item, joined.item[joined.starts[joined.source]]])
+        links.append(pairs[joined.weights[joined.source] > 0])
+    group = components(len(sources.names), np.concatenate(links))
+    firsts = np.unique(group, return_index=True)[1][np.bincount(group) > 1]
+    return group, np.sort(firsts).astype(np.int32)
+
+
+def note_unlinked(sources: Sources, firsts: Ints) -> None:
+    """Warn if there are several groups, given the first item of each."""
     if len(firsts) > 1:
         note(
-            f"the sources fall into {len(firsts):,} groups that share no items, those of "
+            f"the input falls into {len(firsts):,} groups that share no items, those of "
             f"{some(sources.names.array[firsts])}; how the groups are related is unknown",
             sources.files,
         )

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddleaf.core.immutable import replace
-from oddleaf.core.questions import question_numbers, tally_answers
+from oddleaf.core.questions import question_numbers
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.triplets import Triplets, file_of, require_triplets
 from oddleaf.errors import InputError, argument, count, require_choice, require_whole
 from oddleaf.kernels.arrays import Ints
-from oddleaf.learn.data.payoffs import counted
+from oddleaf.learn.data.tally import counted, tally_and_cells
 
 GROUPINGS = ("question", "participant")
 
@@ -65,14 +65,16 @@ class Ceiling:
 def noise_ceiling(answers: Triplets) -> Ceiling | None:
     """The noise ceiling over the questions that were asked more than once; None if none was.
 
+    Questions that are known to have been chosen are left out, since they are the hard ones.
+
     >>> noise_ceiling(Triplets([["cat", "dog", "oak"]] * 3 + [["oak", "cat", "dog"]])).majority
     0.75
     """
     require_triplets(answers)
-    answers = counted(answers)
+    answers = counted(answers[~answers.chosen])
     if (answers.weights % 1).any():  # such weights are no counts, so each row is one answer
         answers = replace(answers, weights=np.ones(len(answers)))
-    votes = tally_answers(answers)[1]
+    votes = tally_and_cells(answers)[0].counts
     votes = votes[votes.sum(axis=1) > 1]
     if not len(votes):
         return None

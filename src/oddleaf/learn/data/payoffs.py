@@ -4,14 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.immutable import replace
-from oddleaf.core.kinds import KINDS
-from oddleaf.core.questions import distinct_questions
-from oddleaf.core.triplets import Triplets, with_weight
-from oddleaf.kernels.arrays import Floats, Ints, Singles
+from oddleaf.kernels.arrays import Ints, Singles
 from oddleaf.kernels.incidence import Incidence, enter_rows
-
-_REPEATS_UP_TO = 5000  # items; among more, a question is seldom asked twice
+from oddleaf.learn.data.tally import Tally
 
 
 class Evidence(NamedTuple):
@@ -34,41 +29,21 @@ class Evidence(NamedTuple):
         )
 
 
-def evidence_of(triplets: Triplets, payoff: tuple[float, ...] | None = None) -> Evidence:
-    """The rows that have weight, each worth its count times `payoff`, by default its kind's."""
-    answers = counted(triplets)
-    weights = answers.weights.astype(np.float32)
-    payoffs = np.outer(weights, np.array(payoff or KINDS[answers.kind].payoff, np.float32))
-    payoffs[answers.fans] = -weights[answers.fans, None]
-    evidence = Evidence(len(answers.names), answers.rows.copy(), payoffs, bool(answers.fans.any()))
-    return _merge_repeats(evidence) if evidence.n_items <= _REPEATS_UP_TO else evidence
+def evidence_of(tally: Tally, payoff: tuple[float, float, float] | None = None) -> Evidence:
+    """One row for each set of three items, so that the order of the answers is irrelevant.
 
-
-def _merge_repeats(evidence: Evidence) -> Evidence:
-    """One row for each set of three items, which also makes the order of the rows irrelevant."""
-    columns = np.argsort(evidence.rows, axis=1)
-    asked, merged = distinct_questions(evidence.rows)
-    sums = [np.bincount(merged, p) for p in np.take_along_axis(evidence.payoffs, columns, 1).T]
-    return evidence._replace(rows=asked, payoffs=np.column_stack(sums).astype(np.float32))
-
-
-def as_counts(weights: Floats) -> Floats:
-    """Positive weights as numbers of answers, which say how far to trust the rows.
-
-    Whole numbers are counts, after dividing out a common factor; others are scaled to mean 1.
+    An answer is worth `payoff`, by default its kind's; a fan costs 1 wherever it is resolved.
     """
-    if len(weights) == 0 or weights.min() == weights.max():
-        return np.ones(len(weights))
-    if weights.max() < 2**24 and np.all(weights == np.round(weights)):
-        return weights / np.gcd.reduce(weights.astype(np.int64))
-    weights = weights / weights.max()
-    return weights / weights.mean()
-
-
-def counted(triplets: Triplets) -> Triplets:
-    """The rows that have weight, with their weights as numbers of answers."""
-    triplets = with_weight(triplets)
-    return replace(triplets, weights=as_counts(triplets.weights))
+    first, second, odd = payoff or tally.kind.payoff
+    by_answer = np.array(
+        [[odd, second, first], [first, odd, second], [first, second, odd], [-1] * 3]
+    )
+    payoffs = np.einsum("ij,jk->ik", tally.counts, by_answer)
+    rows, number = tally.triples
+    if tally.kind.anchors:  # a set of three may have been asked with each of its anchors
+        ordered = np.take_along_axis(payoffs, np.argsort(tally.asked, axis=1), axis=1)
+        payoffs = np.column_stack([np.bincount(number, own, len(rows)) for own in ordered.T])
+    return Evidence(tally.n_items, rows, payoffs.astype(np.float32), tally.fans)
 
 
 def incidence_of(evidence: Evidence) -> Incidence:

@@ -4,7 +4,7 @@ import numpy as np
 
 from oddleaf.core.kinds import KINDS
 from oddleaf.core.triplets import Triplets
-from oddleaf.learn.data.payoffs import counted
+from oddleaf.learn.data.tally import counted
 
 _BITS = 4  # enough to choose among sixteen branches
 _MOST = 50

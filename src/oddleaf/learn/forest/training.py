@@ -9,12 +9,14 @@ from scipy.cluster.hierarchy import linkage
 from scipy.optimize import minimize
 from scipy.spatial.distance import squareform
 
+from oddleaf.core.fitted import HeldOut
 from oddleaf.core.forest import Forest, add_similarities, shares_of
 from oddleaf.core.immutable import read_only, replace
 from oddleaf.core.kinds import KINDS
 from oddleaf.core.linkage import from_linkage
 from oddleaf.core.questions import question_numbers, questions_and_choices
 from oddleaf.core.sampling import three_different
+from oddleaf.core.sources.gather import gather
 from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
@@ -22,10 +24,10 @@ from oddleaf.kernels.arrays import Floats, Ints, Singles
 from oddleaf.kernels.heights import depths
 from oddleaf.learn.consistent.required_clades import Required
 from oddleaf.learn.data.folds import noise_ceiling
-from oddleaf.learn.data.payoffs import counted
+from oddleaf.learn.data.tally import counted
 from oddleaf.learn.forest.boosting import Booster, Term, n_landmarks
 from oddleaf.learn.forest.embedding import PointChain, batches_of, distances, opposite_distances
-from oddleaf.learn.search.anneal import search
+from oddleaf.learn.search.noisy_fit import Found, search
 from oddleaf.parallel.blas_threads import one_blas_thread
 from oddleaf.parallel.workers import Workers
 
@@ -62,34 +64,40 @@ def forest(triplets: Triplets, rng: np.random.Generator, workers: Workers) -> Fo
     answers = _without_copies(counted(replace(triplets, rows=number[triplets.rows])))
     # One thread in linear algebra gives one result, and leaves the cores to the chains.
     with one_blas_thread():
-        target, blend, n_trees = _tuned(answers, rng, workers.within(0.0, 0.65))
+        target, blend, n_trees, held_out = _tuned(answers, rng, workers.within(0.0, 0.65))
         [booster] = workers.within(0.65, 0.9).run([partial(_boost, target, n_trees, rng)])
     terms = booster.terms
     if blend.tree_margin:
         terms = [
-            _term_of_tree(_best_tree(answers, rng, workers.within(0.9, 1)), blend.tree_margin),
+            _term_of_tree(_best_tree(answers, rng, workers.within(0.9, 1)).tree, blend.tree_margin),
             *terms,
         ]
     wrong = 1 - KINDS[triplets.kind].chance()
-    return _assembled(terms, booster.item_weights, number, triplets, blend.slips * wrong)
+    noise = wrong * (blend.slips if held_out.signal or not held_out.questions else 1)
+    model = _assembled(terms, booster.item_weights, number, triplets, noise)
+    return replace(model, held_out=held_out)
 
 
 def _tuned(
     answers: Triplets, rng: np.random.Generator, workers: Workers
-) -> tuple[Singles, _Blend, int]:
+) -> tuple[Singles, _Blend, int, HeldOut]:
     """The similarities to boost towards, the blend, and the number of trees.
 
     The similarities are the mean of two chains. One of them first runs without the validation
     answers, which choose the blend and the number of trees, and then goes on with all answers.
     """
     (train, held), own = _validation_split(answers, rng), rng.spawn(3)
-    by_tree = _logits(_term_of_tree(_best_tree(train, rng, workers.within(0, 0.3)), 1.0), held.rows)
+    one_tree = _best_tree(train, rng, workers.within(0, 0.3))
+    by_tree = _logits(_term_of_tree(one_tree.tree, 1.0), held.rows)
     starts = (
         partial(_sample, None, train, held.rows, own[0]),
         partial(_sample, None, answers, held.rows[:0], own[1]),
     )
     judged, other = workers.within(0.3, 0.65).run(starts)
     blend = _blend(judged.logits, by_tree, held, judged.slips)
+    held_out = _judged(
+        one_tree, blend.smooth * judged.logits + blend.tree_margin * by_tree, held, blend
+    )
     rest: list[Callable[[Workers], Any]] = [
         partial(_count_trees, judged.target * np.float32(blend.smooth), held, blend, own[2]),
         partial(_sample, judged.chain, answers, held.rows[:0], own[0]),
@@ -98,7 +106,18 @@ def _tuned(
     # Slips and scale stand in for each other, so the validation's correction is carried over.
     slips = blend.slips - judged.slips + (again.slips + other.slips) / 2
     blend = blend if blend.tree_margin else blend._replace(slips=float(np.clip(slips, 1e-4, 0.9)))
-    return (again.target + other.target) * np.float32(blend.smooth / 2), blend, n_trees
+    return (again.target + other.target) * np.float32(blend.smooth / 2), blend, n_trees, held_out
+
+
+def _judged(one_tree: Found, logits: Floats, held: Triplets, blend: _Blend) -> HeldOut:
+    """What the held-out answers say: of the blend if it beats chance there, else of the tree."""
+    assert one_tree.held_out is not None
+    if one_tree.held_out.signal or blend.loss > _loss(0 * logits, 0.0, held) - _NOTHING_FOUND:
+        return one_tree.held_out
+    right = shares_of(logits, KINDS[held.kind]).argmax(axis=1) == 2
+    accuracy = float(np.average(right, weights=held.weights))
+    questions = int(question_numbers(held).max()) + 1
+    return HeldOut(accuracy, KINDS[held.kind].chance(), questions, True, blend.slips)
 
 
 def _without_copies(answers: Triplets) -> Triplets:
@@ -115,8 +134,8 @@ def _without_copies(answers: Triplets) -> Triplets:
     return replace(answers[first], weights=np.bincount(merged, answers.weights) / totals)
 
 
-def _best_tree(answers: Triplets, rng: np.random.Generator, workers: Workers) -> Topology:
-    return search(answers, Required(None, answers.names), rng, workers)[0]
+def _best_tree(answers: Triplets, rng: np.random.Generator, workers: Workers) -> Found:
+    return search(gather(answers), Required(None, answers.names), rng, workers)
 
 
 def _validation_split(answers: Triplets, rng: np.random.Generator) -> tuple[Triplets, Triplets]:

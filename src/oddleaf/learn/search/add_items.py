@@ -26,6 +26,7 @@ from oddleaf.kernels.arrays import Ints
 from oddleaf.kernels.jit import kernel
 from oddleaf.kernels.unionfind import components
 from oddleaf.learn.data.payoffs import evidence_of, incidence_of
+from oddleaf.learn.data.tally import tally_of
 from oddleaf.learn.search.anneal import log_odds
 from oddleaf.learn.search.regraft import CLIMBING_BETA, chain_from, move, tree_from
 from oddleaf.parallel.workers import Progress, Workers
@@ -83,7 +84,7 @@ def _place(
     tree: Topology, answers: Triplets, rng: np.random.Generator, workers: Workers
 ) -> Topology:
     """Place each new item by its rows with two placed ones; then anneal all that is new."""
-    names, evidence = answers.names, evidence_of(answers)
+    names, evidence = answers.names, evidence_of(tally_of(answers))
     evidence = evidence._replace(fans=evidence.fans or not tree.is_binary)
     chain = chain_from(_beside(tree, len(names) - tree.n_leaves, rng), rng, fans=evidence.fans)
     placed = np.arange(len(names)) < tree.n_leaves

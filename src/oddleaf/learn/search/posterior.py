@@ -13,7 +13,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import betainc, betaincinv
 
-from oddleaf.core.kinds import KINDS
+from oddleaf.core.immutable import replace
 from oddleaf.core.posterior import Posterior
 from oddleaf.core.sampling import three_different
 from oddleaf.core.topology.assemble import resolve
@@ -21,10 +21,12 @@ from oddleaf.core.topology.topology import Topology, count_votes
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.incidence import Incidence
-from oddleaf.kernels.lca import FAN
-from oddleaf.learn.data.payoffs import Evidence, counted, evidence_of, incidence_of
-from oddleaf.learn.search.anneal import annealed
+from oddleaf.learn.consistent.required_clades import Required
+from oddleaf.learn.data.held_out import judge
+from oddleaf.learn.data.payoffs import Evidence, evidence_of, incidence_of
+from oddleaf.learn.data.tally import Tally, tally_of
 from oddleaf.learn.search.consensus import consensus
+from oddleaf.learn.search.noisy_fit import rehearse
 from oddleaf.learn.search.regraft import chain_from, move, step_budget, tree_from
 from oddleaf.parallel.workers import Workers
 
@@ -41,24 +43,24 @@ _RIGHT, _WRONG = (0.0, 0.0, 1.0), (0.0, 1.0, 0.0)  # payoffs that count right an
 class Likelihood:
     """The likelihood of some answers, whose weights are counts."""
 
-    answers: Triplets
+    tally: Tally
 
     @cached_property
     def evidence(self) -> Evidence:
         """What a tree earns in the search."""
-        return evidence_of(self.answers)
+        return evidence_of(self.tally)
 
     @cached_property
     def _right(self) -> Incidence:
-        return incidence_of(evidence_of(self.answers, _RIGHT))
+        return incidence_of(evidence_of(self.tally, _RIGHT))
 
     @cached_property
     def _wrong(self) -> Incidence:
-        return incidence_of(evidence_of(self.answers, _WRONG))
+        return incidence_of(evidence_of(self.tally, _WRONG))
 
     def log_odds(self, noise: float) -> tuple[Incidence, float]:
         """Gains and a factor, whose product is the change in the log likelihood."""
-        if not KINDS[self.answers.kind].anchors:
+        if not self.tally.kind.anchors:
             return self._right, float(np.log((2 + self.evidence.fans) * (1 - noise) / noise))
         # A question that the tree leaves open is answered by a fair coin.
         right, wrong = np.log([2 * (1 - noise), 2 * noise]).astype(np.float32)
@@ -67,12 +69,8 @@ class Likelihood:
 
     def draw_noise(self, tree: Topology, rng: np.random.Generator) -> float:
         """Draw the noise given a tree: from a beta distribution, cut off at that of guessing."""
-        answers, kind = self.answers, KINDS[self.answers.kind]
-        position = copy(tree).odd_positions(answers.rows)  # the copy's index is not kept
-        is_right = position == np.where(answers.fans, FAN, 2)
-        decided = np.isin(position, kind.odd_positions) | kind.allows_fans
-        right, wrong = answers.weights[is_right].sum(), answers.weights[decided & ~is_right].sum()
-        guessing = 1 - kind.chance(self.evidence.fans)
+        right, decided = (part.sum() for part in self.tally.agreement(copy(tree)))
+        wrong, guessing = max(0.0, decided - right), 1 - self.tally.chance
         share = rng.random() * betainc(wrong + 1, right + 1, guessing)
         noise = betaincinv(wrong + 1, right + 1, share) if share else guessing
         return float(np.clip(noise, 1e-12, guessing))
@@ -86,37 +84,42 @@ def posterior(
     workers: Workers,
 ) -> Posterior:
     """Sample trees by four chains, which start from `built` if a tree agrees with every answer."""
-    model = Likelihood(counted(triplets))
+    tally, free = tally_of(triplets), Required(None, triplets.names)
     usual = int(np.clip(_MOST_LEAVES // len(triplets.names), _FEWEST_SAMPLES, _SAMPLES))
     each = max(2, -(-(samples or usual) // _CHAINS))
-    tasks = [partial(_run_chain, model, built, each, own) for own in rng.spawn(_CHAINS)]
-    chains = workers.within(0.0, 0.9).spread(tasks)
+    early = rehearse(tally, free, built is not None, _CHAINS, rng, workers.within(0, 0.2))
+    starts = zip([built] * _CHAINS if built else early.trees, rng.spawn(_CHAINS), strict=True)
+    tasks = [
+        partial(_run_chain, tally, start, built is not None, each, own) for start, own in starts
+    ]
+    chains = workers.within(0.2, 0.9).spread(tasks)
     drawn = [sample for turn in zip(*chains, strict=True) for sample in turn][:samples]
     trees, noises = [tree for tree, _ in drawn], [noise for _, noise in drawn]
-    voters, budget = trees[:: 1 + len(trees) // 70], step_budget(model.evidence) // 2
-    task = partial(consensus, voters, trees[-1], None, model.evidence.fans, budget, rng)
+    voters, budget = trees[:: 1 + len(trees) // 70], step_budget(evidence_of(tally)) // 2
+    task = partial(consensus, voters, trees[-1], None, tally.fans, budget, rng)
     [summary] = workers.within(0.9, 1.0).run([task])
     apart = _disagreement([[tree for tree, _ in chain] for chain in chains], rng)
     named = [Tree(tree, triplets.names) for tree in (summary, *trees)]
-    return Posterior(named[0], float(np.mean(noises)), named[1:], apart)
+    noise = float(np.mean(noises))
+    held_out = judge(early.held, early.shares, noise)
+    return replace(Posterior(named[0], noise, named[1:], apart), held_out=held_out)
 
 
 def _run_chain(
-    model: Likelihood,
-    built: Topology | None,
+    tally: Tally,
+    tree: Topology,
+    consistent: bool,
     samples: int,
     rng: np.random.Generator,
     workers: Workers,
 ) -> list[tuple[Topology, float]]:
-    names, fans = model.answers.names, model.evidence.fans
-    if built is None:
-        tree = annealed(model.answers, model.evidence, rng, workers.within(0.0, 0.25))
-    else:
-        tree = built if fans else resolve(built, rng)
+    tree, fans = tree if tally.fans else resolve(tree, rng), tally.fans
+    worth = tally.worth(*tally.agreement(copy(tree)))
+    model = Likelihood(tally.weighted(tally.counts * worth[:, None]))
     chain, noise = chain_from(tree, rng, fans=fans), model.draw_noise(tree, rng)
 
     def sweep() -> tuple[int, Topology, float]:
-        nodes = rng.permutation(2 * len(names) - 1).astype(np.int32)
+        nodes = rng.permutation(2 * tally.n_items - 1).astype(np.int32)
         incidence, beta = model.log_odds(noise)
         steps = move(chain, incidence, nodes, beta, rng, 2**62, workers.check, whole=_ALWAYS_MOVED)[
             0
@@ -126,13 +129,13 @@ def _run_chain(
 
     # The length is fixed before sampling starts: stopping by cost would favour cheap trees.
     steps, tree, noise = sweep()
-    most = _SWEEPS if built is None else 3 * _SWEEPS  # with no wrong answer, moves are fewer
+    most = 3 * _SWEEPS if consistent else _SWEEPS  # with no wrong answer, moves are fewer
     affordable = int(np.clip(2 * step_budget(model.evidence) // (steps + 1), _FEWEST_SWEEPS, most))
     apart = max(1, affordable * 4 // 5 // samples)
     drawn = []
     for number in range(-affordable // 5, samples * apart):
         _, tree, noise = sweep()
-        workers.report(0.25 + 0.75 * max(0, number + 1) / (samples * apart))
+        workers.report(max(0, number + 1) / (samples * apart))
         if number >= 0 and (number + 1) % apart == 0:
             drawn.append((tree, noise))
     return drawn

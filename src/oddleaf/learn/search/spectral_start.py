@@ -12,13 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.scoring import score_of
 from oddleaf.core.topology.assemble import assemble, resolve
 from oddleaf.core.topology.topology import Topology
-from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.arrays import Floats, Ints, Longs, Singles
 from oddleaf.kernels.jit import kernel, lean_kernel
 from oddleaf.learn.data.payoffs import Evidence
+from oddleaf.learn.data.tally import Tally
 
 _POWER_STEPS = 30
 _FIELD_STEPS = 8
@@ -51,7 +50,7 @@ class _Work(NamedTuple):
 
 
 def first_tree(
-    triplets: Triplets, evidence: Evidence, rng: np.random.Generator, check: Callable[[], None]
+    tally: Tally, evidence: Evidence, rng: np.random.Generator, check: Callable[[], None]
 ) -> Topology:
     """The tree from which the search starts.
 
@@ -63,7 +62,7 @@ def first_tree(
     if _recurrence(evidence) < _CHOSEN:
         return tree
     other = top_down(evidence, rng.spawn(1)[0], check, _TOGETHER)
-    return other if score_of(other, triplets).accuracy > score_of(tree, triplets).accuracy else tree
+    return min(tree, other, key=tally.noise_of)
 
 
 def _recurrence(evidence: Evidence) -> float:

@@ -6,11 +6,12 @@ import numpy as np
 
 from oddleaf.core.sources.gather import Sources
 from oddleaf.core.sources.joined import JoinedSources, join_sources
-from oddleaf.core.sources.support import Paths, Support
+from oddleaf.core.sources.support import Paths, Support, along_paths
 from oddleaf.core.topology.assemble import assemble
 from oddleaf.core.topology.clade_standing import SHOWN, standing
 from oddleaf.core.topology.induce import induce
 from oddleaf.core.topology.topology import Topology
+from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 from oddleaf.kernels.jit import kernel
 from oddleaf.learn.consistent.aho import construct
@@ -51,6 +52,17 @@ def essential_part(tree: Topology, sources: Sources, required: Required) -> Topo
     """The tree without the clades that make no difference on the leaves of any source tree."""
     kept = _essential(tree, _support(tree, sources), required)
     return assemble(tree.parent, tree.n_leaves, ~kept)
+
+
+def backed_part(tree: Topology, answers: Triplets, required: Required) -> Topology:
+    """The tree without the clades that hold no answer's close pair apart from its odd item."""
+    rows = answers.rows[(answers.weights > 0) & ~answers.fans]
+    rows = rows[tree.odd_positions(rows) == 2]
+    bottom, top = (tree.meet(rows.take([0, other], axis=1)) for other in (1, 2))
+    backed = along_paths(tree.parent, bottom, top, np.ones(len(rows))) > 0
+    if required.tree is not None:
+        backed[required.support_in(tree).paths[SHOWN].bottom] = True
+    return assemble(tree.parent, tree.n_leaves, ~backed)
 
 
 def source_supports(tree: Topology, sources: Sources) -> Floats:

@@ -19,6 +19,7 @@ from oddleaf.learn.consistent.aho import construct, still_left_out
 from oddleaf.learn.consistent.constraints import of_joined
 from oddleaf.learn.consistent.required_clades import Required
 from oddleaf.learn.data.payoffs import Evidence, evidence_of, incidence_of
+from oddleaf.learn.data.tally import tally_of
 from oddleaf.learn.data.trees_to_rows import as_rows
 from oddleaf.learn.search.anneal import log_odds
 from oddleaf.learn.search.regraft import CLIMBING_BETA, chain_from, step_budget, sweep, tree_from
@@ -40,7 +41,7 @@ def supertree(
     rows = as_rows(sources, rng)
     if not rows.weights.any():  # only stars and pairs, which say nothing
         return star(len(rows.names))
-    evidence = evidence_of(rows)
+    evidence = evidence_of(tally_of(rows))
     incidence = incidence_of(evidence.bound_by(required.evidence))
     heaviest = np.argsort(-sources.joined.mass, kind="stable")
     backbones: list[NamedTree | None] = [sources.trees[tree] for tree in np.resize(heaviest, 2)]

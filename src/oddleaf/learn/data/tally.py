@@ -1,0 +1,149 @@
+"""Answers counted by question, and what the repeats of a question are worth.
+
+Where a tree is wrong about a question, or the answers are copies, all repeats of that question
+depart from the tree together. They are then evidence about that question, but hardly more evidence
+about the tree than one answer is. As in a clustered survey (Kish 1965), c answers whose agreement
+with the tree has correlation r count as c / (1 + (c - 1) r).
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from oddleaf.core import immutable
+from oddleaf.core.kinds import KINDS, Kind
+from oddleaf.core.names import Names
+from oddleaf.core.questions import distinct_questions, questions_and_choices
+from oddleaf.core.topology.topology import Topology
+from oddleaf.core.triplets import Triplets, odd_last, with_weight
+from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
+from oddleaf.kernels.lca import FAN
+
+FEW_PARTICIPANTS = 10
+_FEWEST = 10  # repeated questions; fewer tell nothing of the correlation
+_STANDARD_ERRORS = 3  # a smaller correlation is taken for chance
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The different questions among some answers, and how often each was answered in each way."""
+
+    n_items: int
+    kind: Kind
+    asked: Ints
+    counts: Floats
+    """For each question, the number of answers that leave out each position, and of fans."""
+    fans: bool
+    """Whether "none is odd" is an answer."""
+    random: Flags
+    """Which questions were not just chosen for being informative."""
+
+    @property
+    def chance(self) -> float:
+        """The accuracy of a fair guess."""
+        return self.kind.chance(self.fans)
+
+    @cached_property
+    def totals(self) -> Floats:
+        """Each question's number of answers."""
+        return self.counts.sum(axis=1)
+
+    @cached_property
+    def triples(self) -> tuple[Ints, Longs]:
+        """The different sets of three items, and the place of each question's set among them."""
+        if self.kind.anchors:
+            return distinct_questions(self.asked)
+        return self.asked, np.arange(len(self.asked))
+
+    @cached_property
+    def _repeated(self) -> Longs:
+        return np.flatnonzero(self.totals >= 2)
+
+    def only(self, questions: Flags) -> "Tally":
+        """The tally of some of the questions."""
+        return replace(
+            self,
+            asked=self.asked[questions],
+            counts=self.counts[questions],
+            random=self.random[questions],
+        )
+
+    def answers(self, names: Names) -> Triplets:
+        """A weighted row for each answer that was given."""
+        question, odd = np.nonzero(self.counts)
+        rows, weights = odd_last(self.asked[question], odd), self.counts[question, odd]
+        return Triplets(rows, self.kind.name, names, weights, fans=odd == FAN)
+
+    def agreement(self, tree: Topology) -> tuple[Floats, Floats]:
+        """For each question, the answers that agree with a tree, and those that it decides."""
+        position = tree.odd_positions(self.asked)
+        decided = (position >= self.kind.anchors) & ((position != FAN) | self.fans)
+        right = np.take_along_axis(self.counts, position[:, None], axis=1)[:, 0]
+        return right * decided, self.totals * decided
+
+    def noise_of(self, tree: Topology) -> float:
+        """The share of wrong answers to the questions that a tree decides."""
+        return self.noise(*self.agreement(tree))
+
+    def noise(self, right: Floats, decided: Floats) -> float:
+        """The same, given the `agreement`; that of guessing if no question is decided."""
+        return float(1 - right.sum() / decided.sum()) if decided.any() else 1 - self.chance
+
+    def worth(self, right: Floats, decided: Floats) -> Floats:
+        """For each question, what one of its answers counts for, given their `agreement`."""
+        repeated = self._repeated[decided[self._repeated] > 0]
+        correlation = (
+            _correlation(right[repeated], decided[repeated]) if len(repeated) >= _FEWEST else 0.0
+        )
+        return 1 / (1 + (self.totals - 1).clip(min=0) * correlation)
+
+    def weighted(self, counts: Floats) -> "Tally":
+        """The same questions with other counts."""
+        result = replace(self, counts=counts)
+        vars(result)["triples"] = self.triples
+        return result
+
+
+def tally_of(answers: Triplets) -> Tally:
+    """Count the answers that have weight, in O(m log m)."""
+    return tally_and_cells(counted(answers))[0]
+
+
+def tally_and_cells(answers: Triplets) -> tuple[Tally, Longs]:
+    """The tally of `counted` answers, and each row's place in its flattened counts."""
+    (asked, number), choice = questions_and_choices(answers)
+    cells = 4 * number + choice
+    counts = np.bincount(cells, answers.weights, 4 * len(asked)).astype(np.float64).reshape(-1, 4)
+    kind, fans = KINDS[answers.kind], bool(answers.fans.any())
+    random = np.bincount(number, ~answers.chosen, len(asked)) > 0
+    return Tally(len(answers.names), kind, asked, counts, fans, random), cells
+
+
+def counted(answers: Triplets) -> Triplets:
+    """The rows that have weight, with their weights as numbers of answers."""
+    answers = with_weight(answers)
+    return immutable.replace(answers, weights=as_counts(answers.weights))
+
+
+def _correlation(right: Floats, total: Floats) -> float:
+    """The correlation of being right between two answers to one question, all questions alike."""
+    both, one = np.mean(right * (right - 1) / (total * (total - 1))), np.mean(right / total)
+    if not 1e-9 < one < 1 - 1e-9:
+        return 0.0
+    found = (both - one**2) / (one * (1 - one))
+    error = np.sqrt(np.sum(2 / (total * (total - 1)))) / len(total)
+    return float(min(found, 1)) if found > _STANDARD_ERRORS * error else 0.0
+
+
+def as_counts(weights: Floats) -> Floats:
+    """Positive weights as numbers of answers, which say how far to trust the rows.
+
+    Whole numbers are counts, after dividing out a common factor; others are scaled to mean 1.
+    """
+    if len(weights) == 0 or weights.min() == weights.max():
+        return np.ones(len(weights))
+    if weights.max() < 2**24 and np.all(weights == np.round(weights)):
+        return weights / np.gcd.reduce(weights.astype(np.int64))
+    weights = weights / weights.max()
+    return weights / weights.mean()

@@ -1,0 +1,204 @@
+"""The fit that allows for wrong answers: cool, sample trees, and take their consensus.
+
+While the chains cool they run in pairs, and each pair is denied some of the questions. Its votes on
+those tell how far the votes of sampled trees can be trusted. Then they go on with all answers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from oddleaf.core.fitted import HeldOut
+from oddleaf.core.kinds import ODD
+from oddleaf.core.sources.gather import Sources
+from oddleaf.core.topology.assemble import assemble, resolve
+from oddleaf.core.topology.topology import Topology, count_votes
+from oddleaf.kernels.arrays import Floats, Longs
+from oddleaf.learn.consistent.aho import construct
+from oddleaf.learn.consistent.constraints import of_sources, with_constraint
+from oddleaf.learn.consistent.required_clades import Required, binding
+from oddleaf.learn.data.held_out import judge
+from oddleaf.learn.data.payoffs import Evidence, evidence_of
+from oddleaf.learn.data.tally import Tally, tally_of
+from oddleaf.learn.search.anneal import CONSENSUS_UP_TO, Problem, Schedule, run_chain
+from oddleaf.learn.search.consensus import consensus
+from oddleaf.learn.search.regraft import step_budget
+from oddleaf.parallel.workers import Workers
+
+_SMALL = 10_000  # rows, plus five for each item; up to here four chains run, and not two
+_HELD_SHARE, _MOST_HELD = 0.2, 3000  # of the sets of three items, for each pair of chains
+_COOLING = Schedule(length=0.6, cooling=0.6, sampling=0.35, samples=8)
+_SAMPLING = Schedule(length=0.5, cooling=0.0, sampling=0.9, samples=16)
+_REFINING = Schedule(length=1.0, cooling=0.0, sampling=0.5, samples=16)
+_FEW_SAMPLES = 4  # for each chain, where the trees are too large for a consensus
+
+
+class Found(NamedTuple):
+    """A tree, and whatever else the method that found it knows."""
+
+    tree: Topology
+    noise: float | None = None
+    samples: tuple[Topology, ...] = ()
+    held_out: HeldOut | None = None
+
+
+class Rehearsal(NamedTuple):
+    """Chains that have cooled without some questions, and their votes on those."""
+
+    trees: list[Topology]
+    """Each chain's last tree."""
+    held: Tally
+    shares: Floats
+
+
+def search(
+    sources: Sources,
+    required: Required,
+    rng: np.random.Generator,
+    workers: Workers,
+    built: Topology | None = None,
+) -> Found:
+    """A tree for answers that is expected to predict well; it is binary unless there are fans.
+
+    `built` is a tree that agrees with every answer, if there is one. So will the result. The
+    samples need not, since a few answers can agree by luck.
+    """
+    tally = tally_of(sources.rows)
+    large, n_chains = tally.n_items > CONSENSUS_UP_TO, _chains_for(len(tally.asked), tally.n_items)
+    early = rehearse(tally, required, built is not None, n_chains, rng, workers.within(0, 0.5))
+    problem = Problem(tally, required.evidence, required)
+    schedule = _sized(_REFINING if built else _SAMPLING, tally.n_items, built is not None)._replace(
+        ends_cold=large
+    )
+    # On few answers a chain may never find their order, so only the best two trees go on.
+    starts = ([built] * 2 if built else sorted(early.trees, key=tally.noise_of)[:2]) * (
+        n_chains // 2
+    )
+    trees, noises = _samples(problem, starts, schedule, rng, workers.within(0.5, 0.85))
+    held_out = judge(early.held, early.shares, float(np.mean(noises)))
+    tree, last = trees[int(np.argmin(noises))], workers.within(0.85, 1)
+    if built is None:
+        tree = tree if large else _consensus(trees, tree, problem, required.evidence, rng, last)
+        return Found(tree, held_out.noise, trees, held_out)
+    if not large and not built.is_binary:
+        bound = evidence_of(tally, ODD.payoff).bound_by(required.evidence)
+        for start in (tree, built):
+            tree = _consensus(trees, start, problem, bound, rng, last)
+            if not problem.tally.noise_of(tree):
+                break
+    return Found(
+        tree if required.impose(tree) is tree and not tally.noise_of(tree) else built,
+        0.0,
+        trees,
+        held_out,
+    )
+
+
+def refine(
+    built: Topology,
+    sources: Sources,
+    required: Required,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Topology:
+    """Among the trees that show all source trees, as `built` does, one that predicts well."""
+    bound = binding(sources) if built.n_leaves <= CONSENSUS_UP_TO else None
+    if bound is None or (required.tree is not None and required.evidence is None):
+        return built if sources.has_fans else resolve(built, rng)
+    nothing = replace(tally_of(sources.rows[:0]), fans=bound.fans)
+    problem = Problem(nothing, bound.bound_by(required.evidence), built)
+    starts = [built] * _chains_for(len(bound.rows), built.n_leaves)
+    trees = _samples(problem, starts, _REFINING, rng, workers.within(0, 0.85))[0]
+    return _consensus(trees, trees[0], problem, problem.binding, rng, workers.within(0.85, 1))
+
+
+def rehearse(
+    tally: Tally,
+    required: Required,
+    consistent: bool,
+    n_chains: int,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Rehearsal:
+    """Cool an even number of chains, each pair without its own share of the questions."""
+    fold = _folds(tally, n_chains // 2, rng)
+    schedule = _sized(_COOLING, tally.n_items, consistent)
+    if consistent:  # Aho's tree is a start that needs no cooling
+        schedule = schedule._replace(length=schedule.length / 2, cooling=0.0, sampling=0.6)
+    tasks = []
+    for pair in range(n_chains // 2):
+        rest = tally.only(fold != pair)
+        problem = Problem(
+            rest, required.evidence, _built(rest, required) if consistent else required
+        )
+        tasks += [partial(run_chain, problem, None, schedule, own) for own in rng.spawn(2)]
+    chains = workers.spread(tasks)
+    shares = np.zeros(tally.counts.shape, np.float32)
+    for pair in range(n_chains // 2):
+        trees = [tree for chain in chains[2 * pair : 2 * pair + 2] for tree, _ in chain]
+        votes = count_votes(map(Topology.temporary_index, trees), tally.asked[fold == pair])
+        shares[fold == pair] = votes / len(trees)
+    held = fold >= 0
+    last = [chain[-1][0] for chain in chains]
+    return Rehearsal(last, tally.only(held), shares[held].astype(np.float64))
+
+
+def _folds(tally: Tally, folds: int, rng: np.random.Generator) -> Longs:
+    """Each question's fold, or -1. Random ones are preferred, since chosen ones are harder."""
+    triples, number = tally.triples
+    eligible = np.unique(number[tally.random]) if tally.random.any() else np.arange(len(triples))
+    each = min(int(_HELD_SHARE * len(triples)), _MOST_HELD, len(eligible) // folds)
+    fold = np.full(len(triples), -1)
+    fold[rng.choice(eligible, each * folds, replace=False)] = np.arange(folds).repeat(each)
+    return fold[number]
+
+
+def _built(tally: Tally, required: Required) -> Topology:
+    """Aho's tree of consistent answers."""
+    sources = Sources(tally.answers(required.names), (), False)
+    traced = with_constraint(of_sources(sources), required.tree, sources)
+    return assemble(construct(traced.constraints).parent, tally.n_items)
+
+
+def _chains_for(n_rows: int, n_items: int) -> int:
+    return 4 if n_rows + 5 * n_items <= _SMALL else 2
+
+
+def _sized(schedule: Schedule, n_items: int, consistent: bool) -> Schedule:
+    """Large trees give few samples; on consistent answers, just Aho's tree resolved at random."""
+    if n_items <= CONSENSUS_UP_TO:
+        return schedule
+    return schedule._replace(samples=_FEW_SAMPLES, length=0 if consistent else schedule.length)
+
+
+def _samples(
+    problem: Problem,
+    starts: Sequence[Topology],
+    schedule: Schedule,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> tuple[tuple[Topology, ...], tuple[float, ...]]:
+    """The trees of a chain from each start, and their shares of wrong answers."""
+    seeded = zip(starts, rng.spawn(len(starts)), strict=True)
+    chains = workers.spread(
+        [partial(run_chain, problem, tree, schedule, own) for tree, own in seeded]
+    )
+    trees, noises = zip(*(sample for chain in chains for sample in chain), strict=True)
+    return trees, noises
+
+
+def _consensus(
+    trees: Sequence[Topology],
+    start: Topology,
+    problem: Problem,
+    bound: Evidence | None,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Topology:
+    budget = step_budget(problem.evidence) // 2
+    return workers.run([partial(consensus, trees, start, bound, problem.tally.fans, budget, rng)])[
+        0
+    ]
