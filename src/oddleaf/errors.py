@@ -1,6 +1,7 @@
 """What oddleaf raises and warns, and how a message says where the cause is."""
 
 import inspect
+import re
 import shlex
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +13,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 _quiet = ContextVar("quiet", default=False)
+_kept = ContextVar[list[tuple[str, Any]] | None]("kept", default=None)
 _flags = ContextVar("flags", default=False)
 _BETWEEN = ("oddleaf", "contextlib", "functools")  # whose frames lie between a caller and a note
 
@@ -67,6 +69,9 @@ def note(message: str, where: Location | None = None) -> None:
     """Issue an `InputWarning` that points at the line from which oddleaf was called."""
     if _quiet.get():
         return
+    if (kept := _kept.get()) is not None:
+        kept.append((message, where))
+        return
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _BETWEEN:
         frame, level = frame.f_back, level + 1
@@ -86,6 +91,24 @@ def _switched_on(switch: ContextVar[bool]) -> Iterator[None]:
 def without_notes() -> AbstractContextManager[None]:
     """Silence `note` in this thread alone, as for a fit to a part of the answers."""
     return _switched_on(_quiet)
+
+
+@contextmanager
+def notes_merged() -> Iterator[None]:
+    """Give one note for all that differ only in their file and their numbers."""
+    kept: list[tuple[str, Any]] = []
+    before = _kept.set(kept)
+    try:
+        yield
+    finally:
+        _kept.reset(before)
+    alike: dict[str, list[tuple[str, Any]]] = {}
+    for message, where in kept:
+        kind = re.sub(r"[\d,]+ rows?|; this is the first", "", message)
+        alike.setdefault(kind, []).append((message, where))
+    for (message, where), *more in alike.values():
+        others = {place.file for _, place in more if place} - {where and where.file}
+        note(message + (f" (likewise in {count(len(others), 'other file')})" if others else ""), where)
 
 
 def naming_flags() -> AbstractContextManager[None]:

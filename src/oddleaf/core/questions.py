@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from oddleaf.core.kinds import KINDS, ODD, Kind
-from oddleaf.core.triplets import Triplets
+from oddleaf.core.triplets import Triplets, screen_numbers
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 from oddleaf.kernels.lca import FAN
+
+_LARGEST_GROUP = 0.05  # of the rows
 
 
 class Questions(NamedTuple):
@@ -37,6 +39,30 @@ def distinct_questions(rows: Ints, kind: Kind = ODD) -> Questions:
 def question_numbers(answers: Triplets) -> Longs:
     """For each row, a number from 0 that the rows about the same three items share."""
     return distinct_questions(answers.rows).number
+
+
+def held_together(answers: Triplets) -> Longs:
+    """For each row, a number from 0 that it shares with the rows that must be held out with it.
+
+    Those are the rows about the same three items, and those from the same screen. Large screens
+    share so many questions that this may chain most rows together. Then screens alone count, and
+    those that ask the very same questions count as one.
+    """
+    question = question_numbers(answers)
+    if answers.screens is None or not len(answers):
+        return question
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    screen, n_questions = screen_numbers(answers), int(question.max()) + 1
+    size = n_questions + int(screen.max()) + 1
+    links = coo_array((np.ones(len(screen), bool), (question, n_questions + screen)), (size, size))
+    group = connected_components(links, directed=False)[1][question].astype(np.int64)
+    if np.bincount(group).max() <= _LARGEST_GROUP * len(group):
+        return group
+    # A sum of random keys tells apart the sets of questions.
+    keys = np.random.default_rng(0).integers(2**32, size=n_questions)
+    return np.unique(np.bincount(screen, keys[question]), return_inverse=True)[1][screen]
 
 
 def questions_and_choices(answers: Triplets) -> tuple[Questions, Longs]:

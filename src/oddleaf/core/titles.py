@@ -22,6 +22,27 @@ def plain(title: str) -> str:
     return re.sub(r"[\W_]+", "", title).casefold()
 
 
+def columns_titled(header: Sequence[str], title: str, parts: bool = False) -> list[int]:
+    """The columns that a user means by a title: as it is written, or else in its `plain` form.
+
+    A star stands for any text. With `parts`, x also means x_1, x_2, ..., the members of a list.
+
+    >>> columns_titled(["Stim 1", "stim2", "answer"], "stim*")
+    [0, 1]
+    """
+    for spelled in str, str.casefold, plain:
+        pattern = ".*".join(re.escape(spelled(piece)) for piece in title.split("*"))
+        fits = re.compile(pattern, re.DOTALL).fullmatch
+        found = [
+            place
+            for place, own in enumerate(header)
+            if own and (fits(spelled(own)) or (parts and fits(spelled(re.sub(r"_\d+$", "", own)))))
+        ]
+        if found and (spelled is not str or "*" not in title):
+            return [place for place in found if header[place] == title and "*" in title] or found
+    return []
+
+
 @dataclass(frozen=True)
 class Titles:
     """The titles of one kind of table."""
@@ -46,12 +67,15 @@ class Titles:
         found = self._any_title.fullmatch(plain(title))
         return found.lastgroup if found else None
 
-    def candidates(self, header: Sequence[str]) -> dict[str, list[int]]:
-        """For each role that the header has, all the columns that could play it."""
+    def candidates(self, header: Sequence[str], known: Collection[str] = ()) -> dict[str, list[int]]:
+        """For each role that the header has, all the columns that could play it.
+
+        If the columns of some items are `known` already, no export is gone by.
+        """
         titles = list(map(plain, header))
         fixed = {role: plain(title) for role, title in self.given.items()}
         for export in self.exports:
-            if set(export.values()).issubset(titles) and fixed.keys() <= {"participant", "weight"}:
+            if set(export.values()).issubset(titles) and {*fixed, *known} <= {"participant", "weight"}:
                 fixed |= export
         found: dict[str, list[int]] = {}
         for place, title in enumerate(titles):
@@ -90,16 +114,16 @@ class Form(NamedTuple):
 
 
 _SHOWN, _SIDES, _OPTIONS = ("a", "b", "c"), ("anchor", "left", "right"), ("anchor", "a", "b")
-_ORDERED = ("anchor", "near", "far")
+_ORDERED, _NEARER = ("anchor", "near", "far"), ("near", "position", "position0", "answer")
 # In each list of forms, the first that fits a table is taken.
 UNANSWERED = Form("odd", _SHOWN), Form("anchor", _SIDES)
 SINGLE_ANSWERS = (
-    *(Form("odd", _SHOWN, answer) for answer in ("odd", "position", "answer")),
+    *(Form("odd", _SHOWN, answer) for answer in ("odd", "position", "position0", "answer")),
     Form("odd", ("a", "b", "odd")),
     Form("anchor", _ORDERED),
-    *(Form("anchor", _SIDES, answer) for answer in ("near", "position", "answer")),
+    *(Form("anchor", _SIDES, answer) for answer in _NEARER),
     Form("anchor", ("anchor", "answer", "far")),
-    *(Form("anchor", _OPTIONS, answer) for answer in ("near", "position", "answer")),
+    *(Form("anchor", _OPTIONS, answer) for answer in _NEARER),
 )
 ANSWERS = (
     Form("anchor", _ORDERED, counts=("votes_near", "votes_far")),
@@ -113,9 +137,12 @@ ANSWERS = (
 )
 QUESTIONS = (*UNANSWERED, *SINGLE_ANSWERS, Form("anchor", _OPTIONS))
 
-_THING = "(?:item|object|image|img|stimulus|stim|option|word)"
+_THING = "(?:item|object|image|img|stimulus|stimuli|stim|option|word)"
 _MEMBER = f"(?:(?:triplet)?{_THING}s?|triplet)"
-_A, _B, _C = f"a|{_MEMBER}[1a]|first", f"b|{_MEMBER}[2b]|second", f"c|{_MEMBER}[3c]|third"
+_A, _B, _C = (
+    f"{letter}|{_MEMBER}[{number}{letter}](?:name)?|{word}"
+    for letter, number, word in zip("abc", "123", ("first", "second", "third"), strict=True)
+)
 _VOTES = "(?:n|num|counts?|votes?)(?:for)?(?:{0})|(?:{0})(?:counts?|votes)".format
 ANSWER_TITLES = Titles(
     {
@@ -133,7 +160,8 @@ ANSWER_TITLES = Titles(
         "position": "oddposition|answerposition",
         "weight": "weights?|counts?|votes",
         "participant": "(?:participant|subject|subj|worker|rater|annotator|respondent|user)(?:id)?"
-        "|puid|participantuid",
+        "|puid|participantuid|participation",
+        "screen": "samescreen",
         "votes_a": _VOTES(f"{_A}|1"),
         "votes_b": _VOTES(f"{_B}|2"),
         "votes_c": _VOTES(f"{_C}|3"),
@@ -188,7 +216,7 @@ HIERARCHY_TITLES = Titles(
 
 def tuple_columns(header: Sequence[str]) -> list[int]:
     """The columns titled a, b, c, d, ... or item1, item2, ..., up to the first that is missing."""
-    titles = [re.sub(f"^{_THING}", "item", plain(title)) for title in header]
+    titles = [re.sub(f"^{_THING}(.+?)(?:name)?$", r"item\1", plain(title)) for title in header]
     columns = []
     for number in count(1):
         letter = chr(ord("a") + number - 1)

@@ -12,9 +12,9 @@ from oddleaf.core.kinds import KINDS
 from oddleaf.core.names import Names, as_cells, require_distinct, unknown_item
 from oddleaf.core.titles import by_title
 from oddleaf.errors import InputError, Location, count, note, require_choice
-from oddleaf.kernels.arrays import Flags, Floats, Ints
+from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
 
-_PER_ROW = ("rows", "weights", "fans", "files", "lines", "people", "chosen", "for_test")
+_PER_ROW = ("rows", "weights", "fans", "files", "lines", "people", "chosen", "for_test", "screens")
 """The fields of `Triplets` that hold a value for each row, and are sliced and joined together."""
 
 
@@ -73,6 +73,8 @@ class Triplets(Immutable):
     """Which questions are known to have been chosen for being informative, and not at random."""
     for_test: Flags
     """Which rows their file sets aside for testing."""
+    screens: Longs | None
+    """A number that the answers from one screen share, if a screen gave several."""
 
     def __init__(
         self,
@@ -100,6 +102,7 @@ class Triplets(Immutable):
                 "people": None if participants is None else Coded.of(participants),
                 "chosen": np.zeros(n_rows, bool),
                 "for_test": np.zeros(n_rows, bool),
+                "screens": None,
             }
         )
         usable = np.isfinite(self.weights) & (self.weights >= 0)
@@ -219,6 +222,13 @@ def over(names: Names, triplets: Triplets) -> Triplets:
     return replace(triplets, names=names, rows=rows_in(names, triplets))
 
 
+def screen_numbers(triplets: Triplets) -> Longs:
+    """For each row, the number of its screen, from 0 and without gaps."""
+    if triplets.screens is None:
+        return np.arange(len(triplets))
+    return np.unique(triplets.screens, return_inverse=True)[1]
+
+
 def with_weight(triplets: Triplets) -> Triplets:
     """The rows whose weight is above 0."""
     return triplets if triplets.weights.all() else triplets[triplets.weights > 0]
@@ -268,6 +278,12 @@ def concatenate(parts: Sequence[Triplets], names: Names | None = None) -> Triple
         parts = [
             replace(part, people=part.people or Coded.repeated(file_of(part).file or "", len(part)))
             for part in parts
+        ]
+    if any(part.screens is not None for part in parts):
+        starts = np.cumsum([0, *map(len, parts)])
+        parts = [
+            replace(part, screens=start + screen_numbers(part))
+            for part, start in zip(parts, starts, strict=False)
         ]
     joined = {name: _joined([getattr(part, name) for part in parts]) for name in _columns(parts[0])}
     return replace(parts[0], **joined)

@@ -9,6 +9,7 @@ from oddleaf.core.immutable import replace
 from oddleaf.core.sources.gather import Sources, scaled
 from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import screen_numbers
 from oddleaf.errors import InputError, note
 from oddleaf.kernels.arrays import Floats
 from oddleaf.learn.data.tally import FEW_PARTICIPANTS, as_counts, counted, tally_and_cells
@@ -57,7 +58,8 @@ def _refit(
 def resampled(sources: Sources, kind: str, worth: Floats, rng: np.random.Generator) -> Sources:
     """As many participants, or answers and trees, drawn with replacement.
 
-    An answer that has weight is drawn in proportion to its `worth`, so copies count as one.
+    An answer that has weight is drawn in proportion to its `worth`, so copies count as one. The
+    answers from one screen are drawn together.
     """
     rows, used = sources.rows, sources.rows.weights > 0
     weights = np.zeros(len(rows))
@@ -68,8 +70,9 @@ def resampled(sources: Sources, kind: str, worth: Floats, rng: np.random.Generat
         given = rows.weights[used]
         counts = as_counts(given)
         units = counts if (counts == counts.round()).all() else np.ones(len(counts))
-        units = units * worth
-        weights[used] = given * worth / units * _draws(units, rng)
+        screen = screen_numbers(rows[used])
+        units = np.bincount(screen, units * worth) / np.bincount(screen)
+        weights[used] = given * worth / units[screen] * _draws(units, rng)[screen]
     trees = [tree for tree in sources.trees if tree.weight]
     times = _draws(np.ones(len(trees)), rng) if trees else np.empty(0)
     drawn = tuple(scaled(t, k) for t, k in zip(trees, times, strict=True) if k)

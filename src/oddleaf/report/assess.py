@@ -7,7 +7,7 @@ import numpy as np
 
 from oddleaf.core.fitted import FittedTree, answers_of
 from oddleaf.core.forest import Forest
-from oddleaf.core.questions import question_numbers, questions_and_choices
+from oddleaf.core.questions import held_together, question_numbers, questions_and_choices
 from oddleaf.core.scoring import Score, credit
 from oddleaf.core.sources.gather import gather
 from oddleaf.core.tree import Tree, votes_on
@@ -247,7 +247,7 @@ def _curve(
 ) -> tuple[list[Point], Forest]:
     """Tree and forest on growing shares of the questions. A `model` that was learned from `train`
     stands in for the last fit of its method."""
-    question = question_numbers(train)
+    question = held_together(train)
     place = rng.permutation(question.max() + 1)[question] / (question.max() + 1)
     place = np.append(place, np.full(len(test), np.inf))
     trials = {

@@ -18,6 +18,8 @@ def add(
     omit_answers: options.OmitAnswers = False,
     names: options.NamesFile = None,
     columns: options.Columns = None,
+    where: options.Where = None,
+    sheet: options.Sheet = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -30,7 +32,7 @@ def add(
     target = console.destination(output, [model, *inputs, names], "model")
     with console.progress_bar("Placing", target) as progress:
         named = read_named(names)
-        tree, answers = named_model(model, named), read_answers(inputs, named, columns)
+        tree, answers = named_model(model, named), read_answers(inputs, named, columns, where, sheet)
         grown = oddleaf.add_items(tree, answers, seed, progress=progress)
     added, agreement = grown.names[tree.n_leaves :], grown.score(answers[answers.weights > 0])
     few = sorted(set(added).intersection(too_few_answers(answers, grown.noise or 0.0)[1]))

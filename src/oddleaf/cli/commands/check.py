@@ -16,6 +16,8 @@ def check(
     weights: options.Weights = None,
     names: options.NamesFile = None,
     columns: options.Columns = None,
+    where: options.Where = None,
+    sheet: options.Sheet = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
@@ -30,7 +32,7 @@ def check(
 
     with console.progress_bar("Reading"):
         named = read_named(names)
-        data = read_inputs(inputs, named, columns, fans, outgroup, min_support, weights)
+        data = read_inputs(inputs, named, columns, fans, outgroup, min_support, weights, where, sheet)
     with extras.cluster(scheduler), console.progress_bar("Checking") as progress:
         verdict = oddleaf.check(data, seed, fans=fans, threads=threads, progress=progress)
     print(json.dumps(asdict(verdict)) if as_json else verdict)

@@ -22,6 +22,8 @@ def evaluate(
     ] = False,
     names: options.NamesFile = None,
     columns: options.Columns = None,
+    where: options.Where = None,
+    sheet: options.Sheet = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
@@ -34,7 +36,7 @@ def evaluate(
     values: dict[str, object] = {}
     lines = {}
     with extras.cluster(scheduler), console.progress_bar("Cross-validating") as progress:
-        answers = read_answers(inputs, read_named(names), columns)
+        answers = read_answers(inputs, read_named(names), columns, where, sheet)
         ceiling = oddleaf.noise_ceiling(answers)
         if not ceiling_only:
             found = oddleaf.cross_validate(

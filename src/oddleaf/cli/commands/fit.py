@@ -44,6 +44,8 @@ def fit(
     ] = None,
     names: options.NamesFile = None,
     columns: options.Columns = None,
+    where: options.Where = None,
+    sheet: options.Sheet = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
@@ -74,7 +76,7 @@ def fit(
         raise InputError("a model file keeps every clade; `oddleaf export` takes --collapse")
     with console.progress_bar("Reading"):
         named = read_named(names)
-        data = read_inputs(inputs, named, columns, fans, outgroup, min_support, weights)
+        data = read_inputs(inputs, named, columns, fans, outgroup, min_support, weights, where, sheet)
     if any(tables) and not isinstance(data[0], oddleaf.Tree):
         raise InputError("--source-table and --clade-table go with source trees; there are none")
     with extras.cluster(scheduler), console.progress_bar("Fitting") as progress:

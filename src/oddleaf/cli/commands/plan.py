@@ -32,6 +32,8 @@ def plan(
         Path | None, Option(metavar="FILE", help="Extrapolate the learning curve of these answers.")
     ] = None,
     columns: options.Columns = None,
+    where: options.Where = None,
+    sheet: options.Sheet = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
@@ -51,7 +53,7 @@ def plan(
             noise=noise,
             tuple_size=tuple_size,
             fans=fans,
-            pilot=read_answers([pilot], None, columns) if pilot else None,
+            pilot=read_answers([pilot], None, columns, where, sheet) if pilot else None,
             seed=seed,
             threads=threads,
             progress=progress,

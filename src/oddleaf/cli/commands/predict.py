@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from oddleaf.cli.common import console
-from oddleaf.cli.common.options import Columns, Json, Model, NamesFile, Output
+from oddleaf.cli.common.options import Columns, Json, Model, NamesFile, Output, Sheet, Where
 from oddleaf.errors import InputError, note
 
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ def predict(
     ] = False,
     names: NamesFile = None,
     columns: Columns = None,
+    where: Where = None,
+    sheet: Sheet = None,
     as_json: Json = False,
 ) -> None:
     """Answer a table of questions.
@@ -40,16 +42,17 @@ def predict(
     from oddleaf.formats.answers.questions import read_questions
     from oddleaf.formats.answers.tuples import answer_tuples, asks_tuples
     from oddleaf.formats.files.reading import Loaded
+    from oddleaf.formats.tables.reading import TableFile
 
     target = console.destination(output, [model, questions, names], "table")
     console.require_file_for_json(target, as_json)
     with console.progress_bar("Predicting", target):
         named = read_named(names)
         tree, file = named_model(model, named), Loaded(questions)
-        if columns is None and asks_tuples(file):
-            rows, ties = answer_tuples(tree, file, named, target), None
+        if columns is None and asks_tuples(tuples := TableFile(file, sheet)):
+            rows, ties = answer_tuples(tree, tuples, named, where, target), None
         else:
-            table = read_questions(file, columns=columns, names=named)
+            table = read_questions(file, columns=columns, names=named, where=where, sheet=sheet)
             rows, ties = len(table.triplets), _answer(tree, table, noise, fans, target)
     lines = {"rows": f"{rows:,}"}
     if ties is not None:

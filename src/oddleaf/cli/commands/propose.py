@@ -22,6 +22,8 @@ def propose(
     output: options.Output = None,
     names: options.NamesFile = None,
     columns: options.Columns = None,
+    where: options.Where = None,
+    sheet: options.Sheet = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
@@ -43,7 +45,7 @@ def propose(
     target = console.destination(output, [*(inputs or ()), items, names], "table")
     console.require_file_for_json(target, as_json)
     with extras.cluster(scheduler), console.progress_bar("Choosing", target) as progress:
-        answers = read_answers(inputs, read_named(names), columns) if inputs else None
+        answers = read_answers(inputs, read_named(names), columns, where, sheet) if inputs else None
         listed = read_items(items).names if items else answers.names if answers else None
         # The same seed must not repeat its random questions in a later batch.
         rng = np.random.default_rng([seed, len(answers or ())])

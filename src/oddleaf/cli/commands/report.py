@@ -30,6 +30,8 @@ def report(
     ] = False,
     names: options.NamesFile = None,
     columns: options.Columns = None,
+    where: options.Where = None,
+    sheet: options.Sheet = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
@@ -55,7 +57,7 @@ def report(
             cause = f"a report takes up to {_MOST_ITEMS:,} items, not {tree.n_leaves:,}"
             raise InputError(f"{cause}; view the Newick in a tree viewer", Location(str(model)))
         given, repeated = (
-            read_answers([p], named, columns) if p else None for p in (answers, repeats)
+            read_answers([p], named, columns, where, sheet) if p else None for p in (answers, repeats)
         )
         workers = Workers(threads, progress)
         found = None if tree_only else assess(tree, given, repeated, seed, workers)

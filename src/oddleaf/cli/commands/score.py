@@ -25,6 +25,8 @@ def score(
     weights: options.Weights = None,
     names: options.NamesFile = None,
     columns: options.Columns = None,
+    where: options.Where = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure how well a model predicts held-out answers."""
@@ -37,7 +39,7 @@ def score(
     with console.progress_bar("Scoring"):
         named = read_named(names)
         tree = named_model(model, named)
-        data = read_inputs(answers, named, columns, fans, outgroup, min_support, weights)
+        data = read_inputs(answers, named, columns, fans, outgroup, min_support, weights, where, sheet)
         given = gather(data, fans)
         given = replace(given, rows=given.rows[fair_to_score(given.rows)])
         note_unrooted(given.trees, fans)

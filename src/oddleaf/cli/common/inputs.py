@@ -1,6 +1,7 @@
 """Reading the inputs of `fit`, `check` and `score`: tables of answers and files of source trees."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from oddleaf.core.edit import collapse, renamed, reroot
@@ -9,10 +10,12 @@ from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, concatenate
 from oddleaf.errors import InputError, count, note, some
 from oddleaf.formats.answers.study_store import is_store
-from oddleaf.formats.files.reading import Loaded
+from oddleaf.formats.files.many import files_in
+from oddleaf.formats.files.reading import FilePath, Loaded
 from oddleaf.formats.trees.tree_files import holds_trees, read_trees
 
 Part = Triplets | Tree
+_MANY_FILES = 3  # so many are taken for a pattern that the shell has expanded
 
 
 def read_inputs(
@@ -23,13 +26,17 @@ def read_inputs(
     outgroup: str | None,
     min_support: float | None,
     weights: str | None,
+    where: list[str] | None = None,
+    sheet: str | None = None,
 ) -> list[Part]:
     """Every table and tree in the files, prepared as the options say."""
-    files = [_read(path if is_store(path) else Loaded(path), named, columns) for path in paths]
+    files = _read_all(paths, partial(_read, named=named, columns=columns, where=where, sheet=sheet))
     parts = [part for file in files for part in file]
     if weights is not None:
         parts = list(map(scaled, parts, _factors(weights, [len(file) for file in files])))
     trees = [part for part in parts if isinstance(part, Tree)]
+    if (where or sheet) and len(trees) == len(parts):
+        raise InputError("--where and --sheet go with tables, and there are none")
     if not trees and (outgroup is not None or min_support is not None):
         raise InputError("--outgroup and --min-support go with source trees, and there are none")
     # Rooting comes first, while the outgroup's branch is still there to root on.
@@ -43,10 +50,10 @@ def read_inputs(
 
 
 def read_answers(
-    paths: Sequence[Path], named: dict[str, str] | None, columns: str | None
+    paths: Sequence[Path], named: dict[str, str] | None, columns: str | None, where: list[str] | None = None, sheet: str | None = None
 ) -> Triplets:
     """The rows of tables, where source trees will not do."""
-    parts = read_inputs(paths, named, columns, False, None, None, None)
+    parts = read_inputs(paths, named, columns, False, None, None, None, where, sheet)
     if isinstance(parts[0], Tree):
         raise InputError("this holds trees, where a table of answers is needed", parts[0].where)
     return concatenate([part for part in parts if isinstance(part, Triplets)])
@@ -61,12 +68,34 @@ def read_named(names: Path | None) -> dict[str, str] | None:
     return read_names(names)
 
 
-def _read(file: Loaded | Path, named: dict[str, str] | None, columns: str | None) -> Sequence[Part]:
+def _read_all(
+    paths: Sequence[Path], read: Callable[[FilePath, str | None], Sequence[Part]]
+) -> list[Sequence[Part]]:
+    """What each file holds, with folders and patterns giving their files."""
+    found = [files_in(path) for path in paths]
+    files = [file for path, own in zip(paths, found, strict=True) for file in own or [path]]
+    if len(files) == 1 and not any(found):
+        return [read(files[0], None)]
+    from oddleaf.formats.answers.answer_files import read_each
+
+    by_name = any(found) or len(files) >= _MANY_FILES
+    return [own or [] for own in read_each(files, read, by_name)]
+
+
+def _read(
+    path: FilePath,
+    participant: str | None,
+    named: dict[str, str] | None,
+    columns: str | None,
+    where: list[str] | None,
+    sheet: str | None,
+) -> Sequence[Part]:
+    file = path if is_store(path) else Loaded(path)
     if isinstance(file, Loaded) and file.is_text and holds_trees(file):
         return [renamed(tree, named) if named else tree for tree in read_trees(file)]
-    from oddleaf.formats.answers.answer_files import read_triplets
+    from oddleaf.formats.answers.answer_files import read_one
 
-    return [read_triplets(file, columns=columns, names=named)]
+    return [read_one(file, participant, columns, named, where, sheet)]
 
 
 def _factors(text: str, per_file: list[int]) -> list[float]:

@@ -9,7 +9,7 @@ Model = Annotated[
     Path, Argument(metavar="MODEL", help="A model file, or a tree in Newick or NEXUS.")
 ]
 Inputs = Annotated[
-    list[Path], Argument(metavar="INPUT", help="Tables of answers, and files of source trees.")
+    list[Path], Argument(metavar="INPUT", help="Tables of answers, files of source trees, or folders.")
 ]
 Method = Annotated[
     str, Option(metavar="M", help="auto, posterior, forest, search, build, exact or mincut.")
@@ -52,6 +52,11 @@ Columns = Annotated[
         help="What the columns hold: in order (anchor,near,far) or by title (odd=picked).",
     ),
 ]
+Where = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN=VALUE", help="Keep only such rows; also COLUMN!=VALUE. May repeat."),
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet to read, in a workbook.")]
 Phylogeny = Annotated[Path, Argument(metavar="TREE", help="One tree, in Newick or NEXUS.")]
 TipColumns = Annotated[
     str | None,

@@ -1,15 +1,17 @@
 """Tables of answers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from oddleaf.core.immutable import replace
 from oddleaf.core.names import Names
-from oddleaf.core.titles import ANSWERS, MARK_TITLES, plain
-from oddleaf.core.triplets import Coded, Triplets, odd_last
-from oddleaf.errors import InputError, Location, note
+from oddleaf.core.titles import ANSWERS, MARK_TITLES
+from oddleaf.core.triplets import Coded, Triplets, concatenate, odd_last, screen_numbers
+from oddleaf.errors import InputError, Location, note, notes_merged
 from oddleaf.formats.answers.column_roles import Columns, Layout, read_rows
 from oddleaf.formats.answers.picked_item import (
     NO_ANSWER,
@@ -28,41 +30,91 @@ from oddleaf.formats.answers.shown_items import (
     word_for_fan,
 )
 from oddleaf.formats.answers.study_store import is_store, read_store
+from oddleaf.formats.answers.trials import note_kinds
+from oddleaf.formats.files.many import files_in, stems_of
+from oddleaf.formats.tables.rows import NoRows, Where
 from oddleaf.formats.files.reading import FilePath, name_of
 from oddleaf.formats.lists.id_names import read_names
 from oddleaf.formats.tables.table import Table
 from oddleaf.formats.tables.writing import write_table
-from oddleaf.kernels.arrays import Flags, Ints
+from oddleaf.kernels.arrays import Flags, Ints, Longs
 from oddleaf.kernels.lca import FAN
+
+Read = TypeVar("Read")
 
 
 def read_triplets(
-    path: FilePath, *, columns: Columns = None, names: Mapping[str, str] | FilePath | None = None
+    path: FilePath,
+    *,
+    columns: Columns = None,
+    names: Mapping[str, str] | FilePath | None = None,
+    where: Where = None,
+    sheet: str | None = None,
 ) -> Triplets:
     """Read a table or a store of answers, in order. Assumptions and omissions raise `InputWarning`.
 
     Args:
+        path: a file; or a folder or a pattern such as "data/*.csv", with one file a participant.
         columns: the columns' roles where their titles do not tell: in order, as "anchor,near,far",
             or by title, as {"odd": "picked"}.
         names: a name for each id in the file: a mapping, or the path of a table id,name.
+        where: the rows to keep, as "task=main" or ["task=main", "participant!=p7"].
+        sheet: the name of the sheet, in a workbook.
     """
     if names is not None and not isinstance(names, Mapping):
         names = read_names(names)
+    read = partial(read_one, columns=columns, names=names, where=where, sheet=sheet)
+    if (files := files_in(path)) is None:
+        return read(path, None)
+    return concatenate([own for own in read_each(files, read, by_name=True) if own is not None])
+
+
+def read_each(
+    files: Sequence[FilePath], read: Callable[[FilePath, str | None], Read], by_name: bool
+) -> list[Read | None]:
+    """What `read` makes of each file, or None if it has no row to use while others have.
+
+    With `by_name`, `read` is given the name that stands for the file's participant.
+    """
+    found: list[Read | None] = []
+    with notes_merged():
+        for file, stem in zip(files, stems_of(files), strict=True):
+            try:
+                found.append(read(file, stem if by_name else None))
+            except NoRows as error:
+                if len(found) == len(files) - 1 and all(own is None for own in found):
+                    raise
+                found.append(None)
+                note(f"passed over the file, as {error.cause.partition(';')[0]}", Location(error.file))
+    return found
+
+
+def read_one(
+    path: FilePath,
+    participant: str | None,
+    columns: Columns,
+    names: Mapping[str, str] | None,
+    where: Where,
+    sheet: str | None,
+) -> Triplets:
+    """The answers in one file. They are those of `participant` unless a column says otherwise."""
     if is_store(path):
-        if columns or names:
-            raise InputError("a store has its own columns and names", Location(name_of(path)))
+        if columns or names or where or sheet:
+            cause = "a store has its own columns, rows and names; export it to choose among them"
+            raise InputError(cause, Location(name_of(path)))
         answers = read_store(path)
         if not len(answers):
             raise InputError("the store has no answer yet", Location(name_of(path)))
         return answers
-    table, layout = read_rows(path, columns, ANSWERS)
-    first = table.where(0)
+    table, layout = read_rows(path, columns, ANSWERS, where, sheet, participant)
+    first = table.where(0) if len(table) else Location(table.file)
     table = _answered(table, layout)
     table = table.leave_out(repeats(table, layout), "in which an item appears twice")
-    table, picks = _picks(_without_checks(table), layout)
+    table, picks = _picks(table, layout)
     if not len(table):
         cause = "no row holds an answer about three different items; at least one is needed"
-        raise InputError(cause, first)
+        raise NoRows(cause, first)
+    note_kinds(table, layout.free)
     triplets = _as_triplets(table, layout, picks, names)
     return _from_central(triplets) if layout.form.kind == "central" else triplets
 
@@ -83,6 +135,9 @@ def write_triplets(triplets: Triplets, path: FilePath) -> None:
     if triplets.participants is not None:
         header.append("participant")
         columns.append(pl.Series(triplets.participants.tolist(), dtype=pl.String))
+    if triplets.screens is not None:
+        header.append("same_screen")
+        columns.append(pl.Series(screen_numbers(triplets) + 1).cast(pl.String))
     marks = {
         "drawn": (triplets.chosen, "chosen", "random"),
         "split": (triplets.for_test, "test", "train"),
@@ -123,15 +178,6 @@ def _without_decimals(table: Table, layout: Layout) -> Table:
     return table
 
 
-def _without_checks(table: Table) -> Table:
-    """tripletTools marks the questions that only test attention."""
-    titles = list(map(plain, table.header or ()))
-    if "samplealg" not in titles:
-        return table
-    checks = table.holds(titles.index("samplealg"), "check")
-    return table.leave_out(checks, "marked as a check of attention")
-
-
 def _picks(table: Table, layout: Layout) -> tuple[Table, Picks]:
     """The rows that hold an answer, and their answers."""
     if len(layout.form.counts) > 1:
@@ -162,7 +208,21 @@ def _as_triplets(
         people, index = in_order(texts)
         who = Coded(table.looked_up([column], texts, index)[picks.rows, 0], people)
         triplets = replace(triplets, people=who)
+    if "screen" in layout.column:
+        triplets = replace(triplets, screens=_screens(table, layout)[picks.rows])
     return replace(triplets, **{name: own[picks.rows] for name, own in _marks(table).items()})
+
+
+def _screens(table: Table, layout: Layout) -> Longs:
+    """A number for each row's screen. Each participant's screens may be counted anew."""
+    screen, person = (
+        table.cells(layout.column.get(role, layout.column["screen"])).to_physical().to_numpy()
+        for role in ("screen", "participant")
+    )
+    alone = table.holds(layout.column["screen"], "")
+    keys = np.where(alone, -1 - np.arange(len(table)), (person.astype(np.int64) << 32) + screen)
+    _, first, number = np.unique(keys, return_index=True, return_inverse=True)
+    return first[number]
 
 
 def _marks(table: Table) -> dict[str, Flags]:
@@ -179,7 +239,8 @@ def _marks(table: Table) -> dict[str, Flags]:
 
 def _from_central(central_last: Triplets) -> Triplets:
     """If x is the most central of x, y and z, then y is nearer to x than to z, and z than to y."""
-    twice = central_last[np.arange(len(central_last)).repeat(2)]
+    twice = replace(central_last, screens=screen_numbers(central_last))
+    twice = twice[np.arange(len(central_last)).repeat(2)]
     rows = central_last.rows.take([0, 2, 1, 1, 2, 0], axis=1).reshape(-1, 3)
     return replace(twice, rows=rows)
 

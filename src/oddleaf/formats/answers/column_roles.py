@@ -2,18 +2,42 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from oddleaf.core.titles import ANSWER_TITLES, ANSWERS, QUESTIONS, Form, Titles, form_of, plain
+import numpy as np
+import polars as pl
+
+from oddleaf.core.titles import (
+    ANSWER_TITLES,
+    ANSWERS,
+    QUESTIONS,
+    Form,
+    columns_titled,
+    form_of,
+    plain,
+    tuple_columns,
+)
 from oddleaf.errors import InputError, Location, argument, note, quoted, some
+from oddleaf.formats.answers.advice import needs_help
+from oddleaf.formats.answers.shapes import LISTS, PICKS, Roles, plain_form
+from oddleaf.formats.answers.trials import without_empty_trials, without_practice
 from oddleaf.formats.files.reading import FilePath
+from oddleaf.formats.tables.distances import refuse_distances
 from oddleaf.formats.tables.header import numbers_its_rows, with_first_row_as_header
-from oddleaf.formats.tables.reading import read_table
+from oddleaf.formats.tables.reading import TableFile
+from oddleaf.formats.tables.reshape import holds_lists, spread
+from oddleaf.formats.tables.rows import NoRows, Where, column_titled, conditions_in, rows_where
 from oddleaf.formats.tables.table import Table
 
 Columns = str | Sequence[str] | Mapping[str, str] | None
 """The user's roles for the columns: in their order, or each with a column's title."""
+Given = dict[str, list[str]]
+"""The user's titles for some roles."""
+
+_ROLES = (*ANSWER_TITLES.patterns, "position0", *LISTS)
+_OF_A_FORM = {role for form in ANSWERS for role in form.roles} - {"weight"}
 
 
 class Layout(NamedTuple):
@@ -23,6 +47,8 @@ class Layout(NamedTuple):
     column: dict[str, int]
     stated: bool
     """Whether the user, or its title, said that the answer's column holds items or positions."""
+    free: list[int]
+    """The titled columns that have no role, and by which the user has chosen no rows."""
 
     @property
     def shown(self) -> list[int]:
@@ -30,39 +56,77 @@ class Layout(NamedTuple):
         return [self.column[role] for role in self.form.items]
 
 
-def read_rows(path: FilePath, columns: Columns, forms: Sequence[Form]) -> tuple[Table, Layout]:
-    """A table in one of the forms, every row of which reaches the columns that the form needs."""
-    by_title, in_order = _parse(columns)
-    headers = [list(by_title)] if by_title else [*ANSWER_TITLES.headers, *(f.roles for f in forms)]
-    titles = replace(ANSWER_TITLES, given=by_title, headers=headers)
-    table = _titled_table(path, titles, forms is ANSWERS)
-    if in_order:
-        column = _roles_in_order(table, in_order)
-    elif table.header is None:
-        column = _assume_odd_last(table, say_so=forms is ANSWERS)
-    else:
-        column = titles.columns(table.header)
-    form = form_of(column, forms)
-    if form and form.counts == ("weight",) and not (in_order or "weight" in by_title):
+def read_rows(
+    path: FilePath,
+    columns: Columns,
+    forms: Sequence[Form],
+    where: Where = None,
+    sheet: str | None = None,
+    participant: str | None = None,
+) -> tuple[Table, Layout]:
+    """The chosen rows of a table, in one of the forms. Each reaches the columns that it needs.
+
+    `participant` stands for all rows if no column says who answered.
+    """
+    given, in_order = _parse(columns)
+    named = [condition.title for condition in conditions_in(where)]
+    as_read = _titled_table(TableFile(path, sheet), given, in_order, named, forms)
+    table, roles = _roles(as_read, given, in_order, forms, where)
+    stated = {role for role in (*given, *in_order) if role != "-"}
+    if participant is not None and "participant" not in roles:
+        table, roles["participant"] = _with_participant(table, participant), [table.width]
+    table = rows_where(table, where)
+    if forms is ANSWERS:
+        chosen = [column_titled(table, title, "where") for title in named]
+        table = without_practice(table, _free(table, roles, ()), chosen)
+    if not len(table):
+        cause = "all rows are marked as practice or as checks of attention"
+        how = f"to use them, choose them by their mark with {argument('where')}"
+        raise NoRows(f"{cause}; {how}", Location(table.file))
+    table, roles = plain_form(table, roles, dict.fromkeys(stated))
+    column = {role: places[0] for role, places in roles.items()}
+    wanted = stated & _OF_A_FORM & column.keys()
+    form = form_of(column, [own for own in forms if wanted.issubset(own.roles)])
+    form = form or form_of(column, forms)
+    if form and form.counts == ("weight",) and "weight" not in stated:
         form = form if is_count(table, column["weight"]) else None
-    if form is None or any(role not in column for role in by_title):
-        raise _unknown_columns(table, column, by_title)
+    if form is None:
+        if not stated:
+            refuse_distances(as_read.first_rows, table.file, "a table of answers")
+        questions = form_of(column, QUESTIONS)
+        cause = "the table holds questions but no answer that oddleaf can tell by its title"
+        cause = cause if questions else "cannot tell what the columns hold"
+        raise needs_help(cause, rows_where(as_read, where if participant is None else None), where)
     if form.kind == "odd" and form.answer == "answer":
         note("the item chosen from the three is taken to be the odd one", Location(table.file))
-    if table.header is not None and not in_order:
-        _require_one_each(table, form, titles)
+    _require_one_each(table, form, roles)
+    asked = form.items[1:] if form.kind == "anchor" and len(form.roles) > 3 else form.items
+    if max(column[role] for role in asked) < table.width:
+        table = without_empty_trials(table, [column[role] for role in asked])
     table.require_width(1 + max(column.get(role, 0) for role in (*form.roles, "weight")))
-    says_item = plain(table.first_row[column[form.roles[-1]]]) == "odditem"
-    return table, Layout(form, column, bool(in_order) or form.answer in by_title or says_item)
+    says_item = table.header is not None and plain(table.header[column[form.roles[-1]]]) == "odditem"
+    said = bool(in_order) or form.answer in given or says_item
+    return table, Layout(form, column, said, _free(table, roles, named))
 
 
-def _titled_table(path: FilePath, titles: Titles, holds_answers: bool) -> Table:
+def _titled_table(
+    file: TableFile, given: Given, in_order: list[str], named: list[str], forms: Sequence[Form]
+) -> Table:
     """The table under its header, also if that has titles which oddleaf does not know."""
+    usual = replace(ANSWER_TITLES, headers=[*ANSWER_TITLES.headers, *(f.roles for f in forms)])
     # Among answers a bare a,b,c may be items, which `_first_row_is_titles` settles.
-    doubtful = ["a", "b", "c"] if holds_answers and not titles.given else None
-    table = read_table(path, lambda row: titles.is_header(row) and [*map(plain, row)] != doubtful)
+    doubtful = ["a", "b", "c"] if forms is ANSWERS else None
+    titles = [title for own in given.values() for title in own]
+
+    def is_header(row: list[str]) -> bool:
+        if titles:
+            return len(row) > 1 and all(columns_titled(row, own, parts=True) for own in titles)
+        return usual.is_header(row) and [*map(plain, row)] != doubtful
+
+    table = file.read(is_header)
     if table.header is None and not table.from_numpy:
-        if _first_row_is_titles(table, expected=bool(titles.given)):
+        expected = bool(given) or any(columns_titled(table.first_row, own) for own in named)
+        if _first_row_is_titles(table, expected) or _is_no_answer(table, in_order):
             table = with_first_row_as_header(table)
         elif table.first_row == [str(place) for place in range(table.width)]:
             cause = f"the first row, {some(table.first_row)}, is taken as data"
@@ -71,21 +135,105 @@ def _titled_table(path: FilePath, titles: Titles, holds_answers: bool) -> Table:
     return table
 
 
-def _roles_in_order(table: Table, roles: list[str]) -> dict[str, int]:
+def _roles(
+    table: Table, given: Given, in_order: list[str], forms: Sequence[Form], where: Where
+) -> tuple[Table, Roles]:
+    """The columns for each role. Where only lists can supply them, those become columns."""
+    if in_order:
+        return table, _roles_in_order(table, in_order)
+    if table.header is None:
+        return table, _assume_odd_last(table, say_so=forms is ANSWERS)
+    roles = _roles_by_title(table, given)
+    unknown = [] in roles.values() or not (given or form_of(roles, forms))
+    if unknown and table.texts.str.contains(r"^(\[|c?\()").any():
+        wider = table
+        for column in range(table.width):
+            with suppress(InputError):  # a column of other things in brackets is not needed
+                wider = spread(wider, column)[0] if holds_lists(table, column) else wider
+        table, roles = wider, _roles_by_title(wider, given)
+    for role in (role for role, columns in roles.items() if not columns):
+        raise needs_help(f"there is no column {some(given[role])} in the table", table, where)
+    if given.keys().isdisjoint(("options", "anchored", "a", "left", "far", "odd", "central")):
+        roles |= _many_options(table, roles)
+    return table, roles
+
+
+def _roles_by_title(table: Table, given: Given) -> Roles:
+    """The user's titles come first, and those without a star before those with one."""
+    header, taken, roles = table.first_row, set[int](), Roles()
+    for role in sorted(given, key=lambda role: "*" in "".join(given[role])):
+        found = [
+            [own for own in _columns_for(table, role, title) if own not in taken or "*" not in title]
+            for title in given[role]
+        ]
+        roles[role] = [own for part in found for own in part] if all(found) else []
+        taken.update(roles[role])
+    for role, columns in ANSWER_TITLES.candidates(header, given.keys()).items():
+        if free := [own for own in columns if own not in taken]:
+            roles.setdefault(role, free)
+    return roles
+
+
+def _columns_for(table: Table, role: str, title: str) -> list[int]:
+    """In JSON a key may hold a list in some records and a word in others, and so give both."""
+    whole = columns_titled(table.first_row, title)
+    if whole and not (role in LISTS and table.had_lists):
+        return whole
+    parts = [own for own in columns_titled(table.first_row, title, parts=True) if own not in whole]
+    return parts or whole
+
+
+def _many_options(table: Table, roles: Roles) -> Roles:
+    """Beside an anchor, three or more numbered items are its options, unless it is among them."""
+    options = tuple_columns(table.first_row)
+    if len(options) < 3 or "anchor" not in roles or roles.keys() & PICKS <= {"odd", "central"}:
+        return {}
+    anchor = table.cells(roles["anchor"][0])
+    filled = ~table.holds(roles["anchor"][0], "")
+    among = np.any([(table.cells(own) == anchor).to_numpy() for own in options], axis=0)
+    items = table.distinct(options)
+    if 2 * among[filled].sum() >= filled.sum() or not anchor.cast(pl.String).is_in(items.filter(items != "").implode()).any():
+        return {}
+    titles = some(table.first_row[own] for own in options)
+    cause = f"column {table.title(roles['anchor'][0])} is taken as the anchor"
+    note(f"{cause}, and {titles} as its options", Location(table.file))
+    return {"options": options}
+
+
+def _with_participant(table: Table, name: str) -> Table:
+    note("the file's name stands for the participant", Location(table.file))
+    return table.with_columns({"participant": table.coded(pl.Series([name])).new_from_index(0, len(table))})
+
+
+def _free(table: Table, roles: Roles, named: Sequence[str]) -> list[int]:
+    header = table.header or []
+    used = {own for columns in roles.values() for own in columns}
+    used.update(own for title in named for own in columns_titled(header, title))
+    return [column for column in range(len(header)) if column not in used]
+
+
+def _roles_in_order(table: Table, roles: list[str]) -> Roles:
     """The columns of roles that the user gave in order. Untitled row numbers are passed over."""
     if table.header is None and not all(cell[:1].isdigit() for cell in table.first_row):
         note(f"the first row, {some(table.first_row)}, is taken as data", table.where(0))
     spare = table.width > len(roles) and roles[0] != "-"
     row_names = spare and table.first_row[0] == "" and numbers_its_rows(table)
-    return {role: place for place, role in enumerate(roles, row_names) if role != "-"}
+    found: Roles = {}
+    for place, role in enumerate(roles, row_names):
+        found.setdefault(role, []).append(place)
+    found.pop("-", None)
+    needed = [own[-1] for role, own in found.items() if role != "participant"]
+    if max(needed, default=0) >= table.width:
+        table.require_width(max(needed) + 1)
+    return {role: own for role, own in found.items() if own[0] < table.width}
 
 
 def is_count(table: Table, column: int) -> bool:
     """Whether a column of weights is titled as a number of votes."""
-    return plain(table.first_row[column]) in ("count", "counts", "votes")
+    return table.header is not None and plain(table.header[column]) in ("count", "counts", "votes")
 
 
-def _parse(columns: Columns) -> tuple[dict[str, str], list[str]]:
+def _parse(columns: Columns) -> tuple[Given, list[str]]:
     """The user's roles, either with column titles or in the order of the columns."""
     if isinstance(columns, Mapping):
         parts = [f"{role}={title}" for role, title in columns.items()]
@@ -93,19 +241,21 @@ def _parse(columns: Columns) -> tuple[dict[str, str], list[str]]:
         parts = columns.split(",") if isinstance(columns, str) else list(columns or ())
     pairs = [part.partition("=") for part in parts]
     roles = [role.strip().lower() or "-" for role, _, _ in pairs]
-    known = ANSWER_TITLES.patterns
     for role in roles:
-        if role != "-" and (role not in known or roles.count(role) > 1):
-            cause = "is given twice" if role in known else "is not a role"
+        if role != "-" and (role not in _ROLES or (roles.count(role) > 1 and role not in LISTS)):
+            cause = "is given twice" if role in _ROLES else "is not a role"
             found = f"{quoted(role)} in {argument('columns')} {cause}"
-            raise InputError(f"{found}; the roles are {', '.join(known)}")
+            raise InputError(f"{found}; the roles are {', '.join(_ROLES)}")
     titled = [bool(equals) for _, equals, _ in pairs]
     if not any(titled):
         return {}, roles
     if not all(titled):
         ways = "either roles in order, as in a,b,odd, or pairs of role=title"
         raise InputError(f"{argument('columns')} takes {ways}, but not a mix of the two")
-    return {role: title.strip() for role, (_, _, title) in zip(roles, pairs, strict=True)}, []
+    given: Given = {}
+    for role, (_, _, title) in zip(roles, pairs, strict=True):
+        given.setdefault(role, []).append(title.strip())
+    return given, []
 
 
 def _first_row_is_titles(table: Table, expected: bool) -> bool:
@@ -124,38 +274,41 @@ def _first_row_is_titles(table: Table, expected: bool) -> bool:
         return not all(re.fullmatch(r"[\d.e+]*", cell) for cell in first)
     if len(rest) and first == [str(place) for place in range(len(first))]:
         return True  # pandas' titles for an array, over names
+    if below.str.contains(r"^\[.*,.*\]$").any() and not any("[" in cell for cell in first):
+        return True
     stems, items = {re.sub(r"\d+$", "", cell) for cell in first}, rest.distinct([0])
     numbered = len(stems) == 1 and stems != {""} and not items.str.starts_with(*stems).any()
     # Among items that are each asked about many times, a row of strangers is a row of titles.
     return (numbered and len(rest) > 0) or len(rest) > 5 * max(1, len(items))
 
 
-def _assume_odd_last(table: Table, say_so: bool) -> dict[str, int]:
+def _is_no_answer(table: Table, in_order: list[str]) -> bool:
+    """Whether the first of some long rows is all strangers, with no item or position picked."""
+    first = table.first_row
+    picked = [cell for role, cell in zip(in_order, first, strict=False) if role in PICKS]
+    if len(table) < 2 or table.width < 4 or (in_order and len(set(in_order) - {"-", "weight", "participant"}) < 4):
+        return False
+    no_position = not any(re.fullmatch(r"(?i)[-\d.]*|[abc]|left|right|none|na", own) for own in picked)
+    below = table.keep(slice(1, None)).distinct(range(table.width))
+    titles = list(filter(None, first))
+    return no_position and len(set(titles)) == len(titles) and not below.is_in(titles).any()
+
+
+def _assume_odd_last(table: Table, say_so: bool) -> Roles:
     if table.width > 3:
         return {}
     table.require_width(3)
+    refuse_distances(table.first_rows, table.file, "a table of answers")
     if say_so:
         cause = "there is no header, so the odd item is taken to be last"
         how = f"if it is not, give the roles, as in {argument('columns', 'anchor,near,far')}"
         note(f"{cause}; {how}", Location(table.file))
-    return {"a": 0, "b": 1, "odd": 2}
+    return {"a": [0], "b": [1], "odd": [2]}
 
 
-def _require_one_each(table: Table, form: Form, titles: Titles) -> None:
-    candidates = titles.candidates(table.first_row)
+def _require_one_each(table: Table, form: Form, roles: Roles) -> None:
     for role in form.roles:
-        if len(rivals := [table.first_row[place] for place in candidates[role]]) > 1:
-            cause = f"the columns {some(rivals)} could each be {role!r}"
+        if len(roles[role]) > 1:
+            rivals = some(table.first_row[place] for place in roles[role])
             remedy = f"rename one, or choose with {argument('columns', f'{role}=TITLE')}"
-            raise InputError(f"{cause}; {remedy}", table.where_titles)
-
-
-def _unknown_columns(table: Table, column: dict[str, int], by_title: dict[str, str]) -> InputError:
-    where, found = table.where_titles, some(table.first_row, 12)
-    if missing := [title for role, title in by_title.items() if role not in column]:
-        return InputError(f"there is no column {some(missing)} among {found}", where)
-    example = argument("columns", "anchor,near,far")
-    how = f"name them a,b,odd or anchor,near,far, or give their roles, as in {example}"
-    if form_of(column, QUESTIONS):
-        return InputError(f"the columns {found} hold questions but no answer; {how}", where)
-    return InputError(f"cannot tell what the columns {found} hold; {how}", where)
+            raise InputError(f"the columns {rivals} could each be {role!r}; {remedy}", table.where_titles)

@@ -8,6 +8,7 @@ import polars as pl
 from oddleaf.errors import InputError, Location, argument, note, quoted
 from oddleaf.formats.answers.column_roles import Layout, is_count
 from oddleaf.formats.answers.shown_items import FAN_WORD
+from oddleaf.formats.answers.trials import kinds_in
 from oddleaf.formats.tables.numbers import numbers_in
 from oddleaf.formats.tables.table import Table
 from oddleaf.kernels.arrays import Codes, Floats, Longs
@@ -45,20 +46,31 @@ def picked_positions(table: Table, layout: Layout) -> Codes:
     if not whole.equals(answer):
         _mark_items(by_name, table.codes_of(whole).gather(cell), table, layout)
     _mark_items(by_name, table.cells(layout.column[form.answer]).to_physical(), table, layout)
-    by_place = _meanings(word, words | (_OF_TWO if form.kind == "anchor" else _OF_THREE))
-    last = _likelier(table, layout, by_name, by_place[cell])
+    places = _OF_TWO if form.kind == "anchor" else _OF_THREE
+    if from_zero := form.answer == "position0":
+        places = {str(int(own) - 1): place for own, place in places.items() if own.isdigit()}
+    by_place = _meanings(word, words | places)[cell]
+    last = _likelier(table, layout, by_name, by_place)
     if _NOT_SHOWN not in last:
         return last
-    for first, other in _OTHER_WORDS.items() if form.kind == "anchor" else ():
+    for first, other in _OTHER_WORDS.items() if form.kind == "anchor" and not from_zero else ():
         if _NOT_SHOWN not in (found := _meanings(word, words | other)):
             note(f"{first} is taken to mean that the first option is nearer", Location(table.file))
             return found[cell]
-    row = int((last == _NOT_SHOWN).argmax())
+    row, title = int((last == _NOT_SHOWN).argmax()), table.first_row[layout.column[form.answer]]
+    remedy = f"correct the row, or leave such rows out with {argument('where')}"
+    if by_place[row] != _NOT_SHOWN:
+        cause = "is not an item on offer, as other answers are"
+        remedy = f"if all are positions, say so with {argument('columns', f'position={title}')}"
+    elif by_name[row] != _NOT_SHOWN:
+        cause = f"is an item, where a position counted from {int(not from_zero)} is expected"
+    else:
+        cause = f"is neither an item on offer nor its position, counted from {int(not from_zero)}"
+    if not from_zero and "0" in whole and whole.is_in(["0", "1", "2", *_MISSING]).all():
+        remedy = f"if they count from 0, say so with {argument('columns', f'position0={title}')}"
     given = f"the answer {quoted(answer[int(cell[row])])}"
-    from_zero = whole.is_in(["0", "1", "2"]).all()
-    remedy = "if they count from 0, add 1 to the column" if from_zero else "correct the row"
-    cause = f"{given} is neither an item on offer nor its position, counted from 1"
-    raise InputError(f"{cause}; {remedy}", table.where(row))
+    kinds = [own for column in layout.free if (own := kinds_in(table, column))]
+    raise InputError("; ".join([f"{given} {cause}", remedy, *kinds[:1]]), table.where(row))
 
 
 def _mark_items(last: Codes, answers: pl.Series, table: Table, layout: Layout) -> None:
@@ -76,8 +88,10 @@ def _meanings(word: pl.Series, known: dict[str, int]) -> Codes:
 def _likelier(table: Table, layout: Layout, by_name: Codes, by_place: Codes) -> Codes:
     """Of the readings of the answers as items and as positions, the one that is meant."""
     role = layout.form.answer or ""
-    if role == "position" or layout.stated:
-        return by_place if role == "position" else by_name
+    if role.startswith("position"):
+        return by_place
+    if layout.stated and np.any((by_name >= 0) & (by_name != FAN)):
+        return by_name
     differ = (by_name != by_place) & (by_place >= 0) & (by_place != FAN)
     both_fit = _NOT_SHOWN not in by_name and _NOT_SHOWN not in by_place
     if both_fit and differ.any() and "far" not in layout.column:  # a winner beside a loser is an id

@@ -14,6 +14,7 @@ from oddleaf.errors import InputError
 from oddleaf.formats.answers.column_roles import Columns, read_rows
 from oddleaf.formats.answers.shown_items import from_lines, index_items, repeats, word_for_fan
 from oddleaf.formats.files.reading import FilePath
+from oddleaf.formats.tables.rows import Where
 from oddleaf.formats.tables.table import Table
 from oddleaf.formats.tables.writing import write_table
 from oddleaf.kernels.arrays import Flags, Floats
@@ -32,10 +33,11 @@ class Questions:
 
 
 def read_questions(
-    path: FilePath, *, columns: Columns = None, names: Mapping[str, str] | None = None
+    path: FilePath, *, columns: Columns = None, names: Mapping[str, str] | None = None, where: Where = None, sheet: str | None = None
 ) -> Questions:
     """Read `a,b,c` or `anchor,left,right`, or a table of answers as its questions."""
-    table, layout = read_rows(path, columns, QUESTIONS)
+    table, layout = read_rows(path, columns, QUESTIONS, where, sheet)
+    table.require_rows()
     for role in layout.form.items:
         table.require_filled(layout.column[role])
     twice = repeats(table, layout)

@@ -7,23 +7,24 @@ import polars as pl
 from oddleaf.core.titles import tuple_columns
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError
-from oddleaf.formats.files.reading import FilePath, Loaded
-from oddleaf.formats.tables.reading import TableFile, read_table
+from oddleaf.formats.files.reading import FilePath
+from oddleaf.formats.tables.reading import TableFile
+from oddleaf.formats.tables.rows import Where, rows_where
 from oddleaf.formats.tables.writing import write_table
 
 
-def asks_tuples(file: Loaded) -> bool:
+def asks_tuples(file: TableFile) -> bool:
     """Whether the table has the columns a,b,c,d... or item1,item2,item3,item4..."""
-    return TableFile(file).has_header(_titles_four_items)
+    return file.has_header(_titles_four_items)
 
 
 def _titles_four_items(row: list[str]) -> bool:
     return len(tuple_columns(row)) > 3
 
 
-def answer_tuples(tree: Tree, file: Loaded, names: Mapping[str, str] | None, path: FilePath) -> int:
+def answer_tuples(tree: Tree, file: TableFile, names: Mapping[str, str] | None, where: Where, path: FilePath) -> int:
     """Write the table with each row's induced tree, and count the rows. Empty cells are allowed."""
-    table = read_table(file, _titles_four_items)
+    table = rows_where(file.read(_titles_four_items), where)
     header, names = table.first_row, names or {}
     table.require_rows()
     table.names_in(shown := tuple_columns(header))

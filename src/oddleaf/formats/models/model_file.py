@@ -25,7 +25,7 @@ from oddleaf.core.immutable import replace
 from oddleaf.core.named_tree import one_per_node
 from oddleaf.core.posterior import Posterior
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import Triplets, with_weight
+from oddleaf.core.triplets import Triplets, screen_numbers, with_weight
 from oddleaf.errors import InputError, Location, quoted, require_share
 from oddleaf.formats.files.limits import BYTES
 from oddleaf.formats.files.reading import FilePath, decoded, name_of, read_bytes
@@ -48,6 +48,7 @@ _TYPES = {
     "answer_weights": "<f8",
     "answer_fans": "u1",
     "answer_chosen": "u1",
+    "answer_screens": "<i4",
     "samples": "<i4",
     "group_of": "<i4",
 }
@@ -122,6 +123,7 @@ def _contents(model: FittedTree, with_answers: bool) -> tuple[dict[str, Any], Ar
         stored |= {"kind": given.kind, "answers": given.rows}
         stored |= {"answer_weights": given.weights, "answer_fans": given.fans}
         stored["answer_chosen"] = given.chosen if given.chosen.any() else None
+        stored["answer_screens"] = None if given.screens is None else screen_numbers(given)
     arrays = {name: stored.pop(name, None) for name in _TYPES}
     return stored | {"arrays": sorted(k for k, v in arrays.items() if v is not None)}, arrays
 
@@ -214,6 +216,9 @@ def _model(stored: dict[str, Any]) -> FittedTree:
         answers = Triplets(rows, stored["kind"], tree.names, weights, fans=stored["answer_fans"])
         if stored["answer_chosen"] is not None:
             answers = replace(answers, chosen=stored["answer_chosen"].reshape(len(answers)) > 0)
+        if stored["answer_screens"] is not None:
+            screens = stored["answer_screens"].reshape(len(answers)).astype(np.int64)
+            answers = replace(answers, screens=screens)
     held_out, samples, group_of = stored.get("held_out"), stored["samples"], stored["group_of"]
     if held_out is not None:
         held_out = HeldOut(**{key.name: key.type(held_out[key.name]) for key in fields(HeldOut)})  # type: ignore[operator]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -97,15 +97,18 @@ def _head(text: bytes, start: int) -> bytes:
 
 def _header_in(head: bytes, start: int, is_header: IsHeader) -> Dialect | None:
     """The earliest header under any separator, in the lines that begin at `start`."""
-    found = []
+    found, in_table = [], set[int]()
     for separator in _SEPARATORS:
         rows = split_rows(head, separator) if separator.encode() in head or separator == " " else []
         for place, (line, row) in enumerate(rows[:TITLE_ROWS]):
             # A title in prose can hold the columns' names too, but is wider than the rows below.
             widest = max((len(cells) for _, cells in rows[place + 1 :]), default=len(row))
-            if (separator != " " or len(row) <= widest + 1) and is_header(row):
+            is_prose = separator == " " and (len(row) > widest + 1 or line in in_table)
+            if not is_prose and is_header(row):
                 found.append((separator, line))
                 break
+        # So can instructions in a cell, which stand in a row as wide as the one above.
+        in_table.update(own[0] for above, own in pairwise(rows) if len(own[1]) == len(above[1]) > 2)
         if found and (separator == "|" or found[-1][1] == 1):  # blanks are the last resort
             break
     if not found:

@@ -1,15 +1,17 @@
-"""JSON Lines, or one JSON list of the same records: objects or arrays."""
+"""JSON Lines, one JSON list of the same records, or one object of parallel lists."""
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from oddleaf.errors import InputError, Location
+from oddleaf.errors import InputError, Location, note, some
 from oddleaf.formats.files.limits import require_shape
 from oddleaf.formats.tables.table import Table
 
@@ -37,6 +39,9 @@ _DECODER = json.JSONDecoder(
 def read_json(data: bytes, file: str) -> list[Table]:
     """The keys of objects are the titles, and a key that is missing is an empty cell."""
     records, frames, lines = _records(data.decode(), file), [], list[int]()
+    first = list(islice(records, 2))
+    parallel = _parallel_lists(first[0][1], file) if len(first) == 1 else None
+    records = parallel or chain(first, records)
     keys: dict[str | int, None] = {}
     while batch := list(islice(records, _BATCH)):
         rows = [_cells(record) for _, record in batch]
@@ -52,7 +57,38 @@ def read_json(data: bytes, file: str) -> list[Table]:
     frame, numbers = pl.concat(frames, how="diagonal"), np.array(lines, np.int32)
     if not any(isinstance(key, str) for key in keys):  # arrays, of which the first may be a header
         return [Table.of(file, frame, numbers)] if keys else []
-    return [Table.of(file, frame.fill_null(""), numbers, frame.columns, lines[0])]
+    table = Table.of(file, frame.fill_null(""), numbers, frame.columns, lines[0])
+    return [replace(table, had_lists=True)]
+
+
+def _parallel_lists(record: Any, file: str) -> Iterator[tuple[int, Any]] | None:
+    """The rows, numbered from 1, of a file's only record if that holds a list for each column.
+
+    Its single values hold for every row. pandas writes such a list as an object of row numbers.
+    """
+    lists, single = {}, {}
+    for key, value in record.items() if isinstance(record, dict) else ():
+        numbered = isinstance(value, dict) and all(map(str.isdigit, value))
+        if value and (numbered or isinstance(value, list)):
+            lists[key] = list(value.values()) if numbered else value
+        else:
+            single[key] = value
+    nested = Counter(len(own) for own in lists.values() if isinstance(own[0], list | dict))
+    flat = Counter(map(len, lists.values()))
+    length = max(flat, key=lambda own: (nested[own], flat[own], own), default=0)
+    if not nested and flat[length] < (2 if length > 3 else 3):
+        return None  # one answer, with its options in a list
+    if others := some(key for key, own in lists.items() if len(own) != length):
+        note(f"passed over {others}, whose length is not {length:,}", Location(file))
+    lists = {key: own for key, own in lists.items() if len(own) == length}
+    require_shape(length, len(lists), Location(file))
+
+    def row(number: int) -> dict[str, Any]:
+        cells = {key: own[number] for key, own in lists.items()}
+        [first, *more] = cells.values()
+        return single | (first if isinstance(first, dict) and not more else cells)
+
+    return ((number + 1, row(number)) for number in range(length))
 
 
 def _records(text: str, file: str) -> Iterator[tuple[int, Any]]:

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -31,7 +32,8 @@ def read_parquet(data: bytes, file: str) -> list[Table]:
     sizes = scan.select(**texts).select(pl.col(sized).str.len_bytes().cast(pl.Int64).sum())
     BYTES.require(sum(size.item() for size in sizes.collect(engine="streaming")), where)
     titles = [_PANDAS_INDEX.sub("", title) for title, _, _ in columns]
-    return [Table.of(file, scan.select(**texts), line_numbers(n_rows), titles)]
+    table = Table.of(file, scan.select(**texts), line_numbers(n_rows), titles)
+    return [replace(table, had_lists=True)]
 
 
 def _flat_columns(

@@ -9,7 +9,8 @@ from collections.abc import Callable
 
 import polars as pl
 
-from oddleaf.errors import InputError, Location, note, quoted, some
+from oddleaf.core.titles import plain
+from oddleaf.errors import InputError, Location, argument, note, quoted, some
 from oddleaf.formats.files.limits import ROWS
 from oddleaf.formats.files.reading import NPY, PARQUET, ZIP, FilePath, Loaded, name_of
 from oddleaf.formats.tables.dialect import dialect_of, read_delimited
@@ -32,9 +33,11 @@ _FORMATS: list[tuple[str, bool, bytes, Callable[[bytes, str], list[Table]]]] = [
 class TableFile:
     """A file that holds a table, before it is known what titles to look for."""
 
-    def __init__(self, path: FilePath) -> None:
+    def __init__(self, path: FilePath, sheet: str | None = None) -> None:
         file, self.name = Loaded.once(path), name_of(path)
         self._sheets = _sheets_in(file)
+        if sheet is not None:
+            self._sheets = [self._sheet_named(sheet)]
         self.text = file.data if self._sheets is None else None
         """The content, if it is delimited text. How that is split depends on its header."""
 
@@ -57,6 +60,15 @@ class TableFile:
         ROWS.require(len(table), Location(self.name))
         return table
 
+    def _sheet_named(self, name: str) -> Table:
+        sheets = {plain(own.sheet): own for own in self._sheets or () if own.sheet}
+        exact = [own for own in self._sheets or () if own.sheet == name != ""]
+        if not exact and plain(name) not in sheets:
+            among = f"its visible, filled sheets are {some((own.sheet for own in sheets.values()), 30)}"
+            cause = f"there is no sheet {quoted(name)}; {among if sheets else 'it is no workbook'}"
+            raise InputError(f"{cause}; correct {argument('sheet')}", Location(self.name))
+        return exact[0] if exact else sheets[plain(name)]
+
     def _sheet_for(self, is_header: IsHeader) -> Table:
         """The first sheet with a header, or else the largest."""
         if not (sheets := self._sheets):
@@ -64,7 +76,7 @@ class TableFile:
         titled = [sheet for sheet in sheets if _has_header(sheet, is_header)]
         chosen = titled[0] if titled else max(sheets, key=lambda sheet: len(sheet) * sheet.width)
         if others := some(sheet.sheet for sheet in sheets if sheet is not chosen):
-            how = "to use another sheet, save it as a file of its own"
+            how = f"for a table of answers or tips, {argument('sheet', 'NAME')} picks another"
             note(f"read sheet {quoted(chosen.sheet)}, and not {others}; {how}", Location(self.name))
         return chosen
 

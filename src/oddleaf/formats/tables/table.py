@@ -1,6 +1,6 @@
 """`Table`: the frame of text that every format is read into, and that every reader works on."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from oddleaf.errors import InputError, Location, count, note, quoted
 from oddleaf.formats.files.limits import ITEMS, NAME_LENGTH
-from oddleaf.kernels.arrays import Flags, Ints
+from oddleaf.kernels.arrays import Flags, Ints, Longs
 
 LINE = "line"
 
@@ -32,6 +32,8 @@ class Table:
     """Whether NumPy wrote the rows. Then the first is no header, and 4.0 is the number 4."""
     bare_na: bool = False
     """Whether NA stands without quotes in a file that quotes its text, as R marks a gap."""
+    had_lists: bool = False
+    """Whether the format has lists of its own, so that x_1, x_2, ... may be the members of x."""
 
     @staticmethod
     def of(
@@ -72,6 +74,13 @@ class Table:
         """The header, or else the first row."""
         return self.header or [cell or "" for cell in self.frame.row(0)[:-1]]
 
+    @property
+    def first_rows(self) -> list[list[str]]:
+        """Enough rows to tell what kind of table this is, with any header first."""
+        rows = self.frame.drop(LINE)[:200, :20].rows()
+        titles = [self.header[:20]] if self.header else []
+        return titles + [[cell for cell in row if cell is not None] for row in rows]
+
     def cells(self, column: int) -> pl.Series:
         """A column in its categorical type, which is quick to compare. A missing cell is ""."""
         cells = self.frame.to_series(column)
@@ -85,6 +94,11 @@ class Table:
         """Which rows have this text in a column."""
         code = self.codes_of(pl.Series([text])).item()
         return (self.cells(column).to_physical() == code).to_numpy()
+
+    def holds_any(self, column: int, texts: pl.Series) -> Flags:
+        """Which rows have one of these texts in a column."""
+        codes = self.cells(column).to_physical()
+        return codes.is_in(self.codes_of(texts).implode()).to_numpy()
 
     def lacks(self, column: int) -> Flags:
         """Which rows end before a column."""
@@ -101,7 +115,11 @@ class Table:
 
     def codes_of(self, texts: pl.Series) -> pl.Series:
         """The code that each text has in this table."""
-        return texts.cast(self.frame.to_series(0).dtype).to_physical()
+        return self.coded(texts).to_physical()
+
+    def coded(self, texts: pl.Series) -> pl.Series:
+        """Some texts in the type of this table's cells. Null becomes an empty cell."""
+        return texts.fill_null("").cast(self.frame.to_series(0).dtype)
 
     def looked_up(self, columns: Sequence[int], texts: pl.Series, values: Ints) -> Ints:
         """For each row and column, the value of its cell, given a value for each distinct text."""
@@ -133,12 +151,12 @@ class Table:
 
     def where_first(self, texts: pl.Series, columns: Iterable[int]) -> Location:
         """The first row that has one of these texts in some columns."""
-        found = [self.column(own).is_in(texts.implode()).to_numpy() for own in columns]
+        found = [self.holds_any(own, texts) for own in columns]
         return self.where(int(np.any(found, axis=0).argmax()))
 
     def title(self, column: int) -> str:
         """A column as a message names it."""
-        return quoted(self.header[column]) if self.header else str(column + 1)
+        return quoted(self.header[column]) if self.header and self.header[column] else str(column + 1)
 
     def names_in(self, columns: Sequence[int]) -> pl.Series:
         """The different names in some columns, once they are known to keep to the limits."""
@@ -176,6 +194,20 @@ class Table:
         """The table with only some of its rows."""
         frame = self.frame[rows] if isinstance(rows, slice) else self.frame.filter(rows)
         return replace(self, frame=frame)
+
+    def take(self, rows: Longs, columns: Sequence[int]) -> "Table":
+        """The table with these rows, which may repeat, and only these columns."""
+        names = {str(old): str(new) for new, old in enumerate(columns)}
+        frame = self.frame[[*names, LINE]][rows].rename(names)
+        return replace(self, frame=frame, header=[self.first_row[own] if self.header else "" for own in columns])
+
+    def with_columns(self, added: Mapping[str, pl.Series]) -> "Table":
+        """The table with more columns of `coded` cells at its end, each under its title."""
+        *columns, lines = self.frame.get_columns()
+        more = [cells.alias(str(place)) for place, cells in enumerate(added.values(), self.width)]
+        header = [*(self.header or [""] * self.width), *added]
+        frame = pl.DataFrame([*columns, *more, lines])
+        return replace(self, frame=frame, header=header, texts=_texts_of(more[0]))
 
     def leave_out(self, rows: Flags, reason: str) -> "Table":
         """The table without some rows, which a note counts."""

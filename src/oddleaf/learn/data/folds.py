@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddleaf.core.immutable import replace
-from oddleaf.core.questions import question_numbers
+from oddleaf.core.questions import held_together
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.triplets import Triplets, file_of, require_triplets
 from oddleaf.errors import InputError, argument, count, require_choice, require_whole
@@ -22,12 +22,13 @@ def answer_folds(
 
     Args:
         by: "question" keeps all rows about the same three items in one fold, so that accuracy is
-            about new questions. "participant" keeps each participant in one, for new people.
+            about new questions; it also keeps those from one screen together. "participant"
+            keeps each participant in one, for new people.
     """
     require_triplets(answers)
     require_choice("grouping", by, GROUPINGS)
     if by == "question":
-        group = question_numbers(answers)
+        group = held_together(answers)
     elif answers.people is not None:
         group = np.unique(answers.people.codes, return_inverse=True)[1]
     else:

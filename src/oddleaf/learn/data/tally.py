@@ -120,6 +120,17 @@ def tally_and_cells(answers: Triplets) -> tuple[Tally, Longs]:
     return Tally(len(answers.names), kind, asked, counts, fans, random), cells
 
 
+def joined(parts: list[Tally]) -> Tally:
+    """The questions of some tallies one after another, even if some then come twice."""
+    return replace(
+        parts[0],
+        asked=np.concatenate([part.asked for part in parts]),
+        counts=np.concatenate([part.counts for part in parts]),
+        fans=any(part.fans for part in parts),
+        random=np.concatenate([part.random for part in parts]),
+    )
+
+
 def counted(answers: Triplets) -> Triplets:
     """The rows that have weight, with their weights as numbers of answers."""
     answers = with_weight(answers)

@@ -14,7 +14,7 @@ from oddleaf.core.forest import Forest, add_similarities, shares_of
 from oddleaf.core.immutable import read_only, replace
 from oddleaf.core.kinds import KINDS
 from oddleaf.core.linkage import from_linkage
-from oddleaf.core.questions import question_numbers, questions_and_choices
+from oddleaf.core.questions import held_together, question_numbers, questions_and_choices
 from oddleaf.core.sampling import three_different
 from oddleaf.core.sources.gather import gather
 from oddleaf.core.topology.topology import Topology
@@ -139,7 +139,7 @@ def _best_tree(answers: Triplets, rng: np.random.Generator, workers: Workers) ->
 
 
 def _validation_split(answers: Triplets, rng: np.random.Generator) -> tuple[Triplets, Triplets]:
-    question = question_numbers(answers)
+    question = held_together(answers)
     questions = question.max() + 1
     held = rng.permutation(questions)[question] < min(
         int(_VALIDATION * questions), _MOST_VALIDATION

@@ -16,13 +16,15 @@ from oddleaf.core.kinds import ODD
 from oddleaf.core.sources.gather import Sources
 from oddleaf.core.topology.assemble import assemble, resolve
 from oddleaf.core.topology.topology import Topology, count_votes
-from oddleaf.kernels.arrays import Floats, Longs
+from oddleaf.core.questions import held_together
+from oddleaf.core.triplets import Triplets
+from oddleaf.kernels.arrays import Flags, Floats, Longs
 from oddleaf.learn.consistent.aho import construct
 from oddleaf.learn.consistent.constraints import of_sources, with_constraint
 from oddleaf.learn.consistent.required_clades import Required, binding
 from oddleaf.learn.data.held_out import judge
 from oddleaf.learn.data.payoffs import Evidence, evidence_of
-from oddleaf.learn.data.tally import Tally, tally_of
+from oddleaf.learn.data.tally import Tally, counted, joined, tally_and_cells, tally_of
 from oddleaf.learn.search.anneal import CONSENSUS_UP_TO, Problem, Schedule, run_chain
 from oddleaf.learn.search.consensus import consensus
 from oddleaf.learn.search.regraft import step_budget
@@ -68,7 +70,7 @@ def search(
     """
     tally = tally_of(sources.rows)
     large, n_chains = tally.n_items > CONSENSUS_UP_TO, _chains_for(len(tally.asked), tally.n_items)
-    early = rehearse(tally, required, built is not None, n_chains, rng, workers.within(0, 0.5))
+    early = rehearse(sources.rows, tally, required, built is not None, n_chains, rng, workers.within(0, 0.5))
     problem = Problem(tally, required.evidence, required)
     schedule = _sized(_REFINING if built else _SAMPLING, tally.n_items, built is not None)._replace(
         ends_cold=large
@@ -116,6 +118,7 @@ def refine(
 
 
 def rehearse(
+    answers: Triplets,
     tally: Tally,
     required: Required,
     consistent: bool,
@@ -124,7 +127,7 @@ def rehearse(
     workers: Workers,
 ) -> Rehearsal:
     """Cool an even number of chains, each pair without its own share of the questions."""
-    fold = _folds(tally, n_chains // 2, rng)
+    tally, fold = _folds(answers, tally, n_chains // 2, rng)
     schedule = _sized(_COOLING, tally.n_items, consistent)
     if consistent:  # Aho's tree is a start that needs no cooling
         schedule = schedule._replace(length=schedule.length / 2, cooling=0.0, sampling=0.6)
@@ -146,14 +149,31 @@ def rehearse(
     return Rehearsal(last, tally.only(held), shares[held].astype(np.float64))
 
 
-def _folds(tally: Tally, folds: int, rng: np.random.Generator) -> Longs:
-    """Each question's fold, or -1. Random ones are preferred, since chosen ones are harder."""
-    triples, number = tally.triples
-    eligible = np.unique(number[tally.random]) if tally.random.any() else np.arange(len(triples))
-    each = min(int(_HELD_SHARE * len(triples)), _MOST_HELD, len(eligible) // folds)
-    fold = np.full(len(triples), -1)
+def _folds(
+    answers: Triplets, tally: Tally, folds: int, rng: np.random.Generator
+) -> tuple[Tally, Longs]:
+    """The tally of the answers, and each question's fold or -1.
+
+    Screens are held out whole, so a question that several of them ask may be listed in each fold.
+    """
+    if answers.screens is None:
+        return tally, _drawn(tally.triples[1], tally.random, _MOST_HELD, folds, rng)
+    answers = counted(answers)
+    group = held_together(answers)
+    most = max(1, _MOST_HELD * (int(group.max()) + 1) // len(tally.asked))
+    fold = _drawn(group, ~answers.chosen, most, folds, rng)
+    parts = [tally_and_cells(answers[fold == own])[0] for own in range(-1, folds)]
+    return joined(parts), np.arange(-1, folds).repeat([len(part.asked) for part in parts])
+
+
+def _drawn(group: Longs, random: Flags, most: int, folds: int, rng: np.random.Generator) -> Longs:
+    """A fold or -1 for each member of some groups. Chosen questions are harder, and so avoided."""
+    n_groups = int(group.max(initial=-1)) + 1
+    eligible = np.unique(group[random]) if random.any() else np.arange(n_groups)
+    each = min(int(_HELD_SHARE * n_groups), most, len(eligible) // folds)
+    fold = np.full(n_groups, -1)
     fold[rng.choice(eligible, each * folds, replace=False)] = np.arange(folds).repeat(each)
-    return fold[number]
+    return fold[group]
 
 
 def _built(tally: Tally, required: Required) -> Topology:

@@ -87,7 +87,7 @@ def posterior(
     tally, free = tally_of(triplets), Required(None, triplets.names)
     usual = int(np.clip(_MOST_LEAVES // len(triplets.names), _FEWEST_SAMPLES, _SAMPLES))
     each = max(2, -(-(samples or usual) // _CHAINS))
-    early = rehearse(tally, free, built is not None, _CHAINS, rng, workers.within(0, 0.2))
+    early = rehearse(triplets, tally, free, built is not None, _CHAINS, rng, workers.within(0, 0.2))
     starts = zip([built] * _CHAINS if built else early.trees, rng.spawn(_CHAINS), strict=True)
     tasks = [
         partial(_run_chain, tally, start, built is not None, each, own) for start, own in starts

@@ -7,13 +7,14 @@ bootstrap (Rubin 1981). A clade must survive both that and the noise.
 
 from copy import copy
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from oddleaf.core.fitted import FittedTree
 from oddleaf.core.topology.topology import Topology
-from oddleaf.core.triplets import Triplets
-from oddleaf.kernels.arrays import Floats, Longs
+from oddleaf.core.triplets import Triplets, screen_numbers
+from oddleaf.kernels.arrays import Floats, Ints, Longs
 from oddleaf.learn.consistent.required_clades import Required
 from oddleaf.learn.data.payoffs import Evidence, evidence_of, incidence_of
 from oddleaf.learn.data.tally import FEW_PARTICIPANTS, Tally, counted, tally_and_cells
@@ -23,6 +24,18 @@ from oddleaf.parallel.workers import Workers
 
 _CHAINS, _SWEEPS, _FEWEST_SWEEPS = 2, 10, 3
 _BUDGET = 0.15  # of the step limit of the search's chains
+
+
+class Units(NamedTuple):
+    """Groups of answers that get one random weight."""
+
+    unit: Ints | Longs
+    """Each answer's group."""
+    sizes: Floats
+    """How many times each group was observed."""
+    weights: Floats
+    cells: Longs
+    """Each answer's place in the flattened counts of the tally."""
 
 
 def perturbed_trees(
@@ -36,15 +49,7 @@ def perturbed_trees(
     assert model.held_out is not None
     answers = counted(answers)
     tally, cells = tally_and_cells(answers)
-    people = answers.people
-    by_person = people and len(np.unique(people.codes)) >= FEW_PARTICIPANTS
-    task = partial(
-        _run,
-        tally,
-        (answers, cells) if by_person else None,
-        required.evidence,
-        model.held_out.noise,
-    )
+    task = partial(_run, tally, _units(answers, cells), required.evidence, model.held_out.noise)
     starts = zip((model.samples[0], model.samples[-1]), rng.spawn(_CHAINS), strict=True)
     runs = workers.spread([partial(task, start, own) for start, own in starts])
     return [tree for run in runs for tree in run]
@@ -52,7 +57,7 @@ def perturbed_trees(
 
 def _run(
     tally: Tally,
-    by_person: tuple[Triplets, Longs] | None,
+    units: Units | None,
     binding: Evidence | None,
     noise: float,
     start: Topology,
@@ -63,7 +68,7 @@ def _run(
     beta = log_odds(noise, tally.totals.sum(), tally.kind.choices(tally.fans) - 1)
     chain, trees, spent = chain_from(start, rng, fans=tally.fans), list[Topology](), 0.0
     while len(trees) < _FEWEST_SWEEPS or (len(trees) < _SWEEPS and spent < _BUDGET):
-        evidence = evidence_of(tally.weighted(_resampled(tally, worth, by_person, rng)))
+        evidence = evidence_of(tally.weighted(_resampled(tally, worth, units, rng)))
         incidence, budget = incidence_of(evidence.bound_by(binding)), step_budget(evidence)
         spent += sweep(chain, incidence, beta, rng, budget // 4, workers.check)[0] / budget
         trees.append(tree_from(chain))
@@ -71,15 +76,21 @@ def _run(
     return trees
 
 
-def _resampled(
-    tally: Tally, worth: Floats, by_person: tuple[Triplets, Longs] | None, rng: np.random.Generator
-) -> Floats:
-    """The counts, at their worth, with a random weight for each participant or else each answer."""
-    if by_person is None:
+def _resampled(tally: Tally, worth: Floats, units: Units | None, rng: np.random.Generator) -> Floats:
+    """The counts, at their worth, with a random weight for each unit or else each answer."""
+    if units is None:
         return rng.standard_gamma(tally.counts * worth)
-    answers, cells = by_person
-    assert answers.people is not None
-    weights = (
-        answers.weights * rng.exponential(size=len(answers.people.names))[answers.people.codes]
-    )
-    return np.bincount(cells, weights, tally.counts.size).reshape(-1, 4) * worth
+    weights = units.weights * (rng.standard_gamma(units.sizes) / units.sizes)[units.unit]
+    return np.bincount(units.cells, weights, tally.counts.size).reshape(-1, 4) * worth
+
+
+def _units(answers: Triplets, cells: Longs) -> Units | None:
+    """Participants if there are enough of them, or else screens."""
+    people = answers.people
+    if people and len(np.unique(people.codes)) >= FEW_PARTICIPANTS:
+        return Units(people.codes, np.ones(len(people.names)), answers.weights, cells)
+    if answers.screens is None:
+        return None
+    screen = screen_numbers(answers)
+    sizes = np.bincount(screen, answers.weights) / np.bincount(screen)
+    return Units(screen, sizes, answers.weights, cells)

@@ -1,0 +1,87 @@
+"""Which rows of an experiment's log are real trials, and not instructions, practice or checks."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from oddleaf.core.titles import MARK_TITLES, plain
+from oddleaf.errors import Location, argument, note, quoted, some
+from oddleaf.formats.tables.rows import values_in
+from oddleaf.formats.tables.table import Table
+from oddleaf.kernels.arrays import Flags
+
+_PRACTICE, _CHECK = "practi[cs]e|warm.?up|tutorial", "catch|attention|attention.?check|check"
+_MARK = rf"(?i)^(?:{_PRACTICE}|{_CHECK})(?:[\W_]*(?:trials?|block|phase|round|task|\d+))*$"
+_FLAG = re.compile(rf"(?:is)?(?:({_PRACTICE})|{_CHECK})(?:trials?)?(?:flag)?")
+_LOOP = re.compile(rf"(?:{_PRACTICE}).*this(?:trial)?n")  # PsychoPy counts the trials of each loop
+_KIND = re.compile(
+    ".*(?:type|category|kind|phase|stage|task|condition|block|part|section|event)(?:name)?"
+    "|samplealg|trial(?:name|tag)?"
+)
+_GAPS = pl.Series(["", "NA", "NaN", "nan", "null", "None", "undefined"])
+_MOST_KINDS = 12
+
+
+def without_empty_trials(table: Table, asked: Sequence[int]) -> Table:
+    """The table without the rows in which these columns of items are all empty."""
+    empty, gaps = np.ones(len(table), bool), _GAPS.filter(_GAPS.is_in(table.texts.implode()))
+    for column in asked:
+        if not (empty := empty & table.holds_any(column, gaps)).any():
+            return table
+    # NA may be an item, but hardly beside itself or a gap.
+    return table.leave_out(empty, "with no question")
+
+
+def without_practice(table: Table, free: Sequence[int], chosen: Collection[int]) -> Table:
+    """The table without rows that some `free` columns mark as practice or as checks of attention.
+
+    Where the user has `chosen` rows by a column, that column and that choice have the last word.
+    """
+    for column, marked, what in _marks(table, [own for own in free if own not in chosen]):
+        rows = table.holds_any(column, marked)
+        if not (chosen and rows.all()):
+            keep = argument("where", f"{table.first_row[column]}!=none")
+            reason = f"marked as {what} in column {table.title(column)} ({keep} keeps them)"
+            table = table.leave_out(rows, reason)
+    return table
+
+
+def _marks(table: Table, columns: Sequence[int]) -> Iterator[tuple[int, pl.Series, str]]:
+    """Each column that marks rows, the cells that do so, and what it marks them as."""
+    words = table.texts.filter(table.texts.str.contains(_MARK)) if columns else ()
+    for column in columns:
+        title = plain(table.first_row[column])
+        if flag := _FLAG.fullmatch(title):
+            texts = table.distinct([column])
+            true = texts.filter(texts.str.contains(r"(?i)^(true|t|yes|y|1([.,]0+)?)$"))
+            # A check that is true of most rows says that the participant passed it.
+            if flag[1] or 2 * table.holds_any(column, true).sum() < len(table):
+                yield column, true, "practice" if flag[1] else "a check of attention"
+        elif _LOOP.fullmatch(title):
+            texts = table.distinct([column])
+            yield column, texts.filter(texts.str.contains(r"^\d")), "practice"
+        elif isinstance(words, pl.Series) and len(words) and _KIND.fullmatch(title):
+            is_practice = words.str.contains(f"(?i){_PRACTICE}")
+            yield column, words.filter(is_practice), "practice"
+            yield column, words.filter(~is_practice), "a check of attention"
+
+
+def note_kinds(table: Table, free: Sequence[int]) -> None:
+    """Point out each of the `free` columns that seems to part the rows into kinds."""
+    for column in free:
+        if (kinds := kinds_in(table, column)) and not MARK_TITLES.role_of(table.first_row[column]):
+            note(f"all kinds of rows are used alike, but {kinds}", Location(table.file))
+
+
+def kinds_in(table: Table, column: int) -> str | None:
+    """A part of a message that names a column's kinds of rows, if it seems to hold such."""
+    title = table.first_row[column]
+    if not (_KIND.fullmatch(plain(title)) or _FLAG.fullmatch(plain(title))):
+        return None
+    values = values_in(table, column)
+    if not 1 < len(values) <= _MOST_KINDS or len({re.sub(r"\d", "", own) for own in values}) < 2:
+        return None  # blocks 1, 2 and 3 are of one kind
+    how = f"{argument('where', f'{title}={values[0]}')} keeps one"
+    return f"column {quoted(title)} parts the rows into {some(values, _MOST_KINDS)}; {how}"

@@ -1,0 +1,59 @@
+"""Telling a table of distances, which is neither a tree nor a table of answers."""
+
+import re
+from collections.abc import Sequence
+
+from oddleaf.errors import InputError, Location
+from oddleaf.formats.tables.numbers import NUMBER
+
+Rows = Sequence[Sequence[str]]
+_CORNER = 8  # rows and columns of a matrix that are looked at
+
+
+def refuse_distances(rows: Rows, file: str, needed: str) -> None:
+    """Refuse a file whose first rows, with or without a header, hold distances."""
+    for check, what in (_is_matrix, "a distance matrix"), (_are_pairs, "pairs with distances"):
+        if check(rows) or check(rows[1:]):
+            how = "build a tree from the distances first, as by neighbour joining"
+            cause = f"this looks like {what}, where {needed} is needed"
+            raise InputError(f"{cause}; {how}", Location(file)) from None
+
+
+def _is_matrix(rows: Rows) -> bool:
+    """Square with zeros on the diagonal, or a lower triangle; names may stand first."""
+    for first in 1, 0:
+        cells = [[cell for cell in row[first : first + _CORNER] if cell] for row in rows[:_CORNER]]
+        size = len(cells)
+        if size < 4 - first or not all(_is_number(cell) for row in cells for cell in row):
+            continue
+        if [len(row) for row in cells] in (list(range(size)), list(range(1, size + 1))):
+            return True
+        if all(len(row) >= size and _is_zero(row[i]) for i, row in enumerate(cells)) and all(
+            cells[i][j] == cells[j][i] for i in range(size) for j in range(i)
+        ):
+            return True
+    return False
+
+
+def _are_pairs(rows: Rows) -> bool:
+    """Two names and then only numbers, as snp-dists and Mash write them."""
+    if len(rows) < 3 or not all(len(row) > 2 and _is_number(row[2]) for row in rows):
+        return False
+    first, second, third = ({row[place] for row in rows} for place in range(3))
+    if any(re.search(r"[^-+\d.,/eE]", cell) for row in rows for cell in row[3:]):
+        return False
+    if not any(map(_is_number, first | second)):
+        return True
+    # Among numbered items, a distance shows by its decimals, or by being 0 from an item to itself.
+    to_itself = [row[2] for row in rows if row[0] == row[1]]
+    decimals = any(re.fullmatch(r"\d*[.,]\d*[1-9]\d*", cell) for cell in third)
+    whole = all(cell.isdigit() for cell in first | second)
+    return (decimals and whole) or (len(to_itself) > 2 and all(map(_is_zero, to_itself)))
+
+
+def _is_number(cell: str) -> bool:
+    return re.fullmatch(NUMBER, cell) is not None
+
+
+def _is_zero(cell: str) -> bool:
+    return float(cell.replace(",", ".")) == 0

@@ -1,0 +1,101 @@
+"""Choosing the rows of a table by the values in its columns."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from oddleaf.core.titles import columns_titled
+from oddleaf.errors import InputError, Location, argument, note, quoted, some
+from oddleaf.formats.tables.table import Table
+from oddleaf.kernels.arrays import Flags
+
+Where = str | Sequence[str] | Mapping[str, object] | None
+"""Conditions on rows: "COLUMN=VALUE" or "COLUMN!=VALUE", several of those, or {column: value}."""
+
+
+class NoRows(InputError):
+    """A sound table has no row of the kind that is wanted. Among many files, it is passed over."""
+
+
+class Condition(NamedTuple):
+    """That a column holds a value, or that it does not."""
+
+    title: str
+    equal: bool
+    value: str
+
+    def __str__(self) -> str:
+        return f"{self.title}{'' if self.equal else '!'}={self.value}"
+
+
+def conditions_in(where: Where) -> list[Condition]:
+    """The conditions, in whichever form they were given."""
+    if isinstance(where, Mapping):
+        where = [f"{title}={'' if value is None else value}" for title, value in where.items()]
+    conditions = []
+    for text in [where] if isinstance(where, str) else where or ():
+        if not (found := re.fullmatch(r"(.+?)(!=|==?)(.*)", str(text), re.DOTALL)):
+            forms = "COLUMN=VALUE or COLUMN!=VALUE"
+            raise InputError(f"{argument('where')} takes {forms}, and not {quoted(str(text))}")
+        conditions.append(Condition(found[1].strip(), found[2] != "!=", found[3].strip()))
+    return conditions
+
+
+def rows_where(table: Table, where: Where) -> Table:
+    """The rows that meet all conditions. Of several values for one column, any will do."""
+    wanted: dict[int, Flags] = {}
+    kept, conditions = np.ones(len(table), bool), conditions_in(where)
+    for condition in conditions:
+        column = column_titled(table, condition.title, "where")
+        texts = table.distinct([column])
+        same = texts.filter(_comparable(texts) == _comparable(pl.Series([condition.value])))
+        holds = table.holds_any(column, same)
+        if condition.equal:
+            wanted[column] = wanted.get(column, holds) | holds
+        else:
+            kept &= ~holds
+        if not len(same) and condition.value:
+            note(_not_among(table, column, condition.value), Location(table.file))
+    for column, holds in wanted.items():
+        if not holds.any():
+            value = next(own.value for own in conditions if _is_on(own, table, column))
+            cause = f"{_not_among(table, column, value)}; correct {argument('where')}"
+            raise NoRows(cause, Location(table.file))
+        kept &= holds
+    if len(table) and not kept.any():
+        cause = f"no row meets {' and '.join(quoted(str(own)) for own in conditions)}"
+        raise NoRows(f"{cause}; correct {argument('where')}", Location(table.file))
+    return table if kept.all() else table.keep(kept)
+
+
+def column_titled(table: Table, title: str, option: str) -> int:
+    """The one column with a title that the user gave in an option."""
+    found = columns_titled(table.header or [], title)
+    if len(found) == 1:
+        return found[0]
+    among = f"among {some(table.first_row, 30)}"
+    cause = f"{'several columns fit' if found else 'there is no column'} {quoted(title)} {among}"
+    raise InputError(f"{cause}; correct {argument(option)}", table.where_titles)
+
+
+def values_in(table: Table, column: int) -> list[str]:
+    """The different cells of a column, the commonest first."""
+    counted = table.column(column).rename("text").to_frame().group_by("text", maintain_order=True)
+    return counted.len().sort("len", descending=True, maintain_order=True)["text"].to_list()
+
+
+def _is_on(condition: Condition, table: Table, column: int) -> bool:
+    return condition.equal and column_titled(table, condition.title, "where") == column
+
+
+def _not_among(table: Table, column: int, value: str) -> str:
+    values = some(values_in(table, column), 12)
+    return f"no row has {quoted(value)} in column {table.title(column)}, which holds {values}"
+
+
+def _comparable(texts: pl.Series) -> pl.Series:
+    """Programs differ in whether they write TRUE or true, and 1 or 1.0."""
+    return texts.str.to_lowercase().str.replace(r"^(-?\d+)[.,]0+$", "$1")
