@@ -126,3 +126,20 @@ def test_the_model_file_keeps_the_probabilities(tmp_path):
     oddleaf.write_model(model, tmp_path / "m.oddleaf")
     again = oddleaf.read_model(tmp_path / "m.oddleaf")
     assert np.array_equal(again.predict_proba(fresh), model.predict_proba(fresh)) and again.signal
+
+
+def test_an_added_item_with_one_answer_is_less_sure_than_the_others():
+    model = fit(answers_from_tree(random_tree(20), 1500, noise=0.05))
+    grown = oddleaf.add_items(model, Triplets([["new", "0", "1"]]))
+    old = answers_from_tree(model, 500).names.array[answers_from_tree(model, 500).rows]
+    new = np.column_stack([old[:, :2], ["new"] * 500])
+    about_new, about_old = (grown.predict_proba(rows).max(axis=1).mean() for rows in (new, old))
+    assert about_new < about_old - 0.02
+
+
+def test_an_added_item_joins_its_group():
+    groups = list("abcde"), list("fghij")
+    with pytest.warns(InputWarning, match="2 groups"):
+        model = fit(concatenate([answers_from_tree(random_tree(g), 60) for g in groups]))
+    grown = oddleaf.add_items(model, Triplets([["x", "f", "g"], ["x", "f", "h"]]))
+    assert grown.evaluate(Triplets([list("xab"), list("xfg")])).ties == 0.5

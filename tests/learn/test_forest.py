@@ -81,7 +81,7 @@ def test_added_items_get_the_summary_trees_own_noise(on_a_plane):
 
 def test_the_least_input():
     answers = Triplets(
-        [["a", "b", "c"], ["a", "b", "d"]], weights=[3, 1], fans=[False, True], names="abcde"
+        [["a", "b", "c"], ["a", "b", "d"]], weights=[99, 1], fans=[False, True], names="abcde"
     )
     with pytest.warns(
         InputWarning,

@@ -26,7 +26,8 @@ from oddleaf.parallel.workers import Workers
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 1.0)
 _FEWEST_QUESTIONS, _FEWEST_REPEATED = 10, 100
 _WORST = 10
-_STANDS_FOR = {"search": "auto", "build": "auto", "forest": "forest"}
+STANDS_FOR = {"search": "auto", "build": "auto", "forest": "forest"}
+"""By a model's method, the refit that it makes needless."""
 _DEGREES = (
     (0.96, "tree-like"),
     (0.85, "largely tree-like"),
@@ -256,7 +257,7 @@ def _curve(
         for method in ("forest", "auto")
     }
     found: dict[tuple[float, str], tuple[Score, FittedTree | None]] = {}
-    if model and (own := (1.0, _STANDS_FOR.get(model.method, ""))) in trials:
+    if model and (own := (1.0, STANDS_FOR.get(model.method, ""))) in trials:
         found[own] = model.evaluate(test), model
         del trials[own]
     both = concatenate([train, test], train.names)

@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from oddleaf.report.assess import Assessment
+from oddleaf.report.assess import STANDS_FOR, Assessment
 from oddleaf.report.figures import FAINT
 
 TREE, FOREST, PLAIN = "#0072b2", "#009e73", "#b8bec6"
@@ -18,7 +18,9 @@ def draw_accuracy(axes: Axes, found: Assessment, method: str) -> None:
     ]
     if found.model is not None:
         title = f"this model\n({method})" if method else "this tree"
-        bars = [(title, found.model, "#aa4499"), *(bar for bar in bars if bar[1] != found.model)]
+        bars = [(title, found.model, "#aa4499"), *bars]
+        if found.unseen and method in STANDS_FOR:  # then the model took that refit's place
+            del bars[1 + (STANDS_FOR[method] == "forest")]
     bars.append(("chance", found.chance, PLAIN))
     if found.ceiling:
         bars.append(("ceiling\n(estimate)", found.ceiling.majority, PLAIN))

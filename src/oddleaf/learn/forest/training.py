@@ -95,6 +95,9 @@ def _tuned(
     )
     judged, other = workers.within(0.3, 0.65).run(starts)
     blend = _blend(judged.logits, by_tree, held, judged.slips)
+    if not len(held):  # on so few questions the points are unreliable, and the one tree decides
+        slips = (one_tree.noise or 0.0) / (1 - KINDS[held.kind].chance())
+        blend = _Blend(0.01, 10.0, float(np.clip(slips, 0.01, 0.9)), 0.0)
     held_out = _judged(
         one_tree, blend.smooth * judged.logits + blend.tree_margin * by_tree, held, blend
     )

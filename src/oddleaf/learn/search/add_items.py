@@ -32,6 +32,7 @@ from oddleaf.learn.search.regraft import CLIMBING_BETA, chain_from, move, tree_f
 from oddleaf.parallel.workers import Progress, Workers
 
 _SWEEPS = 24
+_SAMPLES = 10  # of the model's sampled trees are extended too, for the probabilities
 _ENDLESS = 2**62
 
 
@@ -64,8 +65,16 @@ def add_items(
     answers = over(names, answers)
     useful = answers[(answers.rows >= tree.n_leaves).any(axis=1)]
     _require_links(useful, tree.n_leaves)
-    [grown] = Workers(1, progress).run([partial(_place, tree.topology, useful, generator(seed))])
+    shapes = [tree.topology, *summary.samples[:: 1 + len(summary.samples) // _SAMPLES]]
+    seeded = zip(shapes, generator(seed).spawn(len(shapes)), strict=True)
+    grown, *samples = Workers(1, progress).run([partial(_place, t, useful, r) for t, r in seeded])
     result, earlier = FittedTree(Tree(grown, names), "add", summary.noise), answers_of(model)
+    result = replace(result, samples=tuple(samples), held_out=summary.held_out)
+    if summary.group_of is not None:
+        # A new leaf stands to the right of the old ones that it is closest to.
+        old_ranks = np.where(grown.leaf_at < tree.n_leaves, np.arange(len(names)), 0)
+        closest = grown.leaf_at[np.maximum.accumulate(old_ranks)][grown.start[: len(names)]]
+        result = replace(result, group_of=summary.group_of[closest])
     if earlier is None or earlier.kind != answers.kind:
         return result
     return replace(result, learned_from=concatenate([earlier, answers], names))
