@@ -143,3 +143,13 @@ def test_an_added_item_joins_its_group():
         model = fit(concatenate([answers_from_tree(random_tree(g), 60) for g in groups]))
     grown = oddleaf.add_items(model, Triplets([["x", "f", "g"], ["x", "f", "h"]]))
     assert grown.evaluate(Triplets([list("xab"), list("xfg")])).ties == 0.5
+
+
+@pytest.mark.filterwarnings("ignore:.*groups that share no items")
+@pytest.mark.parametrize("kind", ["odd", "anchor"])
+@pytest.mark.parametrize("shape, rows", [("yule", 30), ("ladder", 60), ("ladder", 400)])
+def test_consistent_answers_are_all_shown_though_samples_need_not_show_them(kind, shape, rows):
+    answers = answers_from_tree(random_tree(40, shape), rows, kind=kind)
+    model = fit(answers)
+    assert (model.method, model.score(answers), model.evaluate(answers).ties) == ("build", 1, 0)
+    assert model.is_binary or model.groups > 1

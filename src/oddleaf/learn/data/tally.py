@@ -82,6 +82,10 @@ class Tally:
         right = np.take_along_axis(self.counts, position[:, None], axis=1)[:, 0]
         return right * decided, self.totals * decided
 
+    def is_shown_by(self, tree: Topology) -> bool:
+        """Whether a tree gives every answer."""
+        return np.array_equal(self.agreement(tree)[0], self.totals)
+
     def noise_of(self, tree: Topology) -> float:
         """The share of wrong answers to the questions that a tree decides."""
         return self.noise(*self.agreement(tree))

@@ -70,31 +70,24 @@ def search(
     large, n_chains = tally.n_items > CONSENSUS_UP_TO, _chains_for(len(tally.asked), tally.n_items)
     early = rehearse(tally, required, built is not None, n_chains, rng, workers.within(0, 0.5))
     problem = Problem(tally, required.evidence, required)
-    schedule = _sized(_REFINING if built else _SAMPLING, tally.n_items, built is not None)._replace(
-        ends_cold=large
-    )
+    schedule = _sized(_REFINING if built else _SAMPLING, tally.n_items, built is not None)
     # On few answers a chain may never find their order, so only the best two trees go on.
-    starts = ([built] * 2 if built else sorted(early.trees, key=tally.noise_of)[:2]) * (
-        n_chains // 2
-    )
+    best_two = [built] * 2 if built else sorted(early.trees, key=tally.noise_of)[:2]
+    starts, schedule = best_two * (n_chains // 2), schedule._replace(ends_cold=large)
     trees, noises = _samples(problem, starts, schedule, rng, workers.within(0.5, 0.85))
     held_out = judge(early.held, early.shares, float(np.mean(noises)))
-    tree, last = trees[int(np.argmin(noises))], workers.within(0.85, 1)
+    best, last = trees[int(np.argmin(noises))], workers.within(0.85, 1)
     if built is None:
-        tree = tree if large else _consensus(trees, tree, problem, required.evidence, rng, last)
+        tree = best if large else _consensus(trees, best, problem, required.evidence, rng, last)
         return Found(tree, held_out.noise, trees, held_out)
-    if not large and not built.is_binary:
+    if not large:
         bound = evidence_of(tally, ODD.payoff).bound_by(required.evidence)
-        for start in (tree, built):
+        # The best sample is the better start, but the climb may fail to mend what it gets wrong.
+        for start in (best, built):
             tree = _consensus(trees, start, problem, bound, rng, last)
-            if not problem.tally.noise_of(tree):
-                break
-    return Found(
-        tree if required.impose(tree) is tree and not tally.noise_of(tree) else built,
-        0.0,
-        trees,
-        held_out,
-    )
+            if tally.is_shown_by(tree) and required.impose(tree) is tree:
+                return Found(tree, 0.0, trees, held_out)
+    return Found(built if tally.fans else resolve(built, rng), 0.0, trees, held_out)
 
 
 def refine(
