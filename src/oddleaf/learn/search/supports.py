@@ -22,6 +22,7 @@ from oddleaf.learn.search.regraft import chain_from, step_budget, sweep, tree_fr
 from oddleaf.parallel.workers import Workers
 
 _CHAINS, _SWEEPS, _FEWEST_SWEEPS = 2, 10, 3
+_MORE_VARIANCE = 2.5  # of the weights, if the answers are all noise
 _BUDGET = 0.15  # of the step limit of the search's chains
 
 
@@ -61,9 +62,12 @@ def _run(
 ) -> list[Topology]:
     worth = tally.worth(*tally.agreement(copy(start)))[:, None]
     beta = log_odds(noise, tally.totals.sum(), tally.kind.choices(tally.fans) - 1)
+    # The bootstrap's weights have variance 1. Far from a tree that is too little, since a sweep
+    # then moves the tree less than a refit would.
+    variance = 1 + _MORE_VARIANCE * noise / (1 - tally.chance)
     chain, trees, spent = chain_from(start, rng, fans=tally.fans), list[Topology](), 0.0
     while len(trees) < _FEWEST_SWEEPS or (len(trees) < _SWEEPS and spent < _BUDGET):
-        evidence = evidence_of(tally.weighted(_resampled(tally, worth, by_person, rng)))
+        evidence = evidence_of(tally.weighted(_resampled(tally, worth, variance, by_person, rng)))
         incidence, budget = incidence_of(evidence.bound_by(binding)), step_budget(evidence)
         spent += sweep(chain, incidence, beta, rng, budget // 4, workers.check)[0] / budget
         trees.append(tree_from(chain))
@@ -72,14 +76,19 @@ def _run(
 
 
 def _resampled(
-    tally: Tally, worth: Floats, by_person: tuple[Triplets, Longs] | None, rng: np.random.Generator
+    tally: Tally,
+    worth: Floats,
+    variance: float,
+    by_person: tuple[Triplets, Longs] | None,
+    rng: np.random.Generator,
 ) -> Floats:
     """The counts, at their worth, with a random weight for each participant or else each answer."""
     if by_person is None:
-        return rng.standard_gamma(tally.counts * worth)
+        return rng.gamma(tally.counts * worth / variance, variance)
     answers, cells = by_person
     assert answers.people is not None
     weights = (
-        answers.weights * rng.exponential(size=len(answers.people.names))[answers.people.codes]
+        answers.weights
+        * rng.gamma(1 / variance, variance, len(answers.people.names))[answers.people.codes]
     )
     return np.bincount(cells, weights, tally.counts.size).reshape(-1, 4) * worth
