@@ -48,12 +48,12 @@ def main(folder):
     command = [sys.executable, "-m", "oddleaf", "collect", "items.txt", "--port", "0"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
         try:
-            link = server.stdout.readline().split()[1]
+            link, owner = (server.stdout.readline().split()[1] for _ in range(2))
             urlopen(link).close()
             pool, port = ThreadPoolExecutor(PEOPLE), int(link.split(":")[2].strip("/"))
             running = [pool.submit(participate, number, port, truth) for number in range(PEOPLE)]
             time.sleep(SECONDS)
-            with urlopen(f"{link}owner") as response:
+            with urlopen(owner) as response:
                 status = re.search(r"[\d,]+ answers from[^<]*", response.read().decode())[0]
         finally:
             server.kill()

@@ -157,8 +157,8 @@ def serves(user):
     command, direct = [user.program, *COLLECT.split()], build_opener(ProxyHandler({}))
     with subprocess.Popen(command, stdout=subprocess.PIPE, **user.how) as server:
         try:
-            link = server.stdout.readline().split()[1]
-            pages = [direct.open(link + path, timeout=60).read() for path in ("", "owner")]
+            link, owner = (server.stdout.readline().split()[1] for _ in range(2))
+            pages = [direct.open(page, timeout=60).read() for page in (link, owner)]
             parts = re.findall(r'(?:src|href)="/?([\w/]+\.(?:js|css))"', pages[0].decode())
             pages += [direct.open(link + part, timeout=60).read() for part in parts]
         finally:

@@ -74,3 +74,26 @@ def test_pictures_fit_a_phone(browser, serve, expect, tmp_path):
     tab.reload()
     expect(tab.locator("#count")).to_have_text("1 of 100 answered")
     tab.close()
+
+
+def test_another_study_on_the_same_port_shows_its_own_pictures(browser, serve, expect, tmp_path):
+    def study(width, **options):
+        for name in "abc":
+            (tmp_path / f"{name}.svg").write_text(SVG.replace("600", str(width)))
+        return serve(**options)
+
+    (tmp_path / "items.txt").write_text("a.svg\nb.svg\nc.svg\n")
+    server, tab = study(600), browser.new_page()
+    tab.goto(server.link)
+    expect(tab.locator("#choices img")).to_have_count(3)
+    server.kill()
+    server = study(500, port=server.port)
+    shown(tab)
+    tab.keyboard.press("1")
+    expect(tab.locator("#trouble")).to_contain_text("did not count")
+    assert tab.evaluate("[...document.images].map(image => image.naturalWidth)") == [500] * 3
+    expect(tab.locator("#count")).to_have_text("0 of 100 answered")
+    shown(tab)
+    tab.keyboard.press("1")
+    expect(tab.locator("#count")).to_have_text("1 of 100 answered")
+    tab.close()

@@ -1,5 +1,8 @@
+import os
+import shutil
 import signal
 import sqlite3
+import tempfile
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -49,15 +52,20 @@ def test_requests_are_checked(serve, tmp_path):
     (tmp_path / "a.svg").write_text(SVG)
     (tmp_path / "items.txt").write_text("name,picture\nfirst,a.svg\nsecond,\nthird,\n")
     server = serve()
-    ticket = server.post("question")["ticket"]
+    state, owner = server.post("question"), f"/owner?{urlsplit(server.owner_link).query}"
+    ticket, [picture] = state["ticket"], filter(None, (item["picture"] for item in state["items"]))
+    digest = picture.rpartition("/")[2]
     for path, body, headers, status in [
-        ("/picture/0", None, {}, 200),
-        ("/picture/1", None, {}, 404),
-        ("/picture/3", None, {}, 404),
+        (f"/{picture}", None, {}, 200),
+        ("/picture/0/other", None, {}, 404),
+        (f"/picture/1/{digest}", None, {}, 404),
+        (f"/picture/3/{digest}", None, {}, 404),
         ("/items.txt", None, {}, 404),
         ("/answers.sqlite", None, {}, 404),
-        ("/owner", None, {}, 200),
-        ("/owner", None, {"Host": "elsewhere.invalid"}, 403),
+        (owner, None, {}, 200),
+        ("/owner", None, {}, 403),
+        ("/owner?token=", None, {"X-Forwarded-For": "127.0.0.1"}, 403),
+        ("/", None, {"Host": "elsewhere.invalid"}, 403),
         ("/question", {"participant": "p1"}, {"Content-Type": "text/plain"}, 415),
         ("/question", {"participant": "p1", "more": "x" * 3000}, {}, 413),
         ("/question", b"[", {}, 400),
@@ -86,7 +94,7 @@ def test_participants_and_the_owner_have_separate_tokens(serve):
             403,
             403,
         ]
-    assert server.request("/picture/0")[0] == 403
+    assert server.request("/picture/0/any")[0] == 403
 
 
 def test_the_tree_is_scored_on_random_questions_that_it_has_not_seen(tmp_path):
@@ -119,6 +127,73 @@ def test_a_store_gains_items_and_loses_none(tmp_path):
         ]
     with pytest.raises(InputError, match="items that the list lacks: 'a'"):
         Ledger(ledger.path, "bcd")
+
+
+def test_a_second_server_leaves_the_store_alone(tmp_path):
+    with closing(Ledger(tmp_path / "s.sqlite", "abc")) as first:
+        with pytest.raises(InputError, match="is using this store"):
+            Ledger(first.path, "xyz")
+        first.record("p", Question("t", (0, 1, 2), False), 2)
+    assert named_rows(oddleaf.read_triplets(first.path)) == [list("abc")]
+    assert list(tmp_path.iterdir()) == [first.path]
+
+
+def test_an_answer_is_stored_for_what_was_shown_or_not_at_all(serve, tmp_path):
+    (tmp_path / "items.txt").write_text("a.svg\nb\nc\nd\n")
+    (tmp_path / "a.svg").write_text(SVG)
+    server = serve()
+    states = [server.post("question", f"p{k}") for k in range(40)]
+    server.kill()
+    (tmp_path / "items.txt").write_text("a.svg\nc\nb\n")
+    server = serve()
+    for k, state in enumerate(states):
+        body = {"participant": f"p{k}", "ticket": state["ticket"], "odd": 0}
+        assert server.request("/answer", body)[0] == 400
+    before = server.post("question")
+    (tmp_path / "a.svg").write_text(SVG.replace("9", "10"))
+    after = server.post("question")
+    old, new = (max(item["picture"] or "" for item in state["items"]) for state in (before, after))
+    assert server.request(f"/{old}")[0] == 404 and b"10" in server.request(f"/{new}")[1]
+    body = {"participant": "p1", "ticket": before["ticket"], "odd": 0}
+    assert server.request("/answer", body)[0] == 400
+    server.post("answer", ticket=after["ticket"], odd=2)
+    assert named_rows(oddleaf.read_triplets(server.store)) == [names_in(after)]
+
+
+def test_the_one_file_holds_every_answer_while_running_and_after_a_hangup(serve, saved, tmp_path):
+    server = serve()
+    state = server.post("question")
+    for answered in (1, 2, 3):
+        state = server.post("answer", ticket=state["ticket"], odd=0)
+        copy = saved(server.store.read_bytes(), "copy.sqlite")
+        assert len(oddleaf.read_triplets(copy)) == answered
+    server.process.send_signal(signal.SIGHUP)
+    server.process.communicate(timeout=60)
+    assert server.store.read_bytes() == copy.read_bytes() and server.process.returncode == 0
+    assert not list(tmp_path.glob("*-wal"))
+
+
+@pytest.mark.parametrize("state", ["finished", "made with a log", "with answers in its log"])
+def test_a_store_opens_in_a_read_only_folder(saved, state):
+    path = saved(FIXTURE.read_bytes(), "s.sqlite")
+    Ledger(path, oddleaf.read_triplets(path).names).close()
+    with tempfile.TemporaryDirectory() as folder, closing(sqlite3.connect(path)) as database:
+        if state != "finished":
+            database.execute("PRAGMA journal_mode = WAL")
+        with database:
+            database.execute("UPDATE answers SET participant = 'latest'")
+        if state == "made with a log":
+            database.close()
+        for file in filter(Path.exists, (path, Path(f"{path}-wal"))):
+            Path(shutil.copy(file, folder)).chmod(0o444)
+        Path(folder).chmod(0o555)
+        user = os.geteuid()
+        os.seteuid(user or 65534)  # root may write anywhere
+        try:
+            answers = oddleaf.read_triplets(Path(folder, path.name))
+        finally:
+            os.seteuid(user)
+    assert answers.participants.tolist() == ["latest"] * 2
 
 
 def test_version_1_opens_and_others_are_refused(saved):

@@ -14,13 +14,14 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from oddleaf.collect.chooser import Chooser
-from oddleaf.collect.guards import Rate, Tickets, is_loopback, same
+from oddleaf.collect.guards import Rate, Shown, Tickets, is_loopback, readings, same
 from oddleaf.collect.ledger import Ledger, Question
 from oddleaf.collect.owner import owner_page
+from oddleaf.collect.pictures import content_of, digest_of
 from oddleaf.formats.lists.items import PICTURE_TYPES
 
 _MOST_BYTES = 2048
@@ -39,8 +40,8 @@ class Study(NamedTuple):
     pictures: list[Path | None]
     per_person: int
     prompt: str
-    tokens: dict[str, str] | None
-    """For "participant" and "owner"; None where only this machine can connect."""
+    tokens: dict[str, str]
+    """By role. "owner" has one always; "participant" has none if only this machine can connect."""
 
 
 class _Server:
@@ -48,7 +49,7 @@ class _Server:
         self._study, self._tickets = study, Tickets(study.ledger.secret("tickets"))
         self._by_person, self._by_address = Rate(_EACH), Rate(_EACH_ADDRESS)
 
-    def guarded(self, role: str | None, handler: Handler) -> Handler:
+    def guarded(self, role: str, handler: Handler) -> Handler:
         async def checked(request: Request) -> Response:
             self._admit(request, role)
             try:
@@ -63,15 +64,16 @@ class _Server:
 
         return checked
 
-    def _admit(self, request: Request, role: str | None) -> None:
+    def _admit(self, request: Request, role: str) -> None:
         if not self._by_address.allows(request.client.host if request.client else ""):
             raise HTTPException(429, "too many requests; wait a moment")
         tokens = self._study.tokens
-        # Without tokens, a page of another site must not reach this one by a name of its own.
+        # Where participants need no token, a page of another site must not reach this one by a
+        # name of its own.
         host = re.sub(r":\d+$", "", request.headers.get("host", ""))
-        if tokens is None and not is_loopback(host):
+        if "participant" not in tokens and not is_loopback(host):
             raise HTTPException(403, "open this page as localhost, or start the study with tokens")
-        if tokens and role and not same(request.query_params.get("token", ""), tokens[role]):
+        if role in tokens and not same(request.query_params.get("token", ""), tokens[role]):
             raise HTTPException(403, "this link is incomplete; ask for the whole link")
 
     async def _body(self, request: Request) -> tuple[str, dict[str, Any]]:
@@ -93,11 +95,25 @@ class _Server:
             raise HTTPException(429, "too many requests; wait a moment")
         return person, body
 
+    def _shown(self, question: Question) -> Shown:
+        names, pictures = self._study.ledger.names, self._study.pictures
+        return [
+            {
+                "name": names[item],
+                "picture": f"picture/{item}/{digest_of(own)}" if (own := pictures[item]) else None,
+            }
+            for item in question.items
+        ]
+
     def _asked(self, person: str, body: dict[str, Any]) -> Question:
-        question = self._tickets.read(str(body.get("ticket")), person)
-        if question is None:
-            raise HTTPException(400, "this question was not put to this participant")
-        return question
+        """The ticket's question, if its numbers still stand for what the participant was shown."""
+        ticket = str(body.get("ticket"))
+        for question in readings(ticket, len(self._study.ledger.names)):
+            if same(ticket, self._tickets.issue(question, self._shown(question), person)):
+                return question
+        raise HTTPException(
+            400, "this question was not put to this participant, or its items have changed since"
+        )
 
     def _state(self, person: str, question: Question | None = None) -> Response:
         study, answered = self._study, self._study.ledger.answered(person)
@@ -107,14 +123,8 @@ class _Server:
             "prompt": study.prompt,
         }
         question = question or study.chooser.question()
-        state["ticket"] = self._tickets.issue(question, person)
-        state["items"] = [
-            {
-                "name": study.ledger.names[item],
-                "picture": study.pictures[item] and f"picture/{item}",
-            }
-            for item in question.items
-        ]
+        state["items"] = self._shown(question)
+        state["ticket"] = self._tickets.issue(question, state["items"], person)
         return JSONResponse(state)
 
     async def question(self, request: Request) -> Response:
@@ -122,12 +132,12 @@ class _Server:
 
     async def answer(self, request: Request) -> Response:
         person, body = await self._body(request)
-        question, odd = self._asked(person, body), body.get("odd", "")
+        odd = body.get("odd", "")
         if odd is not None and (type(odd) is not int or not 0 <= odd <= 2):
             raise HTTPException(400, "odd is 0, 1 or 2, or null to skip")
 
         def keep() -> Response:
-            self._study.ledger.record(person, question, odd)
+            self._study.ledger.record(person, self._asked(person, body), odd)
             self._study.chooser.changes += 1
             return self._state(person)
 
@@ -135,9 +145,9 @@ class _Server:
 
     async def undo(self, request: Request) -> Response:
         person, body = await self._body(request)
-        question = self._asked(person, body)
 
         def take_back() -> Response:
+            question = self._asked(person, body)
             self._study.ledger.undo(person, question.ticket)
             self._study.chooser.changes += 1
             # The new ticket follows from the old one, so that undoing twice gives one question.
@@ -149,11 +159,12 @@ class _Server:
     async def picture(self, request: Request) -> Response:
         item, pictures = request.path_params["item"], self._study.pictures
         path = pictures[item] if item < len(pictures) else None
-        if path is None or not path.is_file():
+        content = path and await run_in_threadpool(content_of, path, request.path_params["digest"])
+        if path is None or content is None:
             raise HTTPException(404)
         headers = {"Cache-Control": "private, max-age=600", "Content-Security-Policy": "sandbox"}
         kind = PICTURE_TYPES.get(path.suffix.lower(), "application/octet-stream")
-        return FileResponse(path, media_type=kind, headers=headers)
+        return Response(content, media_type=kind, headers=headers)
 
     async def owner(self, request: Request) -> Response:
         return HTMLResponse(await run_in_threadpool(owner_page, self._study.chooser.standing))
@@ -176,21 +187,20 @@ def application(study: Study) -> Starlette:
         study.chooser.start()
         yield
         await run_in_threadpool(study.chooser.stop)
-        study.ledger.close()
 
     server = _Server(study)
     posts = {"question": server.question, "answer": server.answer, "undo": server.undo}
     routes = [
         Route("/", server.guarded("participant", _asset("ask.html", "text/html"))),
         *(
-            Route(f"/{name}", server.guarded(None, _asset(name, kind)))
+            Route(f"/{name}", server.guarded("anyone", _asset(name, kind)))
             for name, kind in _ASSETS.items()
         ),
         *(
             Route(f"/{name}", server.guarded("participant", own), methods=["POST"])
             for name, own in posts.items()
         ),
-        Route("/picture/{item:int}", server.guarded("participant", server.picture)),
+        Route("/picture/{item:int}/{digest}", server.guarded("participant", server.picture)),
         Route("/owner", server.guarded("owner", server.owner)),
     ]
     return Starlette(routes=routes, lifespan=lifespan)

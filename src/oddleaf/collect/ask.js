@@ -58,15 +58,20 @@ async function choiceFor({ name, picture }, position) {
 async function act(route, body, then = () => {}) {
   if (busy) return;
   busy = true;
-  const next = await send(route, body);
+  let next = await send(route, body);
+  // A ticket is refused once the study's items have changed. The page then goes on with a new one.
+  const refused = !next && route !== "question";
+  if (refused) next = await send("question", {});
   if (next) {
-    then();
+    if (refused) given.length = 0;
+    else then();
     element("choices").replaceChildren(...(await Promise.all(next.items.map(choiceFor))));
     const broken = [...document.images].some((image) => !image.naturalWidth);
-    element("trouble").textContent = broken ? "A picture did not load. Please skip this one, or reload." : "";
+    element("trouble").textContent = refused ? "The study has changed, so that did not count. Here is a new question." : "";
+    if (broken) element("trouble").textContent = "A picture did not load. Please skip this one, or reload.";
     for (const button of element("choices").children) button.disabled = broken;
     [state, readyAt] = [next, performance.now() + SETTLING];
-    if (route === "undo") extra = Math.max(extra, state.answered + 1 - state.goal);
+    if (route === "undo" && !refused) extra = Math.max(extra, state.answered + 1 - state.goal);
     show();
   } else if (!state) {
     element("prompt").textContent = "This link does not work";

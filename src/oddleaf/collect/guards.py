@@ -3,12 +3,18 @@
 import hashlib
 import hmac
 import ipaddress
+import json
+import re
 import time
 from collections import OrderedDict
 
 from oddleaf.collect.ledger import Question
 
 _MOST_BUCKETS = 10_000
+_TICKET = re.compile(r"(\w+)\.(\d{1,9})\.(\d{1,9})\.(\d{1,9})\.\w+", re.ASCII)
+
+Shown = list[dict[str, str | None]]
+"""The name of each of a question's items, and the address of its picture."""
 
 
 def is_loopback(host: str) -> bool:
@@ -48,21 +54,19 @@ class Tickets:
     def __init__(self, secret: str) -> None:
         self._secret = secret.encode()
 
-    def issue(self, question: Question, participant: str) -> str:
-        """The text for a question, valid for one participant."""
+    def issue(self, question: Question, shown: Shown, participant: str) -> str:
+        """The text for a question, valid for one participant and for just these items."""
         body = ".".join(map(str, (question.ticket, *question.items)))
-        return f"{body}.{self._signature(body, question.is_random, participant)}"
+        message = json.dumps([body, question.is_random, shown, participant]).encode()
+        return f"{body}.{hmac.new(self._secret, message, hashlib.sha256).hexdigest()[:32]}"
 
-    def read(self, text: str, participant: str) -> Question | None:
-        """The question; None if this server did not put it to that participant."""
-        body, _, signature = text.rpartition(".")
-        # Whether it is a random one is told by the signature alone, and so is hidden.
-        for is_random in (False, True):
-            if same(signature, self._signature(body, is_random, participant)):
-                ticket, a, b, c = body.split(".")
-                return Question(ticket, (int(a), int(b), int(c)), is_random)
-        return None
 
-    def _signature(self, body: str, is_random: bool, participant: str) -> str:
-        message = repr((body, is_random, participant)).encode()
-        return hmac.new(self._secret, message, hashlib.sha256).hexdigest()[:32]
+def readings(ticket: str, n_items: int) -> list[Question]:
+    """The questions that a ticket may stand for. Whether it is a random one is told by the
+    signature alone, and so is hidden from the participant."""
+    found = _TICKET.fullmatch(ticket)
+    if found is None:
+        return []
+    a, b, c = map(int, found.groups()[1:])
+    known = max(a, b, c) < n_items
+    return [Question(found[1], (a, b, c), is_random) for is_random in (False, True) if known]

@@ -1,9 +1,10 @@
-"""Writing to the store. A call returns only once its change is on the disk."""
+"""Writing to the store. A call returns only once its change is in the store's own file, on disk."""
 
 import secrets
 import sqlite3
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,21 +26,45 @@ class Question(NamedTuple):
     is_random: bool
 
 
+@contextmanager
+def _sole_writer(store: Path) -> Iterator[None]:
+    """Lock an empty file beside the store. The system lifts the lock however the process ends."""
+    path = Path(f"{store.resolve()}-lock")
+    with closing(sqlite3.connect(path, timeout=0, check_same_thread=False)) as lock:
+        try:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            cause = "another `oddleaf collect` is using this store; stop it, or name another store"
+            raise InputError(cause, Location(str(store))) from None
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                path.unlink()
+
+
 class Ledger:
-    """A store, made if it is new. It may gain items from one start to the next, and lose none."""
+    """A store, made if it is new, with one writer at a time. Once it has an answer it may gain
+    items from one start to the next, and lose none."""
 
     def __init__(self, path: Path, names: Sequence[str]) -> None:
         self.path, self._lock = path, threading.Lock()
-        with translating(path):
+        with translating(path), ExitStack() as held:
+            held.enter_context(_sole_writer(path))
             self._database = database = sqlite3.connect(path, timeout=30, check_same_thread=False)
+            held.callback(database.close)
             if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
                 marks = f"PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {VERSION};"
                 database.executescript(f"BEGIN; {SCHEMA} {marks} COMMIT;")
                 path.chmod(0o600)  # it holds the tokens
             require_store(database, path)
-            database.execute("PRAGMA journal_mode = WAL")
-            database.execute("PRAGMA synchronous = FULL")
+            # A write-ahead log would keep the latest answers in a second file.
+            database.execute("PRAGMA journal_mode = DELETE")
+            database.execute("PRAGMA synchronous = EXTRA")
             self.names = self._with_items(names)
+            self._held = held.pop_all()
 
     def _with_items(self, names: Sequence[str]) -> Names:
         with self._database as database:  # until there is an answer, the list may be corrected
@@ -91,6 +116,6 @@ class Ledger:
             return self._database.execute(query, (participant,)).fetchone()[0]
 
     def close(self) -> None:
-        """Fold the log into the one file."""
+        """Leave the store to the next writer."""
         with self._lock:
-            self._database.close()
+            self._held.close()

@@ -1,8 +1,9 @@
 """`oddleaf collect`."""
 
+import signal
 import socket
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -28,13 +29,13 @@ def collect(
         str, Option(metavar="TEXT", help="The question on the page.")
     ] = "Which is the odd one out?",
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="Any but this machine's own needs tokens.")
+        str, Option(metavar="ADDRESS", help="With any but this machine's own, links get tokens.")
     ] = "127.0.0.1",
     port: Annotated[
         int, Option(min=0, max=65535, metavar="P", help="0 takes any free one.")
     ] = 8000,
     tokens: Annotated[
-        bool, Option("--tokens", help="Require tokens on this machine too, as behind a proxy.")
+        bool, Option("--tokens", help="Give participants' links a token on this machine too.")
     ] = False,
 ) -> None:
     """Serve a page that asks odd-one-out questions, and store the answers."""
@@ -50,10 +51,11 @@ def collect(
 
     require_share("--random-share", random_share)
     listed, store = read_items(items), Path(console.destination(output, [items], "store"))
-    with _listening(host, port) as listener:
-        ledger = Ledger(store, listed.names)
-        secret = {role: ledger.secret(role) for role in ("participant", "owner")}
-        needed = secret if tokens or not is_loopback(listener.getsockname()[0]) else None
+    with _listening(host, port) as listener, closing(Ledger(store, listed.names)) as ledger:
+        # A proxy can make any request look local, so the owner always needs a token.
+        local = is_loopback(listener.getsockname()[0]) and not tokens
+        roles = ["owner"] if local else ["owner", "participant"]
+        needed = {role: ledger.secret(role) for role in roles}
         pictures = [listed.pictures[listed.names.position[name]] for name in ledger.names]
         chooser = Chooser(store, len(ledger.names), random_share, np.random.default_rng())
         with console.progress_bar("Starting"):
@@ -71,14 +73,18 @@ def collect(
         )
         for role, path in (("participant", ""), ("owner", "owner")):
             link = f"http://{shown}:{listener.getsockname()[1]}/{path}"
-            print(f"{role:<12} {link}{f'?token={secret[role]}' if needed else ''}")
+            print(f"{role:<12} {link}{f'?token={needed[role]}' if role in needed else ''}")
         print(f"{'items':<12} {len(ledger.names):,}: {some(listed.names)}")
         print(f"{'store':<12} {store}; Ctrl-C stops", flush=True)
         config = uvicorn.Config(
             app, log_level="warning", limit_concurrency=1000, timeout_graceful_shutdown=3
         )
+        server = uvicorn.Server(config)
+        # A closed terminal ends the study as Ctrl-C does, unless it runs under nohup.
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, lambda *_: setattr(server, "should_exit", True))
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            server.run([listener])
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -1,9 +1,11 @@
 """The SQLite file in which `oddleaf collect` keeps its answers. docs/collect.md specifies it."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -80,11 +82,28 @@ def require_store(database: sqlite3.Connection, path: FilePath) -> None:
 
 @contextmanager
 def _opened(path: FilePath) -> Iterator[sqlite3.Connection]:
-    # Read and write, as a store that was cut off in mid-write has to be recovered first.
-    uri = f"{Path(path).resolve().as_uri()}?mode=rw"
-    with translating(path), closing(sqlite3.connect(uri, timeout=30, uri=True)) as database:
-        require_store(database, path)
+    """A copy of the store in memory, so that a running server hardly waits for a reader."""
+    store = Path(path).resolve()
+    with translating(path), closing(sqlite3.connect(":memory:")) as database:
+        try:
+            _load(store, database, path)
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+                raise
+            # To read a store that has a log or was cut off in mid-write, SQLite writes beside it.
+            with TemporaryDirectory() as folder:
+                for ending in ("", "-wal", "-journal"):
+                    with suppress(FileNotFoundError):
+                        shutil.copyfile(f"{store}{ending}", Path(folder, f"store{ending}"))
+                _load(Path(folder, "store"), database, path)
         yield database
+
+
+def _load(store: Path, target: sqlite3.Connection, named: FilePath) -> None:
+    with closing(sqlite3.connect(f"{store.as_uri()}?mode=rw", timeout=30, uri=True)) as source:
+        source.execute("BEGIN")
+        require_store(source, named)
+        source.backup(target)
 
 
 def export_store(path: FilePath, target: FilePath) -> None:
