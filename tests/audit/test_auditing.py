@@ -111,10 +111,14 @@ def test_spellings_of_a_split(split):
 
 def test_other_values():
     split = ["val", "test", "train", "test"]
-    with pytest.warns(InputWarning, match="'val' count as train"):
-        assert audit_split(FOUR, FOUR.names, split).matched == 2
+    with pytest.warns(InputWarning, match="left out 1 tip marked 'val'"):
+        assert audit_split(FOUR, FOUR.names, split).matched == 1
+    with pytest.warns(InputWarning, match="left out 2 tips marked 'test'"):
+        assert audit_split(FOUR, FOUR.names, split, test="val").folds[0].train_tips == 1
+    for others in (["1", "2"], ["old", "old"]):
+        assert audit_split(FOUR, FOUR.names, [others[0], "test", others[1], "test"]).matched == 2
     assert audit_split(FOUR, FOUR.names, split, train="train").matched == 1
-    assert audit_split(FOUR, FOUR.names, split, test=["val", "train"]).partners == {
+    assert audit_split(FOUR, FOUR.names, split, test=["val", "train"], train="test").partners == {
         "a": "b",
         "c": "d",
     }
@@ -151,6 +155,8 @@ def test_dates_limit_the_pairs():
         ("a b", "test test", {}, "train side is empty"),
         ("a z", "train test", {}, "test side is empty"),
         ("a b", "1 1", {}, "train side is empty"),
+        ("a b", "val test", {}, "cannot tell the train tips"),
+        ("a b c", "x y test", {}, "cannot tell the train tips"),
         ("a b", "x y", {}, "test='VALUE'"),
         ("a b", "x y", {"test": "z"}, "no row has the split 'z'"),
         ("a b a", "train test test", {}, "row 3: id 'a' has two different splits"),
@@ -180,6 +186,10 @@ def test_a_column_indexed_by_the_ids_in_another_order_is_refused():
     assert aligned.errors.test == 0
     numbered = oddleaf.Tree(tree.parent)
     assert audit_split(numbered, list("3210"), pd.Series(split)).matched == 2
+    with pytest.raises(InputError, match="another order"):
+        audit_split(numbered, list("0123"), pd.Series(split, [1, 0, 2, 3]))
+    with pytest.raises(InputError, match="different indexes"):
+        make_folds(tree, "same-population", 2, ids=pd.Series(ids), stratify=pd.Series(split)[::-1])
     with pytest.raises(oddleaf.InputError, match="True or False"):
         TreeKFold(tree, "same-population", stratify=y)
 
@@ -188,6 +198,16 @@ def test_cross_validated_predictions_are_not_passed_off_as_certified():
     tree = random_tree(600)
     fold = make_folds(tree, "same-population", 3)
     given = {"labels": [0] * 600, "predictions": [1] + [0] * 599, "hypotheses": 2}
-    assert "None for the predictions given" in str(audit_split(tree, tree.names, fold, **given))
+    on_test_only = given | {"predictions": np.where(fold == 0, 0, None)}
+    for split, terms in (
+        (fold, given),
+        (fold, given | {"hypotheses": None}),
+        (fold == 0, on_test_only),
+    ):
+        found = audit_split(tree, tree.names, split, **terms)
+        assert (found.max_test_errors, found.for_scale, found.useful) == (None, {}, False)
+        assert not any(own.certificate for own in found.folds) and not found.if_perfect_fit
+        assert not any(map(str.isdigit, str(found).partition("\nCertificate\n  No guarantee")[2]))
+        assert "No guarantee" in str(found)
     with pytest.warns(oddleaf.InputWarning, match="this fold's classifier"):
         audit_split(tree, tree.names, fold, test=0, **given)

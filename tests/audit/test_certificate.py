@@ -4,8 +4,9 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from oddleaf import InputError, InputWarning
-from oddleaf.audit import Configuration, Rules, audit_split, make_folds
+from oddleaf import InputError, InputWarning, Tree
+from oddleaf.audit import Configuration, Rules, audit_split, make_folds, select
+from oddleaf.audit.tips.working_tree import floor_of
 from oddleaf.simulate import binary_genomes, evolve, random_tree
 from tests.reference.trees import parse
 
@@ -34,7 +35,7 @@ def test_it_covers_a_learner_that_picks_its_rule_from_the_data(shape):
     """A second learner even sees the test labels, and picks the most misleading rule."""
     tree, rng = random_tree(400, shape, polytomies=0.1), np.random.default_rng(0)
     is_test = rng.random(400) < 0.3
-    failures, useful = 0, 0
+    failures, under_half = 0, 0
     for seed in range(100):
         genomes = binary_genomes(tree, 12, rule_size=2, rate=0.7, noise=0.02, seed=seed)
         pairs = combinations(genomes.features.T, 2)
@@ -47,8 +48,8 @@ def test_it_covers_a_learner_that_picks_its_rule_from_the_data(shape):
                 tree, tree.names, is_test, **outcomes, hypotheses=Rules(2, 12, "and-or"), delta=0.1
             )
             failures += found.errors.test > found.max_test_errors
-            useful += found.useful
-    assert failures <= 10 and useful >= 90
+            under_half += 2 * found.max_test_errors < found.test_tips
+    assert failures <= 10 and under_half >= 90
 
 
 def test_a_learned_rule_is_not_one_hypothesis():
@@ -95,7 +96,67 @@ def test_dropping_tips_does_not_lengthen_an_arbitrary_branch():
     tree = parse(text + ";")
     ids, is_test = tree.names[::2], [False, True] * 10
     assert audit_split(tree, ids, is_test, min_length=1e-6).matched == 1
-    assert "min_length=1e-06" in audit_split(tree, ids, is_test).departures[0]
+    found = audit_split(tree, ids, is_test)
+    assert found.matched == 1 and "length 1e-06 or less" in found.departures[0]
+
+
+def with_lengths(tree, tips, inner):
+    lengths = np.append(np.resize(tips, tree.n_leaves), np.resize(inner, tree.n_leaves - 1))
+    return Tree(tree.parent, tree.names, lengths=lengths)
+
+
+@pytest.mark.parametrize(
+    ("tips", "inner"),
+    [
+        (0.01, 1e-6),
+        (1e-6, 1e-6),
+        (1e-6, 1.00000050002909e-06),
+        (0.01, [1e-6, 1.3e-6, 2e-6, 2.9e-6]),
+        (0.01, [1e-9, *[1e-6] * 30]),
+        (0.001, 0.00055),
+        (60, 0.05),
+    ],
+)
+def test_a_star_that_is_resolved_at_a_floor_has_no_guarantee(tips, inner):
+    tree = with_lengths(Configuration("01" * 64).tree, tips, inner)
+    found = audit_split(tree, tree.names, alternating(tree), hypotheses=1)
+    assert (found.claim, found.max_test_errors, found.useful) == ("unresolved", 64, False)
+    kept = audit_split(tree, tree.names, alternating(tree), hypotheses=1, min_length=0)
+    assert kept.max_test_errors == 8
+    chosen = [select(tree, [], 5, matchings=1, min_length=least) for least in (None, 1, 0)]
+    assert chosen[0] == chosen[1] != chosen[2]
+    folds = [make_folds(tree, "same-population", min_length=x).tolist() for x in (None, 1, 0)]
+    assert folds[0] == folds[1] != folds[2]
+
+
+def test_real_short_branches_are_no_floor():
+    tree, rng = random_tree(2000), np.random.default_rng(0)
+    for lengths in (
+        [1.0],
+        rng.exponential(1e-6, 2000),
+        rng.lognormal(-8, 2, 2000),
+        rng.geometric(0.7, 2000) * 2.3e-7,
+        rng.geometric(0.03, 2000),
+    ):
+        assert np.mean(lengths <= np.array(floor_of(with_lengths(tree, lengths, lengths)))) < 0.005
+    few = np.append(rng.uniform(1e-3, 1e-2, 1990), [4e-7] * 9)
+    assert floor_of(with_lengths(tree, 0.01, few)) == 4e-7
+
+
+def test_useful_means_better_than_the_commonest_class():
+    tree = random_tree(2000)
+    is_test, labels = alternating(tree), np.where(np.arange(2000) % 5, "S", "R")
+
+    def audited(labels, predictions):
+        given = {"labels": labels, "predictions": predictions, "hypotheses": 1}
+        return audit_split(tree, tree.names, is_test, **given)
+
+    lazy, exact = audited(labels, ["S"] * 2000), audited(labels, labels)
+    assert (labels[is_test] == "R").sum() == lazy.baseline_errors < lazy.max_test_errors < 500
+    assert not lazy.useful and "No useful guarantee" in str(lazy) and exact.useful
+    unlabelled = audited(np.where(is_test, None, labels), ["S"] * 2000)
+    assert unlabelled.baseline_errors == (labels[~is_test] == "R").sum() and not unlabelled.useful
+    assert "commonest class" in audited(["S"] * 2000, ["S"] * 2000).no_guarantee
 
 
 def test_rules_predict_two_classes():
@@ -142,12 +203,13 @@ def test_folds_share_delta_and_need_one_classifier():
     tree = random_tree(1000)
     folds, wrong = make_folds(tree, "same-population", 4), np.arange(1000) % 50 == 0
     outcomes = {"labels": [0] * 1000, "predictions": wrong}
-    found = audit_split(tree, tree.names, folds, **outcomes, hypotheses=9)
+    found = audit_split(tree, tree.names, folds, hypotheses=9)
     each = [
         audit_split(tree, tree.names, folds, test=k, hypotheses=9, delta=0.05 / 4) for k in range(4)
     ]
     assert found.max_test_errors == sum(fold.max_test_errors for fold in each)
-    assert "own classifier" in found.if_perfect_fit and found.errors.test == 20
+    found = audit_split(tree, tree.names, folds, **outcomes, hypotheses=9)
+    assert "own classifier" in found.no_guarantee and found.errors.test == 20
     assert audit_split(tree, tree.names, folds, **outcomes, hypotheses=1).if_perfect_fit is None
 
 

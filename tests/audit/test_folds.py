@@ -6,7 +6,7 @@ import pytest
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
 from sklearn.tree import DecisionTreeClassifier
 
-from oddleaf import InputError
+from oddleaf import InputError, InputWarning
 from oddleaf.audit import TreeKFold, audit_split, make_folds
 from oddleaf.simulate import binary_genomes, random_tree
 from tests.reference.trees import awkward, parse
@@ -80,11 +80,13 @@ def test_the_splitter_works_in_scikit_learn(goal):
     named, plain = TreeKFold(tree, goal, 3, ids=ids), TreeKFold(tree, goal, 3)
     stale = TreeKFold(tree, goal, 3, ids=ids[::-1])
     frame = pd.DataFrame(X, index=ids)
+    with pytest.warns(InputWarning, match="named by the index"):
+        by_index = list(stale.split(frame))
     for splits in (
         named.split(X),
         plain.split(X, groups=ids),
         plain.split(frame),
-        stale.split(frame),
+        by_index,
     ):
         splits = list(splits)
         assert {frozenset(test.tolist()) for _, test in splits} == expected
@@ -93,6 +95,27 @@ def test_the_splitter_works_in_scikit_learn(goal):
     assert (cross_val_predict(model, X, y, cv=pickle.loads(pickle.dumps(named))) == y).mean() > 0.9
     inner = GridSearchCV(model, {"max_depth": [1, 2]}, cv=TreeKFold(tree, goal, 2, stratify=True))
     assert cross_validate(inner, frame, y, cv=plain)["test_score"].mean() > 0.9
+
+
+@pytest.mark.parametrize("names", [range(40), range(100, 140), [f"t{k}" for k in range(40)]])
+def test_an_integer_index_that_disagrees_with_the_ids_is_refused(names):
+    tree = random_tree(list(names))
+    table = pd.DataFrame({"id": names, "x": 0})
+    shuffled = table.sample(frac=1, random_state=0)
+
+    def folds(X, ids, y=None):
+        splits = TreeKFold(tree, "new-lineage", 2, ids=ids).split(X, y)
+        return {frozenset(test.tolist()) for _, test in splits}
+
+    stale = [(shuffled, None), (table[::-1], None), (np.zeros((40, 1)), shuffled["x"])]
+    if isinstance(names, range):
+        stale.append((shuffled.set_index("id"), None))
+    for X, y in stale:
+        with pytest.raises(InputError, match="index of the rows and the ids disagree"):
+            folds(X, tree.names, y)
+    expected = groups(make_folds(tree, "new-lineage", 2, ids=shuffled["id"]))
+    assert folds(shuffled, shuffled["id"]) == folds(shuffled.set_index("id"), None) == expected
+    assert folds(shuffled.reset_index(drop=True), list(shuffled["id"])) == expected
 
 
 def test_refusals():

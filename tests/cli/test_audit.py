@@ -44,6 +44,13 @@ def test_ways_to_state_the_class(run):
     assert bound("--vc-dimension 1") > bound("--hypotheses 1")
 
 
+def test_itol_is_given_no_name_that_means_an_ancestor(run, saved):
+    saved("((a,b),(c,a|c));", "t.nwk")
+    saved("id,split\na,train\nb,test\nc,train\na|c,test\n")
+    assert "names of 1 tip" in run("audit t.nwk input.csv --itol i.txt").err
+    assert "|" not in Path("i.txt").read_text()
+
+
 def test_names_stay_text(run, saved):
     names = ["=1+1", "$x^2$", "<b>&", "a\x1b[2Jb", "#c", "d\te"]
     saved("((('{}','{}'),('{}','{}')),('{}','{}'));".format(*names), "t.nwk")

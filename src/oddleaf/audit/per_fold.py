@@ -99,17 +99,21 @@ def claim_of(parts: list[Finding]) -> str:
     return "new-lineage" if undated <= _APART * tests else "in-between"
 
 
-def why_not(parts: list[Finding]) -> str:
+def why_not(parts: list[Finding], baseline: int | None) -> str:
     """Why the certificate is missing, or of no use."""
     tests, matched = (sum(getattr(p.fold, key) for p in parts) for key in ("test_tips", "matched"))
-    if parts[0].fold.certificate is None and 2 * sum(p.for_scale[1] for p in parts) < tests:
+    to_beat, stated = tests / 2 if baseline is None else baseline, parts[0].fold.certificate
+    if not stated and sum(part.for_scale[1] for part in parts) < to_beat:
         return UNSTATED
-    if 2 * sum(part.bound_for_perfect_fit for part in parts) < tests:
+    perfect = sum(part.bound_for_perfect_fit for part in parts)
+    if perfect < to_beat:
         return "the classifier errs on too many train tips"
+    if 2 * perfect < tests:
+        return "even for a perfect fit, the bound is no better than naming the commonest class"
     if 2 * matched < tests:
         return f"only {matched:,} of the {count(tests, 'test tip')} can be matched"
     if 2 * sum(part.usable_pairs for part in parts) < tests:
         return "too few pairs are cherries, which alone count for a VC dimension"
-    if parts[0].fold.certificate is None:
+    if not stated:
         return "there are too few test tips, whatever the hypothesis class"
     return "there are too few test tips for this hypothesis class"

@@ -80,8 +80,10 @@ class Audit:
     errors_by_clade: list[Errors]
     max_test_errors: int | None
     """The certificate; None if there is none, and then `no_guarantee` says why."""
+    baseline_errors: int | None
+    """The test errors of always naming the commonest class; None if no labels are given."""
     useful: bool
-    """Whether that is fewer than half of the test tips, which a coin would achieve."""
+    """Whether the certificate is below that; without labels, below half of the test tips."""
     no_guarantee: str | None
     if_perfect_fit: str | None
     """Why the certificate supposes that no train tip is misclassified; None if it need not."""
@@ -222,8 +224,6 @@ def _certificate(audit: Audit) -> Iterator[str]:
     if audit.max_test_errors is None and audit.no_guarantee != UNSTATED:
         yield from _prose(f"No guarantee: {audit.no_guarantee}.")
         return
-    if audit.if_perfect_fit and audit.errors and audit.useful:
-        yield "None for the predictions given. What follows is for a perfect fit to training."
     if audit.max_test_errors is None:
         ways = for_caller(
             "hypotheses=, as a number or as Rules, or vc_dimension=",
@@ -237,20 +237,25 @@ def _certificate(audit: Audit) -> Iterator[str]:
             ("hypotheses", "most test errors", ""),
             *((size, errors, "") for size, errors in audit.for_scale.items()),
         )
+        yield from _baseline(audit)
     else:
         bound = f"{audit.max_test_errors:,} of the {count(audit.test_tips, 'test tip')}"
         share = audit.max_test_errors / audit.test_tips
         if audit.useful:
             verb = "would err" if audit.if_perfect_fit else "errs"
             yield from _prose(f"With {chance}, {fit} {verb} on at most {bound} ({share:.1%}).")
+            yield from _baseline(audit)
             yield f"Hypothesis class: {audit.hypotheses}."
         else:
             yield from _prose(
                 f"No useful guarantee: {audit.no_guarantee}. For {fit} and {audit.hypotheses}, "
                 f"the bound is {bound}."
             )
+            yield from _baseline(audit)
+            yield from _doubt(audit)
             return
         yield from _terms(audit)
+        yield from _doubt(audit)
     if audit.if_perfect_fit:
         yield from _prose(f"A perfect fit is supposed because {audit.if_perfect_fit}.")
     yield "Assumptions:"
@@ -259,6 +264,20 @@ def _certificate(audit: Audit) -> Iterator[str]:
     yield "Take care:"
     for departure in audit.departures:
         yield from _prose(departure, "- ")
+
+
+def _baseline(audit: Audit) -> Iterator[str]:
+    if audit.baseline_errors is not None:
+        errors = f"{audit.baseline_errors:,} ({audit.baseline_errors / audit.test_tips:.1%})"
+        yield f"Always naming the commonest class errs on {errors}."
+    elif audit.useful:
+        yield "Without labels, it is not known whether naming the commonest class does as well."
+
+
+def _doubt(audit: Audit) -> Iterator[str]:
+    seen = audit.errors.test if audit.errors else 0
+    if seen > (audit.max_test_errors or 0):
+        yield f"The {seen:,} test errors that were seen exceed the bound: doubt the assumptions."
 
 
 def _terms(audit: Audit) -> Iterator[str]:
@@ -272,6 +291,3 @@ def _terms(audit: Audit) -> Iterator[str]:
     else:
         each = ", ".join(f"{f.certificate.max_test_errors:,}" for f in audit.folds if f.certificate)
         yield from _prose(f"The folds' bounds hold together: {each}.")
-    seen = audit.errors.test if audit.errors else 0
-    if seen > (audit.max_test_errors or 0) and not audit.if_perfect_fit:
-        yield f"The {seen:,} test errors that were seen exceed it: doubt the assumptions."

@@ -11,7 +11,7 @@ from oddleaf.audit.guarantee.hypotheses import Rules
 from oddleaf.audit.per_fold import claim_of, examine, why_not
 from oddleaf.audit.result import Audit, Detail, Uncovered
 from oddleaf.audit.tips.clades import Tally, clade_at, highest
-from oddleaf.audit.tips.join import Join, as_texts, coded, require_aligned, require_order, years_of
+from oddleaf.audit.tips.join import Join, as_texts, coded, ordered_ids, years_of
 from oddleaf.audit.tips.split_column import UNUSED, Values, names_folds, outcomes, sides_of
 from oddleaf.audit.tips.working_tree import is_symmetric, prepare, require_tree
 from oddleaf.core.named_tree import is_unrooted
@@ -39,7 +39,7 @@ def audit_split(
     dates: Column | None = None,
     date_window: float = 1.0,
     fans: bool = False,
-    min_length: float = 0.0,
+    min_length: float | None = None,
 ) -> Audit:
     """Say what a split tests, and bound the test errors of a classifier. O(n log n) for each fold.
 
@@ -47,15 +47,17 @@ def audit_split(
         ids: the tips' names; `split`, `labels`, `predictions` and `dates` have a value for each.
             Tips that are not listed are ignored.
         split: "train" and "test"; True for test; fold numbers; or any values, with `test`.
-        labels, predictions: the certificate needs them on train tips only. Without them it is for
-            a classifier that fits every train tip.
-        test, train: the value, or values, that mark each side. By default all else is train.
+        labels, predictions: the certificate needs them on train tips only. Without predictions it
+            is for a classifier that fits every train tip. Cross-validated ones get none.
+        test, train: the value, or values, that mark each side. Tips with other values, such as
+            "val" beside "train" and "test", are left out.
         hypotheses: the size of the class that the classifier was chosen from, or its `Rules`.
             Without this or `vc_dimension` there is no certificate.
         delta: the chance that the certificate may fail; folds share it.
         dates, date_window: pair only tips whose dates differ by at most this many years.
         fans: take a polytomy as a true simultaneous split, which several pairs may cross.
-        min_length: inner branches up to this length count as unresolved.
+        min_length: inner branches up to this length count as unresolved. By default it is the
+            floor at which the tree's program seems to have resolved polytomies arbitrarily, or 0.
 
     >>> tree = Tree([4, 4, 5, 5, 6, 6, -1], "abcd")
     >>> found = audit_split(tree, ["a", "b", "c", "d"], ["train", "test", "train", "test"])
@@ -63,16 +65,14 @@ def audit_split(
     ('same-population', {'b': 'a', 'd': 'c'})
     """
     require_tree(tree)
-    require_aligned(ids, split, labels, predictions, dates)
-    ids = as_texts("ids", ids)
-    require_order(ids, split, labels, predictions, dates)
+    ids = ordered_ids(ids, split, labels, predictions, dates)
     join, cells = Join(tree.names, ids), as_texts("split", split, len(ids))
     fold, names = sides_of(join, cells, test, train)
     used = np.flatnonzero(fold != UNUSED).astype(np.int32)
     label, prediction, values = _outcomes(join, labels, predictions, len(ids))
     years = None if dates is None else years_of(join, as_texts("dates", dates, len(ids)))[used]
     fold, label, prediction = fold[used], label[used], prediction[used]
-    working, collapsed, floor = prepare(
+    working, collapsed, min_length = prepare(
         tree, used, min_length, fold < 0 if len(names) == 1 else None
     )
     symmetric = vc_dimension is not None and not collapsed and is_symmetric(tree)
@@ -96,7 +96,9 @@ def audit_split(
             "these rules predict two classes, and there are more; count the hypotheses"
         )
     tally = Tally(fold >= 0, label, prediction, values)
-    wrong, if_perfect_fit = _train_errors(tally, fold, len(names), hypotheses)
+    wrong, why_unknown = _train_errors(tally, fold, len(names), hypotheses)
+    # Beside a classifier's predictions, a bound for a perfect fit would be taken for its own.
+    withheld = why_unknown if predictions is not None else None
     if wrong is not None and len(names) == 1 and hypotheses != 1 and names_folds(cells):
         note(
             "every prediction, on train tips too, must come from this fold's classifier; "
@@ -104,13 +106,16 @@ def audit_split(
         )
     shared = replace(terms, delta=delta / len(names))
     parts = [examine(working, fold == k, name, wrong, shared) for k, name in enumerate(names)]
+    if withheld:
+        parts = [p._replace(fold=replace(p.fold, certificate=None), for_scale={}) for p in parts]
     folds, partner = [part.fold for part in parts], np.full(len(used), -1, np.int32)
     for number, part in enumerate(parts):
         partner[fold == number] = part.partner
     uncovered, holder = _uncovered(working, fold, names, partner)
     bounds = [fold.certificate.max_test_errors for fold in folds if fold.certificate]
     test_tips, matched = int((fold >= 0).sum()), int((partner >= 0).sum())
-    useful = bool(bounds) and 2 * sum(bounds) < test_tips
+    baseline = _baseline_errors(label, fold >= 0)
+    useful = bool(bounds) and sum(bounds) < (test_tips / 2 if baseline is None else baseline)
     return Audit(
         claim=claim_of(parts),
         ids=join.match(),
@@ -120,16 +125,17 @@ def audit_split(
         errors=tally.over(np.arange(len(used))) if tally.judged.any() else None,
         errors_by_clade=tally.by_clade(working) if tally.wrong.any() else [],
         max_test_errors=sum(bounds) if bounds else None,
+        baseline_errors=baseline,
         useful=useful,
-        no_guarantee=None if useful else why_not(parts),
-        if_perfect_fit=if_perfect_fit,
+        no_guarantee=None if useful else withheld or why_not(parts, baseline),
+        if_perfect_fit=None if withheld else why_unknown,
         hypotheses=terms.described,
         delta=delta,
         for_scale={
             size: sum(part.for_scale[size] for part in parts) for size in parts[0].for_scale
         },
         assumptions=terms.assumptions(wrong is not None),
-        departures=terms.departures(collapsed, floor),
+        departures=terms.departures(collapsed, min_length),
         folds=folds,
         _detail=Detail(working, fold, partner, holder, label, prediction, values),
     )
@@ -153,15 +159,29 @@ def _outcomes(
 def _train_errors(
     tally: Tally, fold: Ints, folds: int, hypotheses: float | Rules | None
 ) -> tuple[Flags | None, str | None]:
-    """Where the classifier errs, for the certificate; or else why a perfect fit is supposed."""
+    """Where the classifier errs, for the certificate; or else why that is not known."""
     trains = (fold < 0) | (folds > 1)
     if not tally.judged[trains].any():
         return None, "no train tip has both a label and a prediction"
     if folds > 1 and hypotheses != 1:
-        return None, "each fold has its own classifier, whose train errors one column cannot hold"
+        return None, (
+            "each fold has its own classifier, whose train errors one column cannot hold; "
+            "audit one fold at a time, with its classifier's predictions for all tips"
+        )
     if unknown := int(np.count_nonzero(trains & ~tally.judged)):
         note(f"no label or prediction, so counted as misclassified: {count(unknown, 'train tip')}")
     return tally.wrong | ~tally.judged, None
+
+
+def _baseline_errors(label: Ints, is_test: Flags) -> int | None:
+    """The test errors of always naming the commonest class; None if no tip has a label.
+
+    If a test tip lacks its label, the classes' shares are taken from all tips that have one.
+    """
+    known = label[is_test] if (label[is_test] >= 0).all() else label[label >= 0]
+    if not len(known):
+        return None
+    return round(int(is_test.sum()) * (1 - int(np.bincount(known).max()) / len(known)))
 
 
 def _uncovered(

@@ -59,14 +59,16 @@ def _write_itol(audit: Audit, path: FilePath) -> None:
     names, state = audit._detail.tree.names, states(audit).tolist()
     legend = list(STATES)[0 not in state :]
     endings = [f"\t{colour}\t{title}" for title, colour in STATES.items()]
-    # The format has no quoting: a line that starts with # is a comment.
+    # The format has no quoting: a line that starts with # is a comment, and a|b is the
+    # common ancestor of a and b.
     rows = [
         name + endings[own]
         for name, own in zip(names, state, strict=True)
-        if name.isprintable() and not name.startswith("#")
+        if name.isprintable() and not name.startswith("#") and "|" not in name
     ]
     if len(rows) < len(names):
-        note(f"iTOL's format cannot hold the names of {count(len(names) - len(rows), 'tip')}")
+        lost = count(len(names) - len(rows), "tip")
+        note(f"iTOL's format cannot hold the names of {lost}; rename those with | or a leading #")
     head = [
         "DATASET_COLORSTRIP",
         "SEPARATOR TAB",

@@ -7,19 +7,24 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from oddleaf.audit.folds.make import GOALS, make_folds
-from oddleaf.audit.tips.join import as_texts, require_order
+from oddleaf.audit.tips.join import as_texts, index_of, require_order
 from oddleaf.audit.tips.working_tree import require_tree
 from oddleaf.core.sampling import Seed
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, require_choice
+from oddleaf.errors import InputError, note, require_choice
 from oddleaf.kernels.arrays import Longs
+
+
+def _is_text(index: Any) -> bool:
+    return index is not None and index.dtype.kind not in "iu"
 
 
 class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
     """`make_folds`, for `cv=`.
 
     Each row of X is a tip. Its name is taken from `groups` if those are passed, else from the index
-    of a pandas frame, else from `ids`. Nested cross-validation is simplest with the index.
+    of a pandas frame, else from `ids`. Nested cross-validation is simplest with the index. A frame
+    whose index shows that its rows may no longer stand in the order of `ids` is refused.
 
     Args:
         goal: "same-population" or "new-lineage".
@@ -42,7 +47,7 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
         *,
         ids: Iterable[Any] | None = None,
         stratify: bool = False,
-        min_length: float = 0.0,
+        min_length: float | None = None,
         seed: Seed = 0,
     ) -> None:
         require_tree(tree)
@@ -51,6 +56,7 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
             raise InputError("stratify is True or False here; the labels go to split, as y")
         self.tree, self.goal, self.n_splits = tree, goal, n_splits
         self.ids = None if ids is None else as_texts("ids", ids)
+        self._ids_index = index_of(ids)
         self.stratify, self.min_length, self.seed = stratify, min_length, seed
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
@@ -61,8 +67,7 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
         """The train rows and the test rows of each fold."""
         if self.stratify and y is None:
             raise InputError("stratified folds need the labels, y")
-        names = self._names(X, groups)
-        require_order(names, y)
+        names = self._names(X, y, groups)
         fold = make_folds(
             self.tree,
             self.goal,
@@ -75,13 +80,11 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
         for number in range(self.n_splits):
             yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)
 
-    def _names(self, X: Any, groups: Any) -> list[str]:
-        index = getattr(X, "index", None)
-        # Row numbers could pass for the names of numbered tips.
-        if not hasattr(index, "dtype") or type(index).__name__ == "RangeIndex":
-            index = None
+    def _names(self, X: Any, y: Any, groups: Any) -> list[str]:
+        index = index_of(X)
         # An index of names follows its rows through any shuffling, so it outranks the ids.
-        named = index is not None and all(name in self.tree.names.position for name in index)
+        # Integers could as well be row numbers.
+        named = index is not None and any(name in self.tree.names.position for name in index)
         sources = groups, None if named else self.ids, index
         given = next((names for names in sources if names is not None), None)
         how = "index a pandas frame by the tips' names, or pass those as groups= to each level"
@@ -92,7 +95,27 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
             raise InputError(
                 f"X has {rows:,} rows for {len(names):,} ids; for a part of them, {how}"
             )
+        if given is self.ids:
+            self._require_order_of_ids(names, index_of(y) if index is None else index)
+        elif given is groups:
+            require_order(names, *(own for own in (X, y) if _is_text(index_of(own))))
+        else:
+            if self.ids is not None and len(self.ids) == rows and self.ids != names:
+                note("the index of X and the ids disagree; the rows are named by the index")
+            require_order(names, y)
         return names
+
+    def _require_order_of_ids(self, ids: list[str], index: Any) -> None:
+        """Refuse an index that gives other tips than the ids do, or shows a reordering."""
+        if index is None or index.equals(self._ids_index) or list(map(str, index)) == ids:
+            return
+        names_tips = (self.tree.names.find(map(str, index)) >= 0).all()
+        if names_tips or not (_is_text(index) or index.is_monotonic_increasing):
+            raise InputError(
+                "the index of the rows and the ids disagree, so the rows may stand in another "
+                "order; index X by the tips' names and leave out the ids, or, if the ids are in "
+                "the order of the rows, drop the index with reset_index(drop=True)"
+            )
 
     def __repr__(self) -> str:
         options = f"stratify={self.stratify}, seed={self.seed}"

@@ -8,7 +8,7 @@ import numpy as np
 from oddleaf.audit.folds.new_lineage import lineage_folds
 from oddleaf.audit.folds.same_population import mixed_folds
 from oddleaf.audit.guarantee.matching import partners
-from oddleaf.audit.tips.join import Join, as_texts, coded, require_order
+from oddleaf.audit.tips.join import Join, as_texts, coded, ordered_ids
 from oddleaf.audit.tips.working_tree import prepare, require_tree
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.tree import Tree
@@ -26,7 +26,7 @@ def make_folds(
     *,
     ids: Iterable[Any] | None = None,
     stratify: Iterable[Any] | None = None,
-    min_length: float = 0.0,
+    min_length: float | None = None,
     seed: Seed = 0,
 ) -> Ints:
     """A fold, from 0, for each of the `ids`, by default the tree's tips. Folds are even in size.
@@ -37,7 +37,8 @@ def make_folds(
         ids: tips' names. Other tips are ignored, and a repeated id stays in one fold.
         stratify: a class for each id, to be spread evenly; for "new-lineage", as far as whole
             clades allow. Folds that depend on the labels depart from the certificate's model.
-        min_length: inner branches up to this length count as unresolved.
+        min_length: inner branches up to this length count as unresolved. By default it is the
+            floor at which the tree's program seems to have resolved polytomies arbitrarily, or 0.
 
     >>> folds = make_folds(Tree([4, 4, 5, 5, 6, 6, -1], "abcd"), "new-lineage", 2)
     >>> bool(folds[0] == folds[1] != folds[2] == folds[3])
@@ -45,8 +46,7 @@ def make_folds(
     """
     require_tree(tree)
     require_choice("goal", goal, GOALS)
-    names = tree.names if ids is None else as_texts("ids", ids)
-    require_order(names, stratify)
+    names = ordered_ids(tree.names if ids is None else ids, stratify)
     join = Join(tree.names, names)
     join.require_all()
     leaves = join.listed
@@ -66,7 +66,9 @@ def make_folds(
     return by_leaf[join.leaf]
 
 
-def matched_in_folds(tree: Tree, ids: list[str] | None, fold: Ints, min_length: float) -> int:
+def matched_in_folds(
+    tree: Tree, ids: list[str] | None, fold: Ints, min_length: float | None
+) -> int:
     """How many of the ids, each listed once, are matched when their fold is tested."""
     leaves = tree.names.find(tree.names if ids is None else ids)
     order = np.argsort(leaves)

@@ -51,7 +51,7 @@ def select(
     targets: Iterable[Any] | None = None,
     candidates: Iterable[Any] | None = None,
     matchings: int | None = None,
-    min_length: float = 0.0,
+    min_length: float | None = None,
     seed: Seed = 0,
 ) -> Selection:
     """Choose up to `budget` tips that cover the most targets; fewer, if more would add nothing.

@@ -86,16 +86,13 @@ class Terms:
             stated.append("In this complete tree, nodes of equal depth have equal times.")
         return stated
 
-    def departures(self, collapsed: int, floor: tuple[float, int] | None) -> list[str]:
+    def departures(self, collapsed: int, min_length: float) -> list[str]:
         """What may be untrue: first in this input, then in any."""
         found = []
         if collapsed:
-            found.append(f"Inner branches too short to count were collapsed: {collapsed:,}.")
-        if floor:
             found.append(
-                f"{floor[1]:,} inner branches have about the least length, as programs write where "
-                f"they resolve a polytomy arbitrarily; {argument('min_length', floor[0])} "
-                "collapses them."
+                f"Inner branches of length {min_length:.3g} or less count as unresolved, and were "
+                f"collapsed: {collapsed:,}. Another limit can be set with {argument('min_length')}."
             )
         if self.dates is not None and (undated := int(np.isnan(self.dates).sum())):
             found.append(f"Left unpaired for want of a date: {count(undated, 'tip')}.")

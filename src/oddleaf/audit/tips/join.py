@@ -50,24 +50,32 @@ def as_texts(what: str, column: Iterable[Any], rows: int | None = None) -> list[
     return texts
 
 
-def require_order(ids: Sequence[str], *columns: object) -> None:
-    """Refuse a pandas column that is indexed by the ids in another order."""
-    for column in columns:
-        index: Any = getattr(column, "index", None)
-        # Row numbers could pass for the names of numbered tips.
-        if getattr(getattr(index, "dtype", None), "kind", "i") not in "iu":
-            named = list(map(str, index))
-            if named != list(ids) and sorted(named) == sorted(ids):
-                cause = "a column is indexed by the ids, but in another order"
-                raise InputError(f"{cause}; align it first, as in y.loc[X.index]")
+def index_of(column: object) -> Any:
+    """The index of a pandas frame or column; None if it has none but the default row numbers."""
+    index: Any = getattr(column, "index", None)
+    default = [getattr(index, part, None) for part in ("start", "step")] == [0, 1]
+    return index if hasattr(index, "equals") and not default else None
 
 
-def require_aligned(*columns: object) -> None:
-    """Refuse pandas columns whose rows stand in different orders."""
-    indexes = [getattr(column, "index", None) for column in columns]
+def ordered_ids(ids: Iterable[Any], *columns: object) -> list[str]:
+    """The ids as text, refusing pandas columns whose rows stand in another order."""
+    names = as_texts("ids", ids)
+    indexes = [getattr(column, "index", None) for column in (ids, *columns)]
     first, *rest = [index for index in indexes if hasattr(index, "equals")] or [None]
     if first is not None and not all(map(first.equals, rest)):
         raise InputError("the columns have different indexes; join them into one frame first")
+    if first is not indexes[0]:  # else the ids have gone through any shuffling with their rows
+        require_order(names, *columns)
+    return names
+
+
+def require_order(ids: Sequence[str], *columns: object) -> None:
+    """Refuse a pandas column that is indexed by the ids in another order."""
+    for index in map(index_of, columns):
+        named = [] if index is None else list(map(str, index))
+        if named and named != list(ids) and sorted(named) == sorted(ids):
+            cause = "a column is indexed by the ids, but in another order"
+            raise InputError(f"{cause}; align it first, as in y.loc[X.index]")
 
 
 def blanked(cells: list[str]) -> list[str]:

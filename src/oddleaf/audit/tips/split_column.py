@@ -8,11 +8,12 @@ import numpy as np
 
 from oddleaf.audit.tips.join import WHOLE_TABLE, Coded, Join, blanked, coded, same_value
 from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
-from oddleaf.kernels.arrays import Ints
+from oddleaf.kernels.arrays import Flags, Ints
 
 Values = object | Iterable[object] | None
 
 _TEST, _TRAIN = r"test(?:ing)?|hold[-_ ]?out|held[-_ ]?out", r"train(?:ing)?"
+_VALIDATION = r"val|valid(?:ate|ation)?|dev(?:elopment)?|tun(?:e|ing)|calib(?:ration)?"
 _FOLD = r"(?:(?:fold|cv|k)[-_ ]?)?\d+|-1"
 _MOST_FOLDS = 100
 
@@ -46,19 +47,31 @@ def sides_of(join: Join, cells: list[str], test: Values, train: Values) -> Sides
         raise InputError(
             f"{cause}; name their value, with {argument('test', 'VALUE')}", WHOLE_TABLE
         )
-    trained = _chosen(train, column.values) if train is not None else ~tested
+    trained = _chosen(train, column.values) if train is not None else _trained(keys, tested, test)
     if (tested & trained).any():
         raise InputError("one value cannot stand for both train and test tips")
-    others = np.array(column.values)[trained & ~_matching(_TRAIN, keys)].tolist()
-    if others and test is None and train is None:
-        how = argument("train", "VALUE")
-        note(f"tips marked {some(others)} count as train tips; {how} leaves others out")
+    others = ~(tested | trained)
+    if train is None and (left := int(np.append(others, False)[code].sum())):
+        marks, how = some(np.array(column.values)[others].tolist()), argument("train", "VALUE")
+        if not trained.any():
+            cause = f"cannot tell the train tips from the values {marks}"
+            raise InputError(f"{cause}; name their value, with {how}", WHOLE_TABLE)
+        note(f"left out {count(left, 'tip')} marked {marks}; {how} names the train tips")
     fold = np.append(np.select([tested, trained], [0, ALWAYS_TRAIN], UNUSED), UNUSED)[code]
     for side, value in (("test", 0), ("train", ALWAYS_TRAIN)):
         if not (fold == value).any():
             cause = f"the {side} side is empty: no tip of the tree is a {side} tip"
             raise InputError(f"{cause}; a split needs both sides", WHOLE_TABLE)
     return Sides(fold.astype(np.int32), ["test"])
+
+
+def _trained(keys: list[str], tested: Flags, test: Values) -> Flags:
+    """The values that say "train". If none does, the rest of a column that divides the tips in two,
+    numbers folds, or has its test value named by the caller; but never those for validation."""
+    if (named := _matching(_TRAIN, keys) & ~tested).any():
+        return named
+    rest = ~tested & ~_matching(f"{_VALIDATION}|{_TEST}", keys)
+    return rest if test is not None or rest.sum() == 1 else rest & _matching(_FOLD, keys)
 
 
 def names_folds(cells: list[str]) -> bool:

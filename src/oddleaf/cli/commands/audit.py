@@ -47,7 +47,7 @@ def audit(
         Option(metavar="VALUE", help="The value that marks test tips; may repeat."),
     ] = None,
     train: Annotated[
-        list[str] | None, Option(metavar="VALUE", help="Likewise; by default all other values.")
+        list[str] | None, Option(metavar="VALUE", help="Likewise; by default train.")
     ] = None,
     dates: Annotated[
         str | None,
@@ -59,7 +59,7 @@ def audit(
         float | None, Option(metavar="YEARS", help="The most that they may differ; by default 1.")
     ] = None,
     fans: Fans = False,
-    min_length: MinLength = 0.0,
+    min_length: MinLength = None,
     min_support: MinSupport = None,
     columns: TipColumns = None,
     tip_table: Annotated[

@@ -33,7 +33,7 @@ def select(
         int | None,
         Option(min=1, metavar="R", help="How many others a labelled tip may stand for."),
     ] = None,
-    min_length: MinLength = 0.0,
+    min_length: MinLength = None,
     min_support: MinSupport = None,
     columns: TipColumns = None,
     output: Output = None,

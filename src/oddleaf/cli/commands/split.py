@@ -34,7 +34,7 @@ def split(
     stratify: Annotated[
         bool, Option("--stratify", help="Spread the labels of TABLE evenly.")
     ] = False,
-    min_length: MinLength = 0.0,
+    min_length: MinLength = None,
     min_support: MinSupport = None,
     columns: TipColumns = None,
     output: Output = None,

@@ -62,7 +62,8 @@ TipColumns = Annotated[
     ),
 ]
 MinLength = Annotated[
-    float, Option(metavar="X", help="Inner branches up to this length count as unresolved.")
+    float | None,
+    Option(metavar="X", help="Inner branches up to X are unresolved; by default the tree's floor."),
 ]
 VcDimension = Annotated[
     int | None, Option(metavar="D", help="The VC dimension of the hypothesis class.")
