@@ -165,7 +165,7 @@ class OnlineLearner:
         return learner
 
     def _located(self, items: list[str]) -> Ints:
-        found = [self._names.position.get(str(item), -1) for item in items]
+        found = self._names.find(map(str, items)).tolist()
         if -1 in found:
             raise unknown_item(str(items[found.index(-1)]), self._names, Location())
         if not 3 <= len(set(found)) == len(found) <= _MOST_IN_TUPLE:

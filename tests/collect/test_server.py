@@ -196,6 +196,17 @@ def test_a_store_opens_in_a_read_only_folder(saved, state):
     assert answers.participants.tolist() == ["latest"] * 2
 
 
+def test_a_store_goes_on_whatever_the_spelling_of_its_items(saved):
+    path = saved(FIXTURE.read_bytes(), "copy.sqlite")
+    names = oddleaf.read_triplets(path).names
+    for name, new in (("\xe9lan", "e\u0301lan"), ("oak", "\xe9lan")):
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute("UPDATE items SET name = ? WHERE name = ?", (new, name))
+        with closing(Ledger(path, names)) as ledger:
+            assert set(ledger.names) >= set(names) and ledger.answered("p1") == 1
+        assert len(oddleaf.read_triplets(path)) == 2
+
+
 def test_version_1_opens_and_others_are_refused(saved):
     path = saved(FIXTURE.read_bytes(), "copy.sqlite")
     answers = oddleaf.read_triplets(path)

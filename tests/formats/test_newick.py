@@ -81,7 +81,7 @@ def test_other_lengths_are_refused(length):
 def test_distinct_names(n_trees, given_names):
     text = bytearray("".join(name + "\0" for name in given_names).encode())
     with patch("oddleaf.formats.trees.newick_nodes._PIECE", 8):
-        names, ids = distinct_names(text, n_trees)
+        names, ids = distinct_names(text, None, n_trees)
     assert names == list(dict.fromkeys(given_names)) and [names[i] for i in ids] == given_names
 
 
@@ -114,7 +114,7 @@ def test_dialects(written, expected):
         ("\ngene7(a,b);", "(a,b);", "line 2: text before a tree is passed over: 'gene7'"),
         ("Iteration\tpsi\n0\t(a[&index=1],b);", "(a,b);", "Iteration"),
         ("(a,b);\n\n// end of file\nIt's so, too", "(a,b);", "line 3: text after the last tree"),
-        ("([Genus]_x,b);", "('_x',b);", "a comment is cut from the tip '_x'"),
+        ("([Genus]_x,b);", "(_x,b);", "a comment is cut from the tip '_x'"),
         ("(chr1:100:0.5,b);", "(chr1:0.5,b);", "'chr1:100:0.5' is read as a tip, a support"),
     ],
 )

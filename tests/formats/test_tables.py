@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from oddleaf import InputError, InputWarning, Triplets, read_triplets, write_triplets
 from oddleaf.core.names import Names
+from oddleaf.core.spelling import composed
 from oddleaf.errors import Location
 from oddleaf.formats.files.writing import writing
 from oddleaf.formats.lists.id_names import read_names
@@ -167,9 +168,10 @@ ENDINGS = st.sampled_from([".csv", ".tsv"])
 
 
 @quiet
-@given(st.lists(ANY_NAME, min_size=4, max_size=4, unique=True), st.booleans(), ENDINGS)
+@given(st.lists(ANY_NAME, min_size=4, max_size=4, unique_by=composed), st.booleans(), ENDINGS)
 def test_what_is_written_is_read_back(tmp_path_factory, names, fan, ending):
     path = tmp_path_factory.getbasetemp() / f"round-trip{ending}"
+    names = list(map(composed, names))
     rows, people = [names[:3], names[1:]], names[:2]
     write_triplets(Triplets(rows, weights=[0.1, 3], fans=[fan, False], participants=people), path)
     back = read_triplets(path)
@@ -185,15 +187,22 @@ def test_no_cell_or_title_is_a_formula_and_each_is_read_back(tmp_path_factory, n
     write_table(path, [names[0], "id"], [pl.Series([names[1]]), pl.Series(["7"])])
     with path.open(newline="", encoding="utf-8") as stream:
         for cell, _ in csv.reader(stream, delimiter="," if ending == ".csv" else "\t"):
-            assert cell[0] not in "=+-@\t\r" or re.fullmatch(NUMBER, cell)
+            assert cell[0] not in "=+-@\t\r" or re.fullmatch(f"{NUMBER}|[-+ ]+", cell)
     table = read_table(path, lambda row: row[1:] == ["id"])
-    assert [table.header[0], *table.column(0)] == names
+    assert [table.header[0], *table.column(0)] == [names[0], composed(names[1])]
 
 
 def test_a_table_of_many_columns_is_written(tmp_path):
     titles = [f"f{number}" for number in range(1500)]
     write_table(tmp_path / "wide.csv", titles, [pl.Series(["1"])] * len(titles))
     assert (tmp_path / "wide.csv").read_text().split() == [",".join(titles), ",".join("1" * 1500)]
+
+
+def test_what_no_spreadsheet_runs_is_written_as_it_is(tmp_path):
+    rows = [["-", "-Inf", "+/-"], ["-5%", "'-", "-Inf+A1"]]
+    write_triplets(Triplets(rows), path := tmp_path / "out.csv")
+    assert path.read_bytes() == b"a,b,odd\n-,-Inf,+/-\n-5%,''-,'-Inf+A1\n"
+    assert named_rows(read_triplets(path)) == rows
 
 
 def test_no_name_becomes_a_formula(tmp_path):

@@ -69,15 +69,16 @@ class Ledger:
     def _with_items(self, names: Sequence[str]) -> Names:
         with self._database as database:  # until there is an answer, the list may be corrected
             database.execute("DELETE FROM items WHERE NOT EXISTS (SELECT 1 FROM answers)")
-        known = Names(
+        known = Names.stored(
             name for [name] in self._database.execute("SELECT name FROM items ORDER BY id")
         )
-        if lost := sorted(set(known).difference(names)):
+        listed = Names.checked(names)
+        if lost := sorted(name for name in known if not listed.has(name)):
             cause = f"the store has items that the list lacks: {some(lost)}"
             raise InputError(
                 f"{cause}; list them again, or start another store", Location(str(self.path))
             )
-        new = [name for name in names if name not in known.position]
+        new = [name for name in listed if name not in known.position]
         with self._database:
             self._database.executemany(
                 "INSERT INTO items VALUES (?, ?)", enumerate(new, len(known))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from oddleaf.core.immutable import recast, replace
 from oddleaf.core.named_tree import NamedTree, is_unrooted, one_per_node
 from oddleaf.core.names import Names
+from oddleaf.core.spelling import composed
 from oddleaf.core.topology.assemble import assemble_traced
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, count, for_caller, note, some
@@ -131,6 +132,7 @@ def _rebuilt(
 
 def renamed(tree: Tree, names: Mapping[str, str]) -> Tree:
     """The tree, or the model, with a new name for each tip."""
+    names = {composed(str(key)): name for key, name in names.items()}
     unnamed = [tip for tip in tree.names if tip not in names]
     if unnamed:
         raise InputError(

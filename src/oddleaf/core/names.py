@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from oddleaf.core.spelling import composed
 from oddleaf.errors import InputError, Location, argument, note, quoted, some
 from oddleaf.kernels.arrays import Ints, Longs
 
@@ -21,12 +22,25 @@ class Names(tuple[str, ...]):
 
     @staticmethod
     def checked(names: Iterable[object]) -> "Names":
-        """The names as text, refusing an empty or repeated one."""
+        """The names as text in composed Unicode, refusing an empty or repeated one."""
         if isinstance(names, Names):
             return names
         if isinstance(names, Mapping | Set):
             raise InputError("names must be a list, in the order of the ids; not a dict or a set")
-        result = Names(map(str, names))
+        texts = list(map(str, names))
+        return Names._distinct(texts if "".join(texts).isascii() else map(composed, texts))
+
+    @staticmethod
+    def stored(names: Iterable[str]) -> "Names":
+        """As `checked`, for a stored file. One of version 1 may hold two spellings of a name as two
+        items; those stay as they are."""
+        texts = list(map(str, names))
+        times = Counter(map(composed, texts))
+        return Names._distinct(text if times[own := composed(text)] > 1 else own for text in texts)
+
+    @staticmethod
+    def _distinct(names: Iterable[str]) -> "Names":
+        result = Names(names)
         distinct = set(result)
         if "" in distinct:
             raise InputError("a name is empty; give every item a name")
@@ -84,10 +98,19 @@ class Names(tuple[str, ...]):
         return self.ids[order], order
 
     def find(self, names: Iterable[str]) -> Ints:
-        """The index of each given name, or -1."""
+        """The index of each given name, in either of Unicode's spellings, or -1."""
         if names is self:
             return np.arange(len(self), dtype=np.int32)
-        return np.fromiter(map(self.position.get, names, repeat(-1)), np.int32)
+        given = names if isinstance(names, list | tuple | np.ndarray) else list(names)
+        found = np.fromiter(map(self.position.get, given, repeat(-1)), np.int32)
+        for place in np.flatnonzero(found < 0).tolist():
+            if isinstance(name := given[place], str) and not name.isascii():
+                found[place] = self.position.get(composed(name), -1)
+        return found
+
+    def has(self, name: object) -> bool:
+        """Whether this is one of the names, in either of Unicode's spellings."""
+        return isinstance(name, str) and (name in self.position or composed(name) in self.position)
 
     def locate(self, cells: NDArray[Any]) -> Ints:
         """The index of each name or id in an array from `as_cells`; an unknown one is an error."""

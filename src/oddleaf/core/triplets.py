@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from oddleaf.core.immutable import Immutable, replace
 from oddleaf.core.kinds import KINDS
 from oddleaf.core.names import Names, as_cells, require_distinct, unknown_item
+from oddleaf.core.spelling import composed
 from oddleaf.core.titles import by_title
 from oddleaf.errors import InputError, Location, require_choice
 from oddleaf.kernels.arrays import Flags, Floats, Ints
@@ -28,7 +29,7 @@ class Coded:
     @staticmethod
     def of(cells: Iterable[object]) -> "Coded":
         """The column that holds these cells."""
-        texts = list(map(str, cells))
+        texts = list(map(composed, map(str, cells)))
         names = Names.in_order(set(texts))
         return Coded(names.find(texts), names)
 
@@ -137,7 +138,7 @@ class Triplets(Immutable):
 def _index_rows(cells: NDArray[Any], given: Iterable[object] | None) -> tuple[Ints, Names]:
     if cells.dtype == object:
         if given is None:  # as a plain tuple, so that an empty name is still refused
-            given = tuple(Names.in_order(map(str, set(cells.ravel()))))
+            given = tuple(Names.in_order({composed(str(cell)) for cell in set(cells.ravel())}))
         names = Names.checked(given)
         return names.locate(cells), names
     n_ids = int(cells.max()) + 1 if cells.size else 0

@@ -9,15 +9,17 @@ answer, and `predict` answers in the same form:
 - the name of the odd item, or of the nearer one.
 
 `kind` is "odd" or "anchor"; by default a frame's titles or the form of y tell, and else it is
-"odd". `n_jobs` is the number of threads, by default one for each core; the result does not depend
-on it. A question about an item that the fit has not seen is left to a guess, with a warning.
+"odd". `y_form` is "truth", "votes", "position" or "item"; it is needed only where y could be read
+in two ways, as 0 and 1 can for anchored questions. `n_jobs` is the number of threads, by default
+one for each core; the result does not depend on it. A question about an item that the fit has not
+seen is left to a guess, with a warning.
 """
 
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from oddleaf.core.fitted import FittedTree
@@ -27,15 +29,16 @@ from oddleaf.core.scoring import credit
 from oddleaf.core.tree import votes_on
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, count, note
-from oddleaf.estimators.inputs import Coding, answers_in, coding_of, questions_in
+from oddleaf.estimators.inputs import Coding, answers_in, coding_of, coding_to_score, questions_in
 from oddleaf.kernels.arrays import Flags, Floats, Longs
 from oddleaf.learn.fit import fit
 
 __all__ = ["TripletForest", "TripletPosterior", "TripletTree"]
 
 
-class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
+class _TripletEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     kind: str | None
+    y_form: str | None
     random_state: Seed
     n_jobs: int | None
 
@@ -44,7 +47,7 @@ class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn `model_`; `help(oddleaf.estimators)` gives the forms of X and y."""
-        self._coding: Coding = coding_of(X, y, self.kind)
+        self._coding: Coding = coding_of(X, y, self.kind, self.y_form)
         answers = answers_in(X, y, self._coding, sample_weight)
         threads = self.n_jobs if self.n_jobs and self.n_jobs > 0 else None
         self.model_: FittedTree = fit(
@@ -52,14 +55,14 @@ class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
         )
         self.names_, self.kind_, self.noise_ = self.model_.names, answers.kind, self.model_.noise
         self.__dict__.pop("classes_", None)
-        if self._coding.classes and y is not None:
-            self.classes_ = np.array(self._coding.classes)
+        if y is not None:
+            self.classes_ = np.unique(self._coding.classes or y)
         return self
 
     def __sklearn_tags__(self) -> Any:
-        """Scorers such as roc_auc take it for a classifier once it has classes."""
+        """X may hold names, and may hold the answers too."""
         tags = super().__sklearn_tags__()
-        tags.estimator_type = "classifier" if hasattr(self, "classes_") else None
+        tags.target_tags.required, tags.input_tags.string = False, True
         return tags
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -71,7 +74,7 @@ class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
         return self._coding.written(chosen, cells)
 
     def predict_proba(self, X: Any) -> Floats:
-        """The chance of each of `classes_`; without those, of each item on offer."""
+        """The chance of each of `classes_`; if y names items, or is None, of each item on offer."""
         asked, known, _ = self._asked(X)
         chances = np.full((len(asked), KINDS[self.kind_].choices()), KINDS[self.kind_].chance())
         chances[known] = self.model_.predict_proba(asked[known])
@@ -81,7 +84,7 @@ class _TripletEstimator(BaseEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy; an open question earns the chance of a fair guess."""
         check_is_fitted(self, "model_")
-        answers = answers_in(X, y, coding_of(X, y, self.kind_), sample_weight)
+        answers = answers_in(X, y, coding_to_score(X, y, self._coding, self.y_form), sample_weight)
         known = self._known(answers)
         if not answers.weights.any():
             raise InputError("there are no answers to score")
@@ -119,13 +122,14 @@ class TripletTree(_TripletEstimator):
         self,
         kind: str | None = None,
         *,
+        y_form: str | None = None,
         method: str = "auto",
         supported_only: bool = False,
         bootstrap: int = 0,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.kind, self.random_state, self.n_jobs = kind, random_state, n_jobs
+        self.kind, self.y_form, self.random_state, self.n_jobs = kind, y_form, random_state, n_jobs
         self.method, self.supported_only, self.bootstrap = method, supported_only, bootstrap
 
     def _options(self) -> dict[str, Any]:
@@ -139,16 +143,13 @@ class TripletPosterior(_TripletEstimator):
         self,
         kind: str | None = None,
         *,
+        y_form: str | None = None,
         samples: int | None = None,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.kind, self.samples, self.random_state, self.n_jobs = (
-            kind,
-            samples,
-            random_state,
-            n_jobs,
-        )
+        self.kind, self.y_form, self.random_state, self.n_jobs = kind, y_form, random_state, n_jobs
+        self.samples = samples
 
     def _options(self) -> dict[str, Any]:
         return {"method": "posterior", "samples": self.samples}
@@ -158,9 +159,14 @@ class TripletForest(_TripletEstimator):
     """A boosted sum of trees; `model_` is a `Forest`."""
 
     def __init__(
-        self, kind: str | None = None, *, random_state: Seed = 0, n_jobs: int | None = None
+        self,
+        kind: str | None = None,
+        *,
+        y_form: str | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
     ) -> None:
-        self.kind, self.random_state, self.n_jobs = kind, random_state, n_jobs
+        self.kind, self.y_form, self.random_state, self.n_jobs = kind, y_form, random_state, n_jobs
 
     def _options(self) -> dict[str, Any]:
         return {"method": "forest"}

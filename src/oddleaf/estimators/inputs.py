@@ -11,11 +11,18 @@ from oddleaf.core.kinds import KINDS
 from oddleaf.core.names import as_cells
 from oddleaf.core.titles import SINGLE_ANSWERS, UNANSWERED, frame_form
 from oddleaf.core.triplets import Triplets, odd_last
-from oddleaf.errors import InputError, Location, note, require_choice, some
+from oddleaf.errors import InputError, Location, argument, note, require_choice, some
+
+Y_FORMS = ("truth", "votes", "position", "item")
+_RECODED = "scikit-learn's cross_val_predict renumbers any y from 0 for predict_proba"
+_TRUTH = "y_form='truth'"
 
 
 class Coding(NamedTuple):
-    """The kind of question, and how y gives an answer: "truth", "votes", "position" or "item"."""
+    """The kind of question, and how y gives an answer: one of `Y_FORMS`, or "option".
+
+    That is the position among the two options of an anchored question, 0 or 1.
+    """
 
     kind: str
     form: str
@@ -28,6 +35,7 @@ class Coding(NamedTuple):
             "truth": [False, True],
             "votes": [-1, 1],
             "position": positions,
+            "option": [0, 1],
         }
         return known.get(self.form)
 
@@ -35,8 +43,8 @@ class Coding(NamedTuple):
         """Answers in this form, from the position of the odd or the nearer item."""
         if self.form == "item":
             return cells[np.arange(len(cells)), chosen]
-        if self.form == "position":
-            return chosen
+        if self.form in ("position", "option"):
+            return chosen - (self.form == "option")
         return chosen == 1 if self.form == "truth" else np.where(chosen == 1, 1, -1)
 
 
@@ -85,42 +93,71 @@ def _read_tensor(X: Any) -> _Read:
     return _Read(np.column_stack(places), "anchor", np.asarray(X.data, np.float64))
 
 
-def coding_of(X: Any, y: Any, kind: str | None) -> Coding:
-    """The kind of question in X and the form of the answers in y, given the kind if it is known."""
+def coding_of(X: Any, y: Any, kind: str | None, form: str | None) -> Coding:
+    """The kind of question in X and the form of the answers in y, given what the caller states."""
     read = _read(X[:0] if isinstance(X, Triplets) else X)
     if kind is not None:
         require_choice("kind", kind, KINDS)
         if read.kind not in (None, kind):
             raise InputError(f'X holds questions of kind "{read.kind}", not "{kind}"')
+    if form is not None:
+        require_choice("y_form", form, Y_FORMS)
     kind, given = kind or read.kind, _given(read, y)
     if kind is None and given is None and read.unknown_titles:
         cause = "the titles are not known, so the odd item is taken to be last"
         note(f'{cause}; for anchored answers, give kind="anchor"')
     if given is None or given.dtype.kind not in "biuf":
         return Coding(kind or "odd", "item")
-    if given.dtype.kind == "b" or (given < 0).any():
+    form = form or _form_of(read.cells, given, kind, in_frame=y is None)
+    values = set(np.unique(given).tolist())
+    if form in ("truth", "votes"):
         if kind == "odd":
             raise InputError('True and False, or signed votes, answer questions of kind "anchor"')
-        return Coding("anchor", "truth" if given.dtype.kind == "b" else "votes")
-    shown = read.cells if len(read.cells) == len(given) else np.empty((len(given), 0))
-    items = shown.dtype != object and (shown == given[:, None]).any(axis=1).all()
-    if items and (given.max(initial=0) > 2 or y is None):
-        return Coding(kind or "odd", "item")
-    return _coding_of_numbers(set(np.unique(given).tolist()), kind)
+        if form == "votes" and min(values, default=1) == 0:
+            raise InputError(f"y holds 0 and no vote against. {_RECODED}; pass y > 0 as {_TRUTH}")
+        return Coding("anchor", form)
+    if form == "position" and kind == "anchor" and 0 in values:
+        return Coding("anchor", "option")
+    return Coding(kind or "odd", form)
 
 
-def _coding_of_numbers(values: set[float], kind: str | None) -> Coding:
+def _form_of(cells: NDArray[Any], given: NDArray[Any], kind: str | None, in_frame: bool) -> str:
+    """The form of numeric answers, if only one can be meant."""
+    if given.dtype.kind == "b" or (given < 0).any():
+        return "truth" if given.dtype.kind == "b" else "votes"
+    values = set(np.unique(given).tolist())
+    if cells.dtype != object and len(cells) == len(given) > 0:
+        on_offer = (cells == given[:, None]).any(axis=1)
+        # A few slips among ids are reported by their rows, and do not make the ids votes.
+        if on_offer.mean() > 0.9 and (max(values) > 2 or (in_frame and on_offer.all())):
+            return "item"
+        if on_offer.all() and (kind != "anchor" or (cells[:, 0] != given).all()):
+            remedy = f"give {argument('y_form', 'item')} or {argument('y_form', 'position')}"
+            raise InputError(f"y could hold the items' ids or their positions; {remedy}")
     if kind is None and values in ({0, 1}, {1, 2}):
-        cause = "y holds {:g} and {:g}, which could answer either kind of question".format(
-            *sorted(values)
-        )
-        raise InputError(f'{cause}; give kind="odd" or kind="anchor"')
+        cause = "y holds {:g} and {:g}, which could answer either kind of question"
+        raise InputError(f'{cause.format(*sorted(values))}; give kind="odd" or kind="anchor"')
     if kind == "odd" or (kind is None and values != {1}):
-        return Coding("odd", "position")
-    if 0 in values and values <= {0, 1}:
-        note("in y, 1 is taken to mean that the second item is the nearer, and 0 the third")
-        return Coding("anchor", "truth")
-    return Coding("anchor", "position" if 2 in values and values <= {1, 2} else "votes")
+        if values and values <= {0, 1} and not in_frame:
+            remedy = f"if they are positions counted from 0, give {argument('y_form', 'position')}"
+            raise InputError(f"y never names the third item. {_RECODED}; {remedy}")
+        return "position"
+    if 0 in values:
+        raise InputError(
+            f"a 0 in y could mean either option. {_RECODED}; give "
+            f"{argument('y_form', 'position')} if the lower value means the second item, "
+            f"or {_TRUTH} if 1 does"
+        )
+    return "position" if 2 in values and values <= {1, 2} else "votes"
+
+
+def coding_to_score(X: Any, y: Any, fitted: Coding, stated: str | None) -> Coding:
+    """The fit's own coding wherever y can be in it, since a few answers may look like another."""
+    given = _given(_read(X[:0] if isinstance(X, Triplets) else X), y)
+    if given is None or given.dtype.kind not in "iuf":
+        return coding_of(X, y, fitted.kind, stated)
+    fits = fitted.form == "votes" or np.isin(given, fitted.classes or ()).all()
+    return fitted if fits else coding_of(X, y, fitted.kind, stated)
 
 
 def _given(read: _Read, y: Any) -> NDArray[Any] | None:
@@ -153,21 +190,27 @@ def answers_in(X: Any, y: Any, coding: Coding, sample_weight: Any) -> Triplets:
     if given is not None:
         if len(given) != len(rows):
             raise InputError(f"y has {len(given):,} answers for {len(rows):,} questions")
-        rows = odd_last(rows, _odd_positions(read.cells, given, coding))
+        rows = odd_last(rows, _odd_positions(answers, read.cells, given, coding))
         weights = weights * np.abs(given) if coding.form == "votes" else weights
     return replace(answers, rows=rows, weights=weights)
 
 
-def _odd_positions(cells: NDArray[Any], given: NDArray[Any], coding: Coding) -> NDArray[Any]:
+def _odd_positions(
+    answers: Triplets, cells: NDArray[Any], given: NDArray[Any], coding: Coding
+) -> NDArray[Any]:
     if coding.form in ("truth", "votes"):
         valid, odd = np.isfinite(given), np.where(given > 0, 2, 1)
+        valid &= coding.form == "votes" or np.isin(given, (0, 1))
+    elif coding.form == "option":
+        valid, odd = np.isin(given, (0, 1)), 2 - given
     elif coding.form == "position":
-        valid, odd = np.isin(given, (0, 1, 2)), given if coding.kind == "odd" else 3 - given
-    else:
-        named = (
-            cells.astype(str)
-            == given.astype(cells.dtype if given.dtype.kind == "f" else str).astype(str)[:, None]
+        valid, odd = (
+            np.isin(given, coding.classes or ()),
+            given if coding.kind == "odd" else 3 - given,
         )
+    else:
+        texts = given.astype(cells.dtype if given.dtype.kind == "f" else str).astype(str)
+        named = answers.names.find(texts.tolist())[:, None] == answers.rows
         named[:, 0] &= coding.kind == "odd"
         valid, odd = named.any(axis=1), named.argmax(axis=1)
         odd = 3 - odd if coding.kind == "anchor" else odd

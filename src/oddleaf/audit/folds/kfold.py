@@ -84,7 +84,7 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
         index = index_of(X)
         # An index of names follows its rows through any shuffling, so it outranks the ids.
         # Integers could as well be row numbers.
-        named = index is not None and any(name in self.tree.names.position for name in index)
+        named = index is not None and any(map(self.tree.names.has, index))
         sources = groups, None if named else self.ids, index
         given = next((names for names in sources if names is not None), None)
         how = "index a pandas frame by the tips' names, or pass those as groups= to each level"

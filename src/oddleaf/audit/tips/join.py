@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from oddleaf.audit.tips.dates import as_years
 from oddleaf.core.names import Names, loosely
+from oddleaf.core.spelling import composed
 from oddleaf.errors import InputError, Location, count, note, quoted, some
 from oddleaf.kernels.arrays import Floats, Ints
 
@@ -47,7 +48,7 @@ def as_texts(what: str, column: Iterable[Any], rows: int | None = None) -> list[
     texts = ["" if value is None else str(value) for value in column]
     if rows not in (None, len(texts)):
         raise InputError(f"{what} has {count(len(texts), 'value')} for {count(rows or 0, 'id')}")
-    return texts
+    return texts if "".join(texts).isascii() else list(map(composed, texts))
 
 
 def index_of(column: object) -> Any:
@@ -72,7 +73,7 @@ def ordered_ids(ids: Iterable[Any], *columns: object) -> list[str]:
 def require_order(ids: Sequence[str], *columns: object) -> None:
     """Refuse a pandas column that is indexed by the ids in another order."""
     for index in map(index_of, columns):
-        named = [] if index is None else list(map(str, index))
+        named = [] if index is None else as_texts("the index", index)
         if named and named != list(ids) and sorted(named) == sorted(ids):
             cause = "a column is indexed by the ids, but in another order"
             raise InputError(f"{cause}; align it first, as in y.loc[X.index]")
@@ -91,7 +92,7 @@ def is_missing(cell: str) -> bool:
 
 def same_value(cell: str) -> str:
     """What cells that mean one value share: 1, 1.0 and TRUE, or R and r."""
-    text = cell.strip().casefold()
+    text = composed(cell.strip().casefold())
     return _TRUTH.get(text) or re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", text)
 
 

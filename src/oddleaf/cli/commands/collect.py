@@ -56,7 +56,7 @@ def collect(
         local = is_loopback(listener.getsockname()[0]) and not tokens
         roles = ["owner"] if local else ["owner", "participant"]
         needed = {role: ledger.secret(role) for role in roles}
-        pictures = [listed.pictures[listed.names.position[name]] for name in ledger.names]
+        pictures = [listed.pictures[item] for item in listed.names.find(ledger.names)]
         chooser = Chooser(store, len(ledger.names), random_share, np.random.default_rng())
         with console.progress_bar("Starting"):
             chooser.warm_up()

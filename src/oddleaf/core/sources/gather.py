@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -110,8 +110,10 @@ def gather(data: Data, fans: bool = False, weights: Sequence[float] | None = Non
     tables = [part for part in parts if isinstance(part, Triplets)]
     rows = concatenate(tables) if tables else Triplets([])
     if trees:
-        extra = {name for tree in trees for name in tree.names}.difference(rows.names)
-        rows = replace(rows, kind="odd", names=Names(rows.names + Names.in_order(extra)))
+        # A name keeps the spelling of the first tree that has it, also if a table has it too.
+        tips = {name: name for name in dict.fromkeys(chain.from_iterable(t.names for t in trees))}
+        names = [tips.pop(name, name) for name in rows.names]
+        rows = replace(rows, kind="odd", names=Names((*names, *Names.in_order(tips))))
     return Sources(rows, trees, fans)
 
 

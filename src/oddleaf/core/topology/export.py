@@ -1,20 +1,18 @@
 """A tree's arrays as Newick text and as a linkage matrix. The readers are in `formats`."""
 
-import re
 from collections.abc import Sequence
 from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
+from oddleaf.core.spelling import Spelled, are_plain, newick_word
 from oddleaf.core.topology.topology import Topology
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 from oddleaf.kernels.heights import longest_paths
 from oddleaf.kernels.jit import kernel
 
-# Other readers turn a bare underscore into a space, and stop at most punctuation.
-_NEEDS_QUOTES = re.compile(r"""[\s\x00-\x1f\ufeff()\[\]{}'":;,=\\_]|^#""")
 _NODES_AT_ONCE = 2**14
 
 
@@ -29,8 +27,8 @@ def newick(
     `'95:label'`, as in the trees of the Genome Taxonomy Database."""
     parent, (size, start) = tree.parent, tree.layout
     n_leaves, end = len(names), start + size
-    if not all(map(str.isalnum, names)):
-        names = list(map(_quote, names))
+    if Spelled in set(map(type, names)) or not are_plain(names):
+        names = list(map(newick_word, names))
     # Before a leaf stands a bracket for each clade that starts with it.
     opened = np.bincount(start[n_leaves:], minlength=n_leaves)[start[:n_leaves]]
     last_child = np.append(end[:-1] == end[parent[:-1]], True)
@@ -38,7 +36,7 @@ def newick(
     if clade_labels is not None:
         named = n_leaves + np.flatnonzero(clade_labels[n_leaves:] != "")
         before = "" if supports is None else _numbers("", supports[named], ":")
-        labels[named] = list(map(_quote, before + clade_labels[named]))
+        labels[named] = list(map(newick_word, before + clade_labels[named]))
     brackets = np.full(len(parent), ")", object)
     brackets[:n_leaves] = np.array("(", object) * opened
     commas = np.array([_comma(labels[:n_leaves], lengths), ""], object)
@@ -61,10 +59,6 @@ def _comma(names: NDArray[np.object_], lengths: Floats | None) -> str:
         return ","
     bare = names[np.isnan(lengths[: len(names)])]
     return ", " if sum(name[:1].isdigit() for name in bare) > 2 else ","
-
-
-def _quote(name: str) -> str:
-    return "'" + name.replace("'", "''") + "'" if _NEEDS_QUOTES.search(name) else name
 
 
 def _numbers(prefix: str, values: Floats, suffix: str = "") -> NDArray[np.object_]:

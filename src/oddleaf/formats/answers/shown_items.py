@@ -7,6 +7,7 @@ import polars as pl
 
 from oddleaf.core.immutable import replace
 from oddleaf.core.names import Names, repeats_an_item
+from oddleaf.core.spelling import composed
 from oddleaf.core.triplets import Coded, Triplets
 from oddleaf.errors import InputError, quoted, some
 from oddleaf.formats.answers.column_roles import Layout
@@ -70,7 +71,7 @@ def in_order(texts: pl.Series) -> tuple[Names, Ints]:
 
 
 def _named(ids: Names, given: Mapping[str, str], rows: Ints, table: Table) -> Names:
-    names = {str(key): name for key, name in given.items()}
+    names = {composed(str(key)): name for key, name in given.items()}
     unnamed = np.array([item not in names for item in ids], bool)
     if unnamed.any():
         row, column = np.argwhere(unnamed[rows])[0]

@@ -129,7 +129,7 @@ def read_store(path: FilePath) -> Collected:
             "SELECT a, b, c, odd, id, random, participant FROM answers "
             "WHERE odd IS NOT NULL AND NOT undone ORDER BY id"
         ).fetchall()
-        names = Names.checked(
+        names = Names.stored(
             name for [name] in database.execute("SELECT name FROM items ORDER BY id")
         )
     numbers = np.array([row[:6] for row in rows], np.int32).reshape(-1, 6)

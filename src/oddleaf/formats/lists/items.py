@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from oddleaf.core.names import Names
+from oddleaf.core.spelling import composed
 from oddleaf.core.titles import ITEM_TITLES, plain
 from oddleaf.errors import InputError, Location, count, note, quoted
 from oddleaf.formats.files.reading import FilePath, name_of
@@ -53,9 +54,9 @@ def read_items(path: FilePath) -> ItemList:
         rows = _rows(TableFile(path))
     folder, seen = Path(path) if Path(path).is_dir() else Path(path).parent, set()
     for name, picture, place in rows:
-        if name in seen:
+        if composed(name) in seen:
             raise InputError(f"{quoted(name)} is listed twice; remove or rename one", place)
-        seen.add(name)
+        seen.add(composed(name))
         if picture and (
             Path(picture).suffix.lower() not in PICTURE_TYPES or not (folder / picture).is_file()
         ):

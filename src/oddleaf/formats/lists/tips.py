@@ -133,12 +133,12 @@ def _as_list(file: TableFile, tips: Names) -> Table | None:
     if file.text is None:
         return None
     head = file.text[:20_000].decode(errors="ignore").split("\n")
-    whole = [line.strip(" ") in tips.position for line in head]
+    whole = [tips.has(line.strip(" ")) for line in head]
     cells_of_rest = (re.split(r'[\t,;" ]+', line) for line in compress(head, np.logical_not(whole)))
     if sum(whole) <= sum((tips.find(cells) >= 0).any() for cells in cells_of_rest):
         return None
     lines = enumerate(map(str.strip, file.text.decode().split("\n")), 1)
-    kept = [(n, text) for n, text in lines if text and (text[0] != "#" or text in tips.position)]
+    kept = [(n, text) for n, text in lines if text and (text[0] != "#" or tips.has(text))]
     return list_table(file.name, kept)
 
 
@@ -146,12 +146,12 @@ def _starts_with_titles(table: Table, tips: Names) -> bool:
     first = table.first_row
     if len(first) == 1:
         titled = TIP_TITLES.role_of(first[0]) == "id" or ["", *first] in LIST_HEADERS
-        return titled and first[0] not in tips.position
+        return titled and not tips.has(first[0])
     # A row of data has a tip's name, or at least shares a value with its column.
     column = _id_column(table, tips)
     below = table.keep(slice(1, _SAMPLE))
     repeats = any(cell and below.holds(place, cell).any() for place, cell in enumerate(first))
-    return first[column] not in tips.position and not repeats
+    return not tips.has(first[column]) and not repeats
 
 
 def _id_column(table: Table, tips: Names) -> int:

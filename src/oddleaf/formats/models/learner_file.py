@@ -3,6 +3,7 @@
 import json
 from typing import NamedTuple
 
+from oddleaf.core.names import Names
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, Location
 from oddleaf.formats.files.reading import FilePath, name_of, read_utf8
@@ -36,7 +37,7 @@ def read_learner(path: FilePath) -> Saved:
         record = json.loads(text)
         version = {_FORMAT: int(record["version"])}[record["format"]]
         if version <= VERSION:
-            columns = record["answers"], "odd", record["names"], record["weights"]
+            columns = record["answers"], "odd", Names.stored(record["names"]), record["weights"]
             answers = Triplets(*columns, fans=record["is_fan"])
             return Saved(
                 answers,

@@ -15,7 +15,9 @@ from oddleaf.core.fitted import SUPPORT_KINDS, FittedTree, as_fitted
 from oddleaf.core.forest import Forest
 from oddleaf.core.immutable import replace
 from oddleaf.core.named_tree import one_per_node
+from oddleaf.core.names import Names
 from oddleaf.core.posterior import Posterior
+from oddleaf.core.spelling import Spelled, is_word, spelled_as
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, with_weight
 from oddleaf.errors import InputError, Location, quoted, require_share
@@ -98,6 +100,7 @@ def _contents(model: FittedTree, with_answers: bool) -> tuple[dict[str, Any], Ar
         "version": VERSION,
         "model": model._STORED_AS,
         "names": model.names,
+        "spellings": [name.word for name in model.names if isinstance(name, Spelled)],
         "clade_labels": None if labels is None else labels.tolist(),
     }
     stored |= {name: getattr(model, name) for name in _AS_THEY_ARE} | model._stored()
@@ -175,12 +178,17 @@ def _version(header: Any) -> int:
 
 
 def _model(stored: dict[str, Any]) -> FittedTree:
-    """The model of a header and its arrays. Version 1 has no rooting and no names of clades."""
+    """The model of a header and its arrays. Version 1 has no rooting, spellings or clade names."""
     names, labels = stored["names"], stored.get("clade_labels")
-    texts = [stored["method"], *names, *(labels or ())]
+    words = stored.get("spellings", ())
+    texts = [stored["method"], *names, *words, *(labels or ())]
     if not isinstance(names, list) or not all(isinstance(text, str) for text in texts):
         raise InputError("a name is not text")
     _require_whole_characters(texts)
+    if not all(map(is_word, words)):
+        raise InputError("a spelling is no name in Newick")
+    spelled = {name: name for name in map(spelled_as, words)}
+    names = Names.stored(map(spelled.get, names, names))
     numbers = {name: stored[name] for name in ("lengths", "supports", "weight")}
     tree, noise = Tree(stored["parent"], names, **numbers), stored["noise"]
     if noise is not None or stored["model"] != "tree":

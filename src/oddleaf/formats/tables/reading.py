@@ -70,8 +70,12 @@ class TableFile:
 
 
 def read_table(path: FilePath, is_header: IsHeader, row_names: bool = False) -> Table:
-    """The table in a file of any format; see `TableFile.read`."""
-    return TableFile(path).read(is_header, row_names)
+    """The table in a file of any format, in composed Unicode; see `TableFile.read`."""
+    return TableFile(path).read(is_header, row_names).respelled(_composed)
+
+
+def _composed(texts: pl.Series) -> pl.Series:
+    return texts.str.normalize("NFC") if texts.str.contains(r"[^\x00-\x7f]").any() else texts
 
 
 def _has_header(sheet: Table, is_header: IsHeader) -> bool:

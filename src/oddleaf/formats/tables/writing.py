@@ -10,6 +10,8 @@ from oddleaf.formats.files.writing import writing
 from oddleaf.formats.tables.numbers import NUMBER
 
 _FORMULA = r"'*[=+\-@\t\r]"
+# These start as a formula does, but hold nothing to run: -, +/-, -Inf, -NaN, -5%.
+_HARMLESS = r"(?i)^([-+][-+/ ]*|[-+](inf|infinity|nan|[\d.,]+ ?%))$"
 
 
 def write_table(path: FilePath, header: Sequence[str], columns: Sequence[pl.Series]) -> None:
@@ -35,7 +37,7 @@ def without_apostrophes(cells: pl.Series) -> pl.Series:
 
 def _with_apostrophe(cell: pl.Expr) -> pl.Expr:
     """The cell with an apostrophe first, if a spreadsheet would run it as a formula."""
-    formula = cell.str.contains(f"^{_FORMULA}") & ~cell.str.contains(NUMBER)
+    formula = cell.str.contains(f"^{_FORMULA}") & ~cell.str.contains(f"{NUMBER}|{_HARMLESS}")
     return pl.when(formula).then("'" + cell).otherwise(cell).name.keep()
 
 

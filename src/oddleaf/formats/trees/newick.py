@@ -69,8 +69,9 @@ def parse_parts(
     tip_starts = np.append(0, np.searchsorted(leaves, np.flatnonzero(nodes.depths == 0), "right"))
     places = list(map(text.where, leads[:, 2].tolist()))
     columns = _columns(nodes, leaves, places)
+    quotes = None if nodes.quotes is None else nodes.quotes[leaves]
     del nodes, leaves  # the names need the room
-    tips = Tips(*distinct_names(written, len(places)), tip_starts)
+    tips = Tips(*distinct_names(written, quotes, len(places)), tip_starts)
     ITEMS.require(len(tips.names), Location(text.file))
     names = _names(rename(tips) if rename else tips, places)
     trees = [

@@ -3,18 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, count
+from itertools import chain, count, repeat
 from math import isfinite, isinf, nan
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from oddleaf.core.spelling import are_plain, in_quotes, spelled_as
 from oddleaf.errors import InputError, Location, quoted
 from oddleaf.formats.files.limits import ITEMS, NAME_LENGTH, ROWS
 from oddleaf.formats.trees import scanner
 from oddleaf.formats.trees.scanner import Batch
-from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
+from oddleaf.kernels.arrays import Bytes, Flags, Floats, Ints, Longs
 
 _NUMBER = r"[+-]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][+-]?+\d{1,3}+)?+"
 # IQ-TREE writes 71.5/88 or Node3/88 with the bootstrap last, and GTDB 88:p__Name.
@@ -65,6 +66,7 @@ class Nodes(NamedTuple):
     clades: NDArray[np.object_] | None
     """What the inner labels say besides a support."""
     tips: bytearray
+    quotes: Bytes | None
     trees: Longs
 
 
@@ -77,10 +79,11 @@ def read_nodes(text: Text, parts: Longs) -> Nodes:
     for batch in _batches(text, parts):
         clades = _read_remarks(batch, text)
         tips += batch.tips.data
+        quotes = batch.quotes.copy() if batch.quotes.any() else None
         trees.append(batch.trees.copy())
         numbers = [None if np.isnan(v).all() else v.copy() for v in (batch.lengths, batch.supports)]
-        pieces.append((batch.depths.copy(), batch.is_tip.copy(), *numbers, clades))
-    depths, is_tip, lengths, supports, names = zip(*pieces, strict=True)
+        pieces.append((batch.depths.copy(), batch.is_tip.copy(), *numbers, clades, quotes))
+    depths, is_tip, lengths, supports, names, marks = zip(*pieces, strict=True)
     sizes = list(map(len, depths))
     return Nodes(
         np.concatenate(depths),
@@ -89,13 +92,25 @@ def read_nodes(text: Text, parts: Longs) -> Nodes:
         _joined(supports, sizes, np.array(nan)),
         _joined(names, sizes, np.array("", object)),
         tips,
+        _joined(marks, sizes, np.array(0, np.uint8)),
         np.concatenate(trees),
     )
 
 
-def distinct_names(text: bytearray, n_trees: int) -> tuple[list[str], Ints]:
-    """The distinct names in `Nodes.tips`, and each tip's index among them. Empties the text."""
-    names: Iterable[str] = chain.from_iterable(_take_names(text))
+def distinct_names(text: bytearray, quotes: Bytes | None, n_trees: int) -> tuple[list[str], Ints]:
+    """The distinct names in `Nodes.tips`, each spelled as it first is, and each tip's index among
+    them. `quotes` has the quote that each tip stands in, or 0. Empties the text."""
+    texts, ids = _distinct(chain.from_iterable(_take_names(text)), n_trees)
+    if quotes is None and are_plain(texts):
+        return texts, ids
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(ids), prepend=-1))
+    marked = zip(texts, repeat(0) if quotes is None else quotes[first].tolist(), strict=False)
+    words = (in_quotes(text, chr(quote)) if quote else text for text, quote in marked)
+    names, merged = _distinct(map(spelled_as, words), n_trees)
+    return names, merged[ids]
+
+
+def _distinct(names: Iterable[str], n_trees: int) -> tuple[list[str], Ints]:
     if n_trees == 1:
         # In one tree all names should differ. Sorted hashes show that faster than a dict does.
         names = list(names)
@@ -129,6 +144,7 @@ def _batches(text: Text, parts: Longs) -> Iterator[Batch]:
     room = Batch(
         np.empty(size, np.int32),
         np.empty(size, bool),
+        np.empty(size, np.uint8),
         np.empty(size),
         np.empty(size),
         np.empty(n_bytes + 1, np.uint8),
@@ -139,7 +155,7 @@ def _batches(text: Text, parts: Longs) -> Iterator[Batch]:
     data, state = np.frombuffer(text.data, np.uint8), np.zeros(scanner.STATE_SIZE, np.int64)
     most_tips, most_bytes = min(ITEMS.most, n_bytes), min(NAME_LENGTH.most, n_bytes)
     state[scanner.AT], n_trees, most_trees = parts[0, 0], text.n_trees, TREES.most
-    counters = [scanner.NODES] * 4 + [
+    counters = [scanner.NODES] * 5 + [
         scanner.TIP_BYTES,
         scanner.TREES,
         scanner.REMARKS,

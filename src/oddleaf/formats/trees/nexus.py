@@ -9,9 +9,16 @@ import numpy as np
 
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError
-from oddleaf.formats.trees.newick import parse_parts
+from oddleaf.formats.trees.newick import Tips, parse_parts
 from oddleaf.formats.trees.newick_nodes import TREES, Text
-from oddleaf.formats.trees.nexus_taxa import Command, Taxa, named, title_in, translation
+from oddleaf.formats.trees.nexus_taxa import (
+    Command,
+    Taxa,
+    named,
+    one_name_a_taxon,
+    title_in,
+    translation,
+)
 from oddleaf.formats.trees.scanner import FAULTS, OPEN_NOTE, scan_commands
 
 # BEGIN and END are taken with the command that follows, since their semicolons can be missing.
@@ -34,18 +41,25 @@ class _Group:
 
 def parse_nexus(text: Text, start: int) -> list[Tree]:
     """Every tree of every TREES block, its tips named through TRANSLATE or the list of taxa."""
-    trees = []
+    trees, groups, tips = [], [], list[str]()
+
+    def rename(given: Tips, group: _Group) -> Tips:
+        result = named(given, group.table, group.taxa, text, group.parts[0][0])
+        tips.extend(result.names)
+        return result
+
     for group in _groups(text, start):
         if group.parts:
+            groups.append(group)
             parts = np.array(group.parts)
-            rename = partial(named, table=group.table, taxa=group.taxa, text=text, at=parts[0, 0])
-            found, offsets = parse_parts(text, parts, rename)
+            found, offsets = parse_parts(text, parts, partial(rename, group=group))
             empty = np.diff(np.searchsorted(offsets, parts)).ravel() == 0
             if empty.any():
                 where = text.where(int(parts[empty.argmax(), 0]))
                 raise InputError("a TREE command holds no tree; it may be cut off", where)
             trees += found
-    return trees
+    lists = (group.taxa.names if group.taxa else group.table.values() for group in groups)
+    return one_name_a_taxon(trees, tips, lists)
 
 
 def _groups(text: Text, start: int) -> Iterator[_Group]:

@@ -1,12 +1,17 @@
 """How a NEXUS file names the tips of its trees: by TRANSLATE, or by their place among its taxa."""
 
 import re
-from collections.abc import Iterator, Set
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from oddleaf.core.immutable import replace
+from oddleaf.core.names import Names
+from oddleaf.core.spelling import composed, spelled_as
+from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, quoted
 from oddleaf.formats.files.limits import ITEMS, NAME_LENGTH
 from oddleaf.formats.trees.newick import Tips
@@ -55,6 +60,8 @@ class Taxa:
         if self.listed:
             words = self._commands[b"taxlabels"].words()
             return [_unquoted(word[0]) for word in words if word[0] != b","]
+        if b"matrix" not in self._commands:
+            return []
         rows = dict.fromkeys(_unquoted(row[1]) for row in self._commands[b"matrix"].words(_ROW))
         return list(rows) if len(rows) == self._stated_count else []
 
@@ -86,16 +93,18 @@ def _is_count(word: str) -> bool:
 
 
 def _unquoted(written: bytes) -> str:
-    word = written.decode()
-    quote = word[0]
-    is_quoted = quote in "'\"" and len(word) > 1 and word[-1] == quote
-    return word[1:-1].replace(2 * quote, quote) if is_quoted else word
+    return spelled_as(written.decode())
+
+
+def _taxon(name: str) -> str:
+    """What the spellings of one name share. In NEXUS neither case nor the kind of blank counts."""
+    return name.casefold().replace("_", " ")
 
 
 def title_in(command: Command) -> str:
     """A block's title, in which neither case nor the spelling of blanks counts."""
     first = next(command.words(), None)
-    return _unquoted(first[0]).casefold().replace("_", " ") if first else ""
+    return _taxon(_unquoted(first[0])) if first else ""
 
 
 def translation(command: Command) -> dict[str, str]:
@@ -134,7 +143,7 @@ def _name_in(entry: list[re.Match[bytes]], text: Text) -> str:
         return _unquoted(words[0]) if words else ""
     name = text.data[entry[1].start() : entry[-1].end()].decode()
     next_key = str(int(key) + 1).encode() if _is_count(key.decode()) else words[1]
-    return "" if next_key in words[1:] or re.search("""[\n'"=]""", name) else name
+    return "" if next_key in words[1:] or re.search("""[\n'"=]""", name) else composed(name)
 
 
 def named(tips: Tips, table: dict[str, str], taxa: Taxa | None, text: Text, at: int) -> Tips:
@@ -159,3 +168,25 @@ def named(tips: Tips, table: dict[str, str], taxa: Taxa | None, text: Text, at: 
     index = {name: place for place, name in enumerate(dict.fromkeys(as_names + as_keys))}
     ids = np.array([[index[name] for name in names] for names in (as_names, as_keys)], np.int32)
     return Tips(list(index), ids[all_keys.view(np.uint8), tips.ids], tips.starts)
+
+
+def one_name_a_taxon(
+    trees: list[Tree], tips: list[str], lists: Iterable[Iterable[str]]
+) -> list[Tree]:
+    """The trees, with each taxon spelled as it first is among their `tips`.
+
+    Some programs do tell `Pan` from `pan`. So spellings stay apart if two of them stand in one
+    tree, or in one of the file's `lists` of taxa.
+    """
+    spellings = defaultdict(list)
+    for name in dict.fromkeys(tips if len(trees) > 1 else ()):
+        spellings[_taxon(name)].append(name)
+    first = {name: own[0] for own in spellings.values() if len(own) > 1 for name in own}
+    if not first:
+        return trees
+    apart: set[str] = set()
+    for names in (*lists, *(tree.names for tree in trees)):
+        times = Counter(first[name] for name in first.keys() & names)
+        apart.update(name for name in times if times[name] > 1)
+    first = {name: own for name, own in first.items() if own not in apart}
+    return [replace(tree, names=Names(map(first.get, tree.names, tree.names))) for tree in trees]

@@ -50,6 +50,8 @@ class Batch(NamedTuple):
 
     depths: Ints
     is_tip: Flags
+    quotes: Bytes
+    """The quote that each node's label stands in, or 0."""
     lengths: Floats
     supports: Floats
     tips: Bytes
@@ -103,6 +105,8 @@ def scan_newick(
         elif depth == 0 and closed and state[_AFTER_TEXT] and (at == end or state[_TIPS] < 2):
             return _STRAY_OPEN
         elif not outside or label_end > used:
+            quoted = first < at and (data[first] == _QUOTE or data[first] == _DOUBLE_QUOTE)
+            batch.quotes[state[NODES]] = data[first] if quoted else 0
             _add_node(batch, state, start, label_end, length_end, comments, most_bytes)
             state[_CLOSED], state[_DEPTH] = mark == _CLOSE, depth - (mark == _CLOSE)
         if state[_TIPS] > most_tips or state[_CLADES] - state[_TIPS] > most_tips:

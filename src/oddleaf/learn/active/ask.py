@@ -12,6 +12,7 @@ import numpy as np
 from oddleaf.core.fitted import FittedTree
 from oddleaf.core.names import Names
 from oddleaf.core.sampling import Seed, generator
+from oddleaf.core.spelling import composed
 from oddleaf.core.topology.assemble import assemble
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, require_share, some
@@ -54,7 +55,7 @@ def ask(
     def odd_of(three: list[int]) -> int:
         order = rng.permutation(three).tolist()
         shown, answer = [items[item] for item in order], str(oracle(*(as_given[k] for k in order)))
-        if answer not in shown:
+        if (answer := composed(answer)) not in shown:
             raise InputError(
                 f"the oracle answered {some([answer])}, which is none of {some(shown)}"
             )
