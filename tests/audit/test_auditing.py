@@ -201,6 +201,7 @@ def test_cross_validated_predictions_are_not_passed_off_as_certified():
     on_test_only = given | {"predictions": np.where(fold == 0, 0, None)}
     for split, terms in (
         (fold, given),
+        (fold, given | {"test": 0}),
         (fold, given | {"hypotheses": None}),
         (fold == 0, on_test_only),
     ):
@@ -209,5 +210,12 @@ def test_cross_validated_predictions_are_not_passed_off_as_certified():
         assert not any(own.certificate for own in found.folds) and not found.if_perfect_fit
         assert not any(map(str.isdigit, str(found).partition("\nCertificate\n  No guarantee")[2]))
         assert "No guarantee" in str(found)
-    with pytest.warns(oddleaf.InputWarning, match="this fold's classifier"):
-        audit_split(tree, tree.names, fold, test=0, **given)
+    assert audit_split(tree, tree.names, fold == 0, **given).max_test_errors < 50
+
+
+def test_validation_tips_do_not_make_a_held_out_lineage_look_mixed():
+    tree = random_tree(400)
+    apart = make_folds(tree, "new-lineage") == 0
+    split = np.where(apart, np.where(np.arange(400) % 2, "val", "test"), "train")
+    with pytest.warns(InputWarning, match="marked 'val'"):
+        assert audit_split(tree, tree.names, split).claim == "new-lineage"

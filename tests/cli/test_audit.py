@@ -91,8 +91,15 @@ def test_the_right_column_marks_the_test_tips(run, saved, table, options):
 def test_columns_that_matter_are_pointed_out(run, saved):
     saved("(a,b);", "t.nwk")
     saved("id,split,label,rf_pred,date\na,train,1,1,1990\nb,test,1,0,2020\n")
-    notes = run("audit t.nwk input.csv").err
-    assert "'rf_pred'" in notes and "--dates 'date'" in notes
+    assert "'rf_pred'" in run("audit t.nwk input.csv").err
+
+
+def test_a_column_of_dates_is_heeded_by_default(run, saved):
+    saved("(a,b);", "t.nwk")
+    saved("id,split,date\na,train,1990\nb,test,2020\n")
+    for options, matched in (("", 0), ("--date-window 30", 1), ("--dates none", 1)):
+        done = run(f"audit t.nwk input.csv --json {options}")
+        assert done.json["matched"] == matched and ("'date'" in done.err) == ("none" not in options)
 
 
 def test_any_column_and_dates(run, saved):

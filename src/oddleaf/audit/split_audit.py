@@ -96,14 +96,9 @@ def audit_split(
             "these rules predict two classes, and there are more; count the hypotheses"
         )
     tally = Tally(fold >= 0, label, prediction, values)
-    wrong, why_unknown = _train_errors(tally, fold, len(names), hypotheses)
+    wrong, why_unknown = _train_errors(tally, fold, len(names), names_folds(cells), hypotheses)
     # Beside a classifier's predictions, a bound for a perfect fit would be taken for its own.
     withheld = why_unknown if predictions is not None else None
-    if wrong is not None and len(names) == 1 and hypotheses != 1 and names_folds(cells):
-        note(
-            "every prediction, on train tips too, must come from this fold's classifier; "
-            "cross-validated predictions do not, and make the certificate void"
-        )
     shared = replace(terms, delta=delta / len(names))
     parts = [examine(working, fold == k, name, wrong, shared) for k, name in enumerate(names)]
     if withheld:
@@ -157,16 +152,17 @@ def _outcomes(
 
 
 def _train_errors(
-    tally: Tally, fold: Ints, folds: int, hypotheses: float | Rules | None
+    tally: Tally, fold: Ints, folds: int, numbers_folds: bool, hypotheses: float | Rules | None
 ) -> tuple[Flags | None, str | None]:
     """Where the classifier errs, for the certificate; or else why that is not known."""
     trains = (fold < 0) | (folds > 1)
     if not tally.judged[trains].any():
         return None, "no train tip has both a label and a prediction"
-    if folds > 1 and hypotheses != 1:
+    if (folds > 1 or numbers_folds) and hypotheses != 1:
         return None, (
             "each fold has its own classifier, whose train errors one column cannot hold; "
-            "audit one fold at a time, with its classifier's predictions for all tips"
+            "for one fold, mark the tips train and test, and give its classifier's predictions "
+            "for all of them"
         )
     if unknown := int(np.count_nonzero(trains & ~tally.judged)):
         note(f"no label or prediction, so counted as misclassified: {count(unknown, 'train tip')}")

@@ -52,7 +52,7 @@ def audit(
     dates: Annotated[
         str | None,
         Option(
-            metavar="FROM", help="Pair only tips of about one date: a column, or a file id,date."
+            metavar="FROM", help="A column, a file id,date, or none; by default a column of dates."
         ),
     ] = None,
     date_window: Annotated[
@@ -79,8 +79,6 @@ def audit(
     from oddleaf.report import audit as outputs
 
     stated = stated_class(hypotheses, rule_size, features, rule_form)
-    if date_window is not None and dates is None:
-        raise InputError("--date-window goes with --dates")
     inputs = [tree, table, Path(dates) if dates else None]
     wanted = {"table": tip_table, "annotation": itol, "picture": picture}
     targets = {kind: console.destination(to, inputs, kind) for kind, to in wanted.items() if to}
@@ -91,8 +89,10 @@ def audit(
         phylogeny = read_phylogeny(tree, min_support)
         tips = read_tips(table, phylogeny.names, columns)
         split, test = split_column(tips, test, train)
-        years = dates_from(dates, tips, phylogeny) if dates else None
-        note_unused(tips, dated=dates is not None)
+        years = dates_from(dates, tips, phylogeny)
+        if date_window is not None and years is None:
+            raise InputError("--date-window needs dates that differ; give them with --dates")
+        note_unused(tips)
         with tips.locating():
             found = audit_split(
                 phylogeny,

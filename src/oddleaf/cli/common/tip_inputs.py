@@ -50,8 +50,20 @@ def labelled_tips(path: Path, tree: Tree, columns: str | None) -> list[str]:
     return known
 
 
-def dates_from(source: str, tips: TipTable, tree: Tree) -> list[object]:
-    """A date for each row of the table, from one of its columns or from another file."""
+def dates_from(source: str | None, tips: TipTable, tree: Tree) -> list[object] | None:
+    """A date for each row of the table, from one of its columns or from another file.
+
+    By default they come from the table's column of dates, if those differ: the certificate is not
+    proved for tips from different times.
+    """
+    if source is None:
+        if "date" not in tips.roles or len(set(blanked(tips.needed("date"))) - {""}) < 2:
+            return None
+        title = tips.table.title(tips.roles["date"])
+        note(f"only tips of about one date are paired, by column {title}; --dates none ignores it")
+        return list(tips.needed("date"))
+    if source == "none":
+        return None
     column = tips.titled(source)
     if column is not None:
         tips.roles["date"] = column
@@ -102,15 +114,10 @@ def _holding(tips: TipTable, value: str) -> list[int]:
     ]
 
 
-def note_unused(tips: TipTable, dated: bool) -> None:
+def note_unused(tips: TipTable) -> None:
     """Point out columns that could change the certificate."""
     header, where = tips.table.header or [], Location(tips.table.file)
     unused = [title for i, title in enumerate(header) if title and i not in tips.roles.values()]
     if unused and not ("label" in tips.roles and "prediction" in tips.roles):
         how = "--columns label=TITLE,prediction=TITLE names labels and predictions"
         note(f"passed over the columns {some(unused)}; {how}", where)
-    if not dated and "date" in tips.roles and len(set(blanked(tips.needed("date"))) - {""}) > 1:
-        title = tips.table.title(tips.roles["date"])
-        note(
-            f"the tips' dates differ, and the certificate ignores that; add --dates {title}", where
-        )
