@@ -186,6 +186,7 @@ def application(study: Study) -> Starlette:
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         study.chooser.start()
         yield
+        study.ledger.close()  # first, as the process may not outlast a long refit
         await run_in_threadpool(study.chooser.stop)
 
     server = _Server(study)

@@ -1,4 +1,8 @@
-"""Writing to the store. A call returns only once its change is in the store's own file, on disk."""
+"""Writing to the store. A call returns only once its change is on the disk.
+
+Changes go to SQLite's log, which is several times faster than writing in place, and are folded from
+there into the store's own file within a moment.
+"""
 
 import secrets
 import sqlite3
@@ -17,6 +21,8 @@ from oddleaf.formats.answers.study_store import (
     require_store,
     translating,
 )
+
+_FOLD_EVERY = 0.2  # seconds
 
 
 class Question(NamedTuple):
@@ -60,11 +66,23 @@ class Ledger:
                 database.executescript(f"BEGIN; {SCHEMA} {marks} COMMIT;")
                 path.chmod(0o600)  # it holds the tokens
             require_store(database, path)
-            # A write-ahead log would keep the latest answers in a second file.
-            database.execute("PRAGMA journal_mode = DELETE")
-            database.execute("PRAGMA synchronous = EXTRA")
+            database.execute("PRAGMA journal_mode = WAL")
+            database.execute("PRAGMA synchronous = FULL")
+            held.callback(self._fold, "journal_mode = DELETE")  # which leaves no log behind
             self.names = self._with_items(names)
             self._held = held.pop_all()
+        self._closing = threading.Event()
+        self._folder = threading.Thread(target=self._keep_folding, daemon=True)
+        self._folder.start()
+
+    def _keep_folding(self) -> None:
+        while not self._closing.wait(_FOLD_EVERY):
+            self._fold("wal_checkpoint(PASSIVE)")
+
+    def _fold(self, pragma: str) -> None:
+        # If a reader or a full disk is in the way, the answers stay safe in the log.
+        with self._lock, suppress(sqlite3.OperationalError):
+            self._database.execute(f"PRAGMA {pragma}").fetchall()
 
     def _with_items(self, names: Sequence[str]) -> Names:
         with self._database as database:  # until there is an answer, the list may be corrected
@@ -117,6 +135,9 @@ class Ledger:
             return self._database.execute(query, (participant,)).fetchone()[0]
 
     def close(self) -> None:
-        """Leave the store to the next writer."""
-        with self._lock:
+        """Fold the log into the one file, and leave that to the next writer. It may be repeated."""
+        if not self._closing.is_set():
+            self._closing.set()
+            self._folder.join()
+            self._fold("wal_checkpoint(FULL)")
             self._held.close()

@@ -60,7 +60,7 @@ def spelled_as(word: str) -> str:
     is_quoted = quote in "'\"" and len(word) > 1 and word[-1] == quote
     name = composed(word[1:-1].replace(2 * quote, quote) if is_quoted else word)
     # NEXUS allows some bare words that Newick does not.
-    if newick_word(name) == word or not is_word(word):
+    if newick_word(name) == word or not (is_quoted or is_word(word)) or not name:
         return name
     result = Spelled(name)
     result.word = word

@@ -92,6 +92,8 @@ def audit(
         years = dates_from(dates, tips, phylogeny)
         if date_window is not None and years is None:
             raise InputError("--date-window needs dates that differ; give them with --dates")
+        if fans and years is not None:
+            raise InputError("--fans cannot be combined with dates; drop it, or give --dates none")
         note_unused(tips)
         with tips.locating():
             found = audit_split(
