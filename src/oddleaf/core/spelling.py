@@ -31,7 +31,7 @@ def composed(name: str) -> str:
     return name if unicodedata.is_normalized("NFC", name) else unicodedata.normalize("NFC", name)
 
 
-def in_quotes(text: str, quote: str = "'") -> str:
+def _in_quotes(text: str, quote: str = "'") -> str:
     """The text between quotes, with any such quote inside it doubled."""
     return quote + text.replace(quote, 2 * quote) + quote
 
@@ -40,7 +40,7 @@ def newick_word(name: str) -> str:
     """A name as it is written: as it was read, or else in quotes only if Newick needs them."""
     if isinstance(name, Spelled):
         return name.word
-    return in_quotes(name) if _NEEDS_QUOTES.search(name) else name
+    return _in_quotes(name) if _NEEDS_QUOTES.search(name) else name
 
 
 def are_plain(texts: Sequence[str]) -> bool:
@@ -58,10 +58,17 @@ def spelled_as(word: str) -> str:
     """The name that a word of Newick or NEXUS stands for, which will be written as that word."""
     quote = word[0]
     is_quoted = quote in "'\"" and len(word) > 1 and word[-1] == quote
-    name = composed(word[1:-1].replace(2 * quote, quote) if is_quoted else word)
+    if is_quoted:
+        return spelled(word[1:-1].replace(2 * quote, quote), quote)
     # NEXUS allows some bare words that Newick does not.
-    if newick_word(name) == word or not (is_quoted or is_word(word)) or not name:
+    return spelled(word, "") if is_word(word) else composed(word)
+
+
+def spelled(text: str, quote: str) -> str:
+    """The name that was read as this text, between these quotes or bare, and is written so."""
+    name = composed(text)
+    if not name or (name is text and quote == ("'" if _NEEDS_QUOTES.search(name) else "")):
         return name
     result = Spelled(name)
-    result.word = word
+    result.word = _in_quotes(text, quote) if quote else text
     return result

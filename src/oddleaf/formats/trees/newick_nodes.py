@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oddleaf.core.spelling import are_plain, in_quotes, spelled_as
+from oddleaf.core.spelling import are_plain, spelled
 from oddleaf.errors import InputError, Location, quoted
 from oddleaf.formats.files.limits import ITEMS, NAME_LENGTH, ROWS
 from oddleaf.formats.trees import scanner
@@ -105,8 +105,10 @@ def distinct_names(text: bytearray, quotes: Bytes | None, n_trees: int) -> tuple
         return texts, ids
     first = np.flatnonzero(np.diff(np.maximum.accumulate(ids), prepend=-1))
     marked = zip(texts, repeat(0) if quotes is None else quotes[first].tolist(), strict=False)
-    words = (in_quotes(text, chr(quote)) if quote else text for text, quote in marked)
-    names, merged = _distinct(map(spelled_as, words), n_trees)
+    names = [spelled(text, chr(quote) if quote else "") for text, quote in marked]
+    if names == texts:  # else two spellings in Unicode may have become one name
+        return names, ids
+    names, merged = _distinct(names, n_trees)
     return names, merged[ids]
 
 
