@@ -108,7 +108,10 @@ def notes_merged() -> Iterator[None]:
         alike.setdefault(kind, []).append((message, where))
     for (message, where), *more in alike.values():
         others = {place.file for _, place in more if place} - {where and where.file}
-        note(message + (f" (likewise in {count(len(others), 'other file')})" if others else ""), where)
+        note(
+            message + (f" (likewise in {count(len(others), 'other file')})" if others else ""),
+            where,
+        )
 
 
 def naming_flags() -> AbstractContextManager[None]:

@@ -67,7 +67,9 @@ class Titles:
         found = self._any_title.fullmatch(plain(title))
         return found.lastgroup if found else None
 
-    def candidates(self, header: Sequence[str], known: Collection[str] = ()) -> dict[str, list[int]]:
+    def candidates(
+        self, header: Sequence[str], known: Collection[str] = ()
+    ) -> dict[str, list[int]]:
         """For each role that the header has, all the columns that could play it.
 
         If the columns of some items are `known` already, no export is gone by.
@@ -75,7 +77,10 @@ class Titles:
         titles = list(map(plain, header))
         fixed = {role: plain(title) for role, title in self.given.items()}
         for export in self.exports:
-            if set(export.values()).issubset(titles) and {*fixed, *known} <= {"participant", "weight"}:
+            if set(export.values()).issubset(titles) and {*fixed, *known} <= {
+                "participant",
+                "weight",
+            }:
                 fixed |= export
         found: dict[str, list[int]] = {}
         for place, title in enumerate(titles):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from oddleaf.audit.tips.dates import as_years
 from oddleaf.core.names import Names, loosely
+from oddleaf.core.spelling import composed
 from oddleaf.errors import InputError, Location, count, note, quoted, some
 from oddleaf.kernels.arrays import Floats, Ints
 
@@ -47,27 +48,35 @@ def as_texts(what: str, column: Iterable[Any], rows: int | None = None) -> list[
     texts = ["" if value is None else str(value) for value in column]
     if rows not in (None, len(texts)):
         raise InputError(f"{what} has {count(len(texts), 'value')} for {count(rows or 0, 'id')}")
-    return texts
+    return texts if "".join(texts).isascii() else list(map(composed, texts))
+
+
+def index_of(column: object) -> Any:
+    """The index of a pandas frame or column; None if it has none but the default row numbers."""
+    index: Any = getattr(column, "index", None)
+    default = [getattr(index, part, None) for part in ("start", "step")] == [0, 1]
+    return index if hasattr(index, "equals") and not default else None
+
+
+def ordered_ids(ids: Iterable[Any], *columns: object) -> list[str]:
+    """The ids as text, refusing pandas columns whose rows stand in another order."""
+    names = as_texts("ids", ids)
+    indexes = [getattr(column, "index", None) for column in (ids, *columns)]
+    first, *rest = [index for index in indexes if hasattr(index, "equals")] or [None]
+    if first is not None and not all(map(first.equals, rest)):
+        raise InputError("the columns have different indexes; join them into one frame first")
+    if first is not indexes[0]:  # else the ids have gone through any shuffling with their rows
+        require_order(names, *columns)
+    return names
 
 
 def require_order(ids: Sequence[str], *columns: object) -> None:
     """Refuse a pandas column that is indexed by the ids in another order."""
-    for column in columns:
-        index: Any = getattr(column, "index", None)
-        # Row numbers could pass for the names of numbered tips.
-        if getattr(getattr(index, "dtype", None), "kind", "i") not in "iu":
-            named = list(map(str, index))
-            if named != list(ids) and sorted(named) == sorted(ids):
-                cause = "a column is indexed by the ids, but in another order"
-                raise InputError(f"{cause}; align it first, as in y.loc[X.index]")
-
-
-def require_aligned(*columns: object) -> None:
-    """Refuse pandas columns whose rows stand in different orders."""
-    indexes = [getattr(column, "index", None) for column in columns]
-    first, *rest = [index for index in indexes if hasattr(index, "equals")] or [None]
-    if first is not None and not all(map(first.equals, rest)):
-        raise InputError("the columns have different indexes; join them into one frame first")
+    for index in map(index_of, columns):
+        named = [] if index is None else as_texts("the index", index)
+        if named and named != list(ids) and sorted(named) == sorted(ids):
+            cause = "a column is indexed by the ids, but in another order"
+            raise InputError(f"{cause}; align it first, as in y.loc[X.index]")
 
 
 def blanked(cells: list[str]) -> list[str]:
@@ -83,7 +92,7 @@ def is_missing(cell: str) -> bool:
 
 def same_value(cell: str) -> str:
     """What cells that mean one value share: 1, 1.0 and TRUE, or R and r."""
-    text = cell.strip().casefold()
+    text = composed(cell.strip().casefold())
     return _TRUTH.get(text) or re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", text)
 
 

@@ -57,7 +57,8 @@ def report(
             cause = f"a report takes up to {_MOST_ITEMS:,} items, not {tree.n_leaves:,}"
             raise InputError(f"{cause}; view the Newick in a tree viewer", Location(str(model)))
         given, repeated = (
-            read_answers([p], named, columns, where, sheet) if p else None for p in (answers, repeats)
+            read_answers([p], named, columns, where, sheet) if p else None
+            for p in (answers, repeats)
         )
         workers = Workers(threads, progress)
         found = None if tree_only else assess(tree, given, repeated, seed, workers)

@@ -39,7 +39,9 @@ def score(
     with console.progress_bar("Scoring"):
         named = read_named(names)
         tree = named_model(model, named)
-        data = read_inputs(answers, named, columns, fans, outgroup, min_support, weights, where, sheet)
+        data = read_inputs(
+            answers, named, columns, fans, outgroup, min_support, weights, where, sheet
+        )
         given = gather(data, fans)
         given = replace(given, rows=given.rows[fair_to_score(given.rows)])
         note_unrooted(given.trees, fans)

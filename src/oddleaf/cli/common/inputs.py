@@ -50,7 +50,11 @@ def read_inputs(
 
 
 def read_answers(
-    paths: Sequence[Path], named: dict[str, str] | None, columns: str | None, where: list[str] | None = None, sheet: str | None = None
+    paths: Sequence[Path],
+    named: dict[str, str] | None,
+    columns: str | None,
+    where: list[str] | None = None,
+    sheet: str | None = None,
 ) -> Triplets:
     """The rows of tables, where source trees will not do."""
     parts = read_inputs(paths, named, columns, False, None, None, None, where, sheet)

@@ -9,7 +9,8 @@ Model = Annotated[
     Path, Argument(metavar="MODEL", help="A model file, or a tree in Newick or NEXUS.")
 ]
 Inputs = Annotated[
-    list[Path], Argument(metavar="INPUT", help="Tables of answers, files of source trees, or folders.")
+    list[Path],
+    Argument(metavar="INPUT", help="Tables of answers, files of source trees, or folders."),
 ]
 Method = Annotated[
     str, Option(metavar="M", help="auto, posterior, forest, search, build, exact or mincut.")
@@ -67,7 +68,8 @@ TipColumns = Annotated[
     ),
 ]
 MinLength = Annotated[
-    float, Option(metavar="X", help="Inner branches up to this length count as unresolved.")
+    float | None,
+    Option(metavar="X", help="Inner branches up to X are unresolved; by default the tree's floor."),
 ]
 VcDimension = Annotated[
     int | None, Option(metavar="D", help="The VC dimension of the hypothesis class.")

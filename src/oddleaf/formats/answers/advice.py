@@ -28,7 +28,9 @@ def needs_help(cause: str, table: Table, where: Where) -> InputError:
     if table.width > _SHOWN:
         lines.append(f"  and {table.width - _SHOWN:,} more")
     roles = _likely_roles(head)
-    lines.append("To see whether this reads it rightly, run" if roles else "Give their roles, as in")
+    lines.append(
+        "To see whether this reads it rightly, run" if roles else "Give their roles, as in"
+    )
     conditions = list(map(str, conditions_in(where)))
     columns = argument("columns", roles or "a=TITLE,b=TITLE,c=TITLE,odd=TITLE")
     sheet = [argument("sheet", table.sheet)] if table.sheet else []
@@ -54,7 +56,7 @@ def _likely_roles(table: Table) -> str | None:
     if roles and table.header is None:
         role_of = {title: role for role, title in roles}
         return ",".join(role_of.get(title, "-") for title in titles)
-    return roles and ",".join(f"{role}={title}" for role, title in roles) or None
+    return (roles and ",".join(f"{role}={title}" for role, title in roles)) or None
 
 
 def _shown(cells: Cells) -> Iterator[list[str]]:
@@ -92,8 +94,17 @@ def _roles_for(shown: list[str], cells: Cells) -> list[tuple[str, str]] | None:
         stem = os.path.commonprefix(positions)  # noqa: RUF071
         if stem and not any(own.startswith(stem) for own in (*shown, *anchors)):
             answers = [(answers[0][0], f"{stem}*")]
-    if len(shown) == 1 and size == 3 and not anchors and answers[:1] != [] and answers[0][0] == "votes":
-        return [("options" if len(cells[answers[0][1]][0]) > 2 else "anchored", shown[0]), answers[0]]
+    if (
+        len(shown) == 1
+        and size == 3
+        and not anchors
+        and answers[:1] != []
+        and answers[0][0] == "votes"
+    ):
+        return [
+            ("options" if len(cells[answers[0][1]][0]) > 2 else "anchored", shown[0]),
+            answers[0],
+        ]
     if not answers:
         return list(zip(("a", "b", "odd"), shown, strict=True)) if len(shown) == 3 else None
     if not anchors and size != 3:

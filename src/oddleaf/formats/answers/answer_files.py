@@ -32,9 +32,9 @@ from oddleaf.formats.answers.shown_items import (
 from oddleaf.formats.answers.study_store import is_store, read_store
 from oddleaf.formats.answers.trials import note_kinds
 from oddleaf.formats.files.many import files_in, stems_of
-from oddleaf.formats.tables.rows import NoRows, Where
 from oddleaf.formats.files.reading import FilePath, name_of
 from oddleaf.formats.lists.id_names import read_names
+from oddleaf.formats.tables.rows import NoRows, Where
 from oddleaf.formats.tables.table import Table
 from oddleaf.formats.tables.writing import write_table
 from oddleaf.kernels.arrays import Flags, Ints, Longs
@@ -85,7 +85,10 @@ def read_each(
                 if len(found) == len(files) - 1 and all(own is None for own in found):
                     raise
                 found.append(None)
-                note(f"passed over the file, as {error.cause.partition(';')[0]}", Location(error.file))
+                note(
+                    f"passed over the file, as {error.cause.partition(';')[0]}",
+                    Location(error.file),
+                )
     return found
 
 

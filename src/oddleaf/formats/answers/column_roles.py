@@ -104,7 +104,9 @@ def read_rows(
     if max(column[role] for role in asked) < table.width:
         table = without_empty_trials(table, [column[role] for role in asked])
     table.require_width(1 + max(column.get(role, 0) for role in (*form.roles, "weight")))
-    says_item = table.header is not None and plain(table.header[column[form.roles[-1]]]) == "odditem"
+    says_item = (
+        table.header is not None and plain(table.header[column[form.roles[-1]]]) == "odditem"
+    )
     said = bool(in_order) or form.answer in given or says_item
     return table, Layout(form, column, said, _free(table, roles, named))
 
@@ -163,7 +165,11 @@ def _roles_by_title(table: Table, given: Given) -> Roles:
     header, taken, roles = table.first_row, set[int](), Roles()
     for role in sorted(given, key=lambda role: "*" in "".join(given[role])):
         found = [
-            [own for own in _columns_for(table, role, title) if own not in taken or "*" not in title]
+            [
+                own
+                for own in _columns_for(table, role, title)
+                if own not in taken or "*" not in title
+            ]
             for title in given[role]
         ]
         roles[role] = [own for part in found for own in part] if all(found) else []
@@ -192,7 +198,10 @@ def _many_options(table: Table, roles: Roles) -> Roles:
     filled = ~table.holds(roles["anchor"][0], "")
     among = np.any([(table.cells(own) == anchor).to_numpy() for own in options], axis=0)
     items = table.distinct(options)
-    if 2 * among[filled].sum() >= filled.sum() or not anchor.cast(pl.String).is_in(items.filter(items != "").implode()).any():
+    if (
+        2 * among[filled].sum() >= filled.sum()
+        or not anchor.cast(pl.String).is_in(items.filter(items != "").implode()).any()
+    ):
         return {}
     titles = some(table.first_row[own] for own in options)
     cause = f"column {table.title(roles['anchor'][0])} is taken as the anchor"
@@ -202,7 +211,9 @@ def _many_options(table: Table, roles: Roles) -> Roles:
 
 def _with_participant(table: Table, name: str) -> Table:
     note("the file's name stands for the participant", Location(table.file))
-    return table.with_columns({"participant": table.coded(pl.Series([name])).new_from_index(0, len(table))})
+    return table.with_columns(
+        {"participant": table.coded(pl.Series([name])).new_from_index(0, len(table))}
+    )
 
 
 def _free(table: Table, roles: Roles, named: Sequence[str]) -> list[int]:
@@ -286,9 +297,15 @@ def _is_no_answer(table: Table, in_order: list[str]) -> bool:
     """Whether the first of some long rows is all strangers, with no item or position picked."""
     first = table.first_row
     picked = [cell for role, cell in zip(in_order, first, strict=False) if role in PICKS]
-    if len(table) < 2 or table.width < 4 or (in_order and len(set(in_order) - {"-", "weight", "participant"}) < 4):
+    if (
+        len(table) < 2
+        or table.width < 4
+        or (in_order and len(set(in_order) - {"-", "weight", "participant"}) < 4)
+    ):
         return False
-    no_position = not any(re.fullmatch(r"(?i)[-\d.]*|[abc]|left|right|none|na", own) for own in picked)
+    no_position = not any(
+        re.fullmatch(r"(?i)[-\d.]*|[abc]|left|right|none|na", own) for own in picked
+    )
     below = table.keep(slice(1, None)).distinct(range(table.width))
     titles = list(filter(None, first))
     return no_position and len(set(titles)) == len(titles) and not below.is_in(titles).any()
@@ -311,4 +328,6 @@ def _require_one_each(table: Table, form: Form, roles: Roles) -> None:
         if len(roles[role]) > 1:
             rivals = some(table.first_row[place] for place in roles[role])
             remedy = f"rename one, or choose with {argument('columns', f'{role}=TITLE')}"
-            raise InputError(f"the columns {rivals} could each be {role!r}; {remedy}", table.where_titles)
+            raise InputError(
+                f"the columns {rivals} could each be {role!r}; {remedy}", table.where_titles
+            )

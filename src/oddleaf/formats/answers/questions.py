@@ -33,7 +33,12 @@ class Questions:
 
 
 def read_questions(
-    path: FilePath, *, columns: Columns = None, names: Mapping[str, str] | None = None, where: Where = None, sheet: str | None = None
+    path: FilePath,
+    *,
+    columns: Columns = None,
+    names: Mapping[str, str] | None = None,
+    where: Where = None,
+    sheet: str | None = None,
 ) -> Questions:
     """Read `a,b,c` or `anchor,left,right`, or a table of answers as its questions."""
     table, layout = read_rows(path, columns, QUESTIONS, where, sheet)

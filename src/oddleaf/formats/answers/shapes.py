@@ -25,7 +25,9 @@ _KEPT = ("participant", "weight")
 def plain_form(table: Table, roles: Roles, given: Mapping[str, object]) -> tuple[Table, Roles]:
     """The table and its roles, with none of `LISTS` among them, and one column for the answer."""
     roles = dict(roles)
-    pick = min(roles.keys() & PICKS, key=lambda own: (own not in given, PICKS.index(own)), default="")
+    pick = min(
+        roles.keys() & PICKS, key=lambda own: (own not in given, PICKS.index(own)), default=""
+    )
     for role in ("options", "anchored", "votes"):
         if len(roles.get(role, ())) == 1:
             table, roles[role] = spread(table, roles[role][0])
@@ -36,7 +38,9 @@ def plain_form(table: Table, roles: Roles, given: Mapping[str, object]) -> tuple
     if pick in given and len(roles[pick]) > 1 and _is_wide(table, roles, pick):
         table, roles = _one_answer_a_row(table, roles, pick)
     if "options" not in roles and pick == "ranking":
-        roles["options"] = [own for role in ("left", "right", *"abc") for own in roles.get(role, ())]
+        roles["options"] = [
+            own for role in ("left", "right", *"abc") for own in roles.get(role, ())
+        ]
     if "options" in roles:
         return _from_options(table, roles, pick)
     return table, _with_votes(table, roles)
@@ -57,7 +61,10 @@ def _is_wide(table: Table, roles: Roles, pick: str) -> bool:
     if ((cells[:, 1:] == cells[:, :-1]) & (cells[:, 1:] != empty)).any():
         return True
     titles = some(table.first_row[own] for own in columns)
-    note(f"the columns {titles} never agree, so they are taken as picks on one screen", Location(table.file))
+    note(
+        f"the columns {titles} never agree, so they are taken as picks on one screen",
+        Location(table.file),
+    )
     return False
 
 
@@ -85,7 +92,9 @@ def _from_options(table: Table, roles: Roles, pick: str) -> tuple[Table, Roles]:
     if anchor and picks and (len(options) > 2 or picks != roles[pick][:1] or pick == "ranking"):
         return _from_screens(table, anchor[0], options, picks, pick, others)
     if len(options) != size and len(table):
-        cause = f"there are {count(len(options), 'option')}, {'with' if anchor else 'and no'} anchor"
+        cause = (
+            f"there are {count(len(options), 'option')}, {'with' if anchor else 'and no'} anchor"
+        )
         ways = "a question has three options, or an anchor and two or more with an answer"
         remedy = f"correct {argument('columns')}, or choose rows with {argument('where')}"
         raise InputError(f"{cause}; {ways}; {remedy}", Location(table.file))

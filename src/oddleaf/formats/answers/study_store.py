@@ -1,9 +1,11 @@
 """The SQLite file in which `oddleaf collect` keeps its answers. docs/collect.md specifies it."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
@@ -71,11 +73,28 @@ def require_store(database: sqlite3.Connection, path: FilePath) -> None:
 
 @contextmanager
 def _opened(path: FilePath) -> Iterator[sqlite3.Connection]:
-    # Read and write, as a store that was cut off in mid-write has to be recovered first.
-    uri = f"{Path(path).resolve().as_uri()}?mode=rw"
-    with translating(path), closing(sqlite3.connect(uri, timeout=30, uri=True)) as database:
-        require_store(database, path)
+    """A copy of the store in memory, so that a running server hardly waits for a reader."""
+    store = Path(path).resolve()
+    with translating(path), closing(sqlite3.connect(":memory:")) as database:
+        try:
+            _load(store, database, path)
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+                raise
+            # To read a store that has a log or was cut off in mid-write, SQLite writes beside it.
+            with TemporaryDirectory() as folder:
+                for ending in ("", "-wal", "-journal"):
+                    with suppress(FileNotFoundError):
+                        shutil.copyfile(f"{store}{ending}", Path(folder, f"store{ending}"))
+                _load(Path(folder, "store"), database, path)
         yield database
+
+
+def _load(store: Path, target: sqlite3.Connection, named: FilePath) -> None:
+    with closing(sqlite3.connect(f"{store.as_uri()}?mode=rw", timeout=30, uri=True)) as source:
+        source.execute("BEGIN")
+        require_store(source, named)
+        source.backup(target)
 
 
 def export_store(path: FilePath, target: FilePath) -> None:
@@ -104,7 +123,7 @@ def read_store(path: FilePath) -> Triplets:
             "SELECT a, b, c, odd, id, random, participant FROM answers "
             "WHERE odd IS NOT NULL AND NOT undone ORDER BY id"
         ).fetchall()
-        names = Names.checked(
+        names = Names.stored(
             name for [name] in database.execute("SELECT name FROM items ORDER BY id")
         )
     numbers = np.array([row[:6] for row in rows], np.int32).reshape(-1, 6)

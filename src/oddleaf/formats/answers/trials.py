@@ -10,7 +10,6 @@ from oddleaf.core.titles import MARK_TITLES, plain
 from oddleaf.errors import Location, argument, note, quoted, some
 from oddleaf.formats.tables.rows import values_in
 from oddleaf.formats.tables.table import Table
-from oddleaf.kernels.arrays import Flags
 
 _PRACTICE, _CHECK = "practi[cs]e|warm.?up|tutorial", "catch|attention|attention.?check|check"
 _MARK = rf"(?i)^(?:{_PRACTICE}|{_CHECK})(?:[\W_]*(?:trials?|block|phase|round|task|\d+))*$"

@@ -22,7 +22,9 @@ def _titles_four_items(row: list[str]) -> bool:
     return len(tuple_columns(row)) > 3
 
 
-def answer_tuples(tree: Tree, file: TableFile, names: Mapping[str, str] | None, where: Where, path: FilePath) -> int:
+def answer_tuples(
+    tree: Tree, file: TableFile, names: Mapping[str, str] | None, where: Where, path: FilePath
+) -> int:
     """Write the table with each row's induced tree, and count the rows. Empty cells are allowed."""
     table = rows_where(file.read(_titles_four_items), where)
     header, names = table.first_row, names or {}

@@ -25,7 +25,9 @@ def files_in(path: FilePath) -> list[Path] | None:
         endings = list(map(_ending, found))
         usual = max(_TABLES, key=endings.count)
         files = [file for file in found if _ending(file) == usual or usual not in endings]
-        if others := some(file.name for file in found if usual in endings and _ending(file) != usual):
+        if others := some(
+            file.name for file in found if usual in endings and _ending(file) != usual
+        ):
             note(f"read the files that end in {usual}, and not {others}", Location(name))
     elif set(name).isdisjoint("*?[") or os.path.lexists(name):
         return None

@@ -64,7 +64,9 @@ class TableFile:
         sheets = {plain(own.sheet): own for own in self._sheets or () if own.sheet}
         exact = [own for own in self._sheets or () if own.sheet == name != ""]
         if not exact and plain(name) not in sheets:
-            among = f"its visible, filled sheets are {some((own.sheet for own in sheets.values()), 30)}"
+            among = (
+                f"its visible, filled sheets are {some((own.sheet for own in sheets.values()), 30)}"
+            )
             cause = f"there is no sheet {quoted(name)}; {among if sheets else 'it is no workbook'}"
             raise InputError(f"{cause}; correct {argument('sheet')}", Location(self.name))
         return exact[0] if exact else sheets[plain(name)]
@@ -82,8 +84,12 @@ class TableFile:
 
 
 def read_table(path: FilePath, is_header: IsHeader, row_names: bool = False) -> Table:
-    """The table in a file of any format; see `TableFile.read`."""
-    return TableFile(path).read(is_header, row_names)
+    """The table in a file of any format, in composed Unicode; see `TableFile.read`."""
+    return TableFile(path).read(is_header, row_names).respelled(_composed)
+
+
+def _composed(texts: pl.Series) -> pl.Series:
+    return texts.str.normalize("NFC") if texts.str.contains(r"[^\x00-\x7f]").any() else texts
 
 
 def _has_header(sheet: Table, is_header: IsHeader) -> bool:

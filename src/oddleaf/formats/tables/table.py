@@ -156,7 +156,9 @@ class Table:
 
     def title(self, column: int) -> str:
         """A column as a message names it."""
-        return quoted(self.header[column]) if self.header and self.header[column] else str(column + 1)
+        return (
+            quoted(self.header[column]) if self.header and self.header[column] else str(column + 1)
+        )
 
     def names_in(self, columns: Sequence[int]) -> pl.Series:
         """The different names in some columns, once they are known to keep to the limits."""
@@ -199,7 +201,11 @@ class Table:
         """The table with these rows, which may repeat, and only these columns."""
         names = {str(old): str(new) for new, old in enumerate(columns)}
         frame = self.frame[[*names, LINE]][rows].rename(names)
-        return replace(self, frame=frame, header=[self.first_row[own] if self.header else "" for own in columns])
+        return replace(
+            self,
+            frame=frame,
+            header=[self.first_row[own] if self.header else "" for own in columns],
+        )
 
     def with_columns(self, added: Mapping[str, pl.Series]) -> "Table":
         """The table with more columns of `coded` cells at its end, each under its title."""

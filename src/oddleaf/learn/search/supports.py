@@ -23,6 +23,7 @@ from oddleaf.learn.search.regraft import chain_from, step_budget, sweep, tree_fr
 from oddleaf.parallel.workers import Workers
 
 _CHAINS, _SWEEPS, _FEWEST_SWEEPS = 2, 10, 3
+_MORE_VARIANCE = 2.5  # of the weights, if the answers are all noise
 _BUDGET = 0.15  # of the step limit of the search's chains
 
 
@@ -66,9 +67,12 @@ def _run(
 ) -> list[Topology]:
     worth = tally.worth(*tally.agreement(copy(start)))[:, None]
     beta = log_odds(noise, tally.totals.sum(), tally.kind.choices(tally.fans) - 1)
+    # The bootstrap's weights have variance 1. Far from a tree that is too little, since a sweep
+    # then moves the tree less than a refit would.
+    variance = 1 + _MORE_VARIANCE * noise / (1 - tally.chance)
     chain, trees, spent = chain_from(start, rng, fans=tally.fans), list[Topology](), 0.0
     while len(trees) < _FEWEST_SWEEPS or (len(trees) < _SWEEPS and spent < _BUDGET):
-        evidence = evidence_of(tally.weighted(_resampled(tally, worth, units, rng)))
+        evidence = evidence_of(tally.weighted(_resampled(tally, worth, variance, units, rng)))
         incidence, budget = incidence_of(evidence.bound_by(binding)), step_budget(evidence)
         spent += sweep(chain, incidence, beta, rng, budget // 4, workers.check)[0] / budget
         trees.append(tree_from(chain))
@@ -76,11 +80,15 @@ def _run(
     return trees
 
 
-def _resampled(tally: Tally, worth: Floats, units: Units | None, rng: np.random.Generator) -> Floats:
+def _resampled(
+    tally: Tally, worth: Floats, variance: float, units: Units | None, rng: np.random.Generator
+) -> Floats:
     """The counts, at their worth, with a random weight for each unit or else each answer."""
     if units is None:
-        return rng.standard_gamma(tally.counts * worth)
-    weights = units.weights * (rng.standard_gamma(units.sizes) / units.sizes)[units.unit]
+        return rng.gamma(tally.counts * worth / variance, variance)
+    weights = (
+        units.weights * (rng.gamma(units.sizes / variance, variance) / units.sizes)[units.unit]
+    )
     return np.bincount(units.cells, weights, tally.counts.size).reshape(-1, 4) * worth
 
 
