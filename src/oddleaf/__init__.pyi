@@ -22,6 +22,7 @@ from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .formats.answers.answer_files import read_triplets as read_triplets
 from .formats.answers.answer_files import write_triplets as write_triplets
+from .formats.lists.tips import read_tip_table as read_tip_table
 from .formats.models.model_file import read_model as read_model
 from .formats.models.model_file import write_model as write_model
 from .formats.trees.edge_list import read_hierarchy as read_hierarchy

@@ -12,7 +12,9 @@ from oddleaf.audit.per_fold import claim_of, examine, why_not
 from oddleaf.audit.result import Audit, Detail, Uncovered
 from oddleaf.audit.tips.clades import Tally, clade_at, highest
 from oddleaf.audit.tips.join import Join, as_texts, coded, ordered_ids, years_of
+from oddleaf.audit.tips.measurements import check_classes, classes_at
 from oddleaf.audit.tips.split_column import UNUSED, Values, names_folds, outcomes, sides_of
+from oddleaf.audit.tips.tip_ids import NameMap, with_ids
 from oddleaf.audit.tips.working_tree import is_symmetric, prepare, require_tree
 from oddleaf.core.named_tree import is_unrooted
 from oddleaf.core.tree import Tree
@@ -40,6 +42,9 @@ def audit_split(
     date_window: float = 1.0,
     fans: bool = False,
     min_length: float | None = None,
+    breakpoint: float | None = None,
+    tip_pattern: str | None = None,
+    names: NameMap = None,
 ) -> Audit:
     """Say what a split tests, and bound the test errors of a classifier. O(n log n) for each fold.
 
@@ -58,6 +63,10 @@ def audit_split(
         fans: take a polytomy as a true simultaneous split, which several pairs may cross.
         min_length: inner branches up to this length count as unresolved. By default it is the
             floor at which the tree's program seems to have resolved polytomies arbitrarily, or 0.
+        breakpoint: labels and predictions are measurements, such as "<=0.25", and those of this
+            size or more are the positive class. One that could lie on either side is missing.
+        tip_pattern, names: where the tips' names differ from the ids, a regular expression whose
+            first group is a tip's id, or a mapping between tips and ids.
 
     >>> tree = Tree([4, 4, 5, 5, 6, 6, -1], "abcd")
     >>> found = audit_split(tree, ["a", "b", "c", "d"], ["train", "test", "train", "test"])
@@ -65,15 +74,17 @@ def audit_split(
     ('same-population', {'b': 'a', 'd': 'c'})
     """
     require_tree(tree)
+    tree = with_ids(tree, tip_pattern, names)
     ids = ordered_ids(ids, split, labels, predictions, dates)
     join, cells = Join(tree.names, ids), as_texts("split", split, len(ids))
-    fold, names = sides_of(join, cells, test, train)
+    join.note_joining_rule()
+    fold, sides = sides_of(join, cells, test, train)
     used = np.flatnonzero(fold != UNUSED).astype(np.int32)
-    label, prediction, values = _outcomes(join, labels, predictions, len(ids))
+    label, prediction, values = _outcomes(join, labels, predictions, len(ids), breakpoint)
     years = None if dates is None else years_of(join, as_texts("dates", dates, len(ids)))[used]
     fold, label, prediction = fold[used], label[used], prediction[used]
     working, collapsed, min_length = prepare(
-        tree, used, min_length, fold < 0 if len(names) == 1 else None
+        tree, used, min_length, fold < 0 if len(sides) == 1 else None
     )
     symmetric = vc_dimension is not None and not collapsed and is_symmetric(tree)
     terms = Terms(
@@ -96,17 +107,17 @@ def audit_split(
             "these rules predict two classes, and there are more; count the hypotheses"
         )
     tally = Tally(fold >= 0, label, prediction, values)
-    wrong, why_unknown = _train_errors(tally, fold, len(names), names_folds(cells), hypotheses)
+    wrong, why_unknown = _train_errors(tally, fold, len(sides), names_folds(cells), hypotheses)
     # Beside a classifier's predictions, a bound for a perfect fit would be taken for its own.
     withheld = why_unknown if predictions is not None else None
-    shared = replace(terms, delta=delta / len(names))
-    parts = [examine(working, fold == k, name, wrong, shared) for k, name in enumerate(names)]
+    shared = replace(terms, delta=delta / len(sides))
+    parts = [examine(working, fold == k, name, wrong, shared) for k, name in enumerate(sides)]
     if withheld:
         parts = [p._replace(fold=replace(p.fold, certificate=None), for_scale={}) for p in parts]
     folds, partner = [part.fold for part in parts], np.full(len(used), -1, np.int32)
     for number, part in enumerate(parts):
         partner[fold == number] = part.partner
-    uncovered, holder = _uncovered(working, fold, names, partner)
+    uncovered, holder = _uncovered(working, fold, sides, partner)
     bounds = [fold.certificate.max_test_errors for fold in folds if fold.certificate]
     test_tips, matched = int((fold >= 0).sum()), int((partner >= 0).sum())
     baseline = _baseline_errors(label, fold >= 0)
@@ -137,16 +148,26 @@ def audit_split(
 
 
 def _outcomes(
-    join: Join, labels: Column | None, predictions: Column | None, rows: int
+    join: Join,
+    labels: Column | None,
+    predictions: Column | None,
+    rows: int,
+    breakpoint: float | None,
 ) -> tuple[Ints, Ints, list[str]]:
+    if labels is None and breakpoint is not None:
+        raise InputError(f"{argument('breakpoint')} needs labels")
+    known = classes_at(
+        breakpoint, as_texts("labels", [""] * rows if labels is None else labels, rows)
+    )
     if labels is not None and predictions is not None:
-        return outcomes(
-            join, as_texts("labels", labels, rows), as_texts("predictions", predictions, rows)
-        )
+        given = classes_at(breakpoint, as_texts("predictions", predictions, rows), "prediction")
+        check_classes(known, given)
+        return outcomes(join, known, given)
+    check_classes(known, [])
     if predictions is not None:
         how = argument("labels", flag="--columns label=TITLE")
         note(f"predictions are of no use without labels; give those with {how}")
-    column = coded([""] * rows if labels is None else as_texts("labels", labels, rows))
+    column = coded(known)
     label = join.by_leaf("labels", column)
     return label, np.full_like(label, -1), column.values
 

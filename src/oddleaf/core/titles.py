@@ -18,8 +18,8 @@ LIST_HEADERS = ["", "x"], ["", "0"]
 
 
 def plain(title: str) -> str:
-    """A title without regard to case, blanks and punctuation."""
-    return re.sub(r"[\W_]+", "", title).casefold()
+    """A title without regard to case, blanks, punctuation and Microreact's mark for colouring."""
+    return re.sub(r"__autocolou?r$|[\W_]", "", title).casefold()
 
 
 def columns_titled(header: Sequence[str], title: str, parts: bool = False) -> list[int]:
@@ -193,7 +193,7 @@ _TIP_PATTERNS = {
     "split": "split|set|subset|partition|traintest|(?:cv|test)?fold|i[ns](?:train|test)(?:ing)?",
     "label": "(?:true)?labels?|y|ytrue|truth|trueclass|phenotype|class|observed|actual",
     "prediction": "predictions?|y?preds?|predicted(?:label|class|phenotype)?",
-    "date": "(?:collection|sampling|sample|num)?date|year",
+    "date": "(?:collection|sampling|sample|isolation|num)?(?:date|year)",
 }
 TIP_TITLES = Titles(_TIP_PATTERNS, list(combinations(_TIP_PATTERNS, 2)), may_be_list=True)
 SOLE_TIP_TITLES = Titles({"id": "id", "split": "split|fold"}, [["id"], ["split"]])

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from oddleaf.audit import Audit
+from oddleaf.audit.tips.tip_ids import as_in_tree_file
 from oddleaf.errors import count, note
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.files.writing import writing
@@ -56,7 +57,7 @@ def _write_tips(audit: Audit, path: FilePath) -> None:
 
 
 def _write_itol(audit: Audit, path: FilePath) -> None:
-    names, state = audit._detail.tree.names, states(audit).tolist()
+    names, state = list(map(as_in_tree_file, audit._detail.tree.names)), states(audit).tolist()
     legend = list(STATES)[0 not in state :]
     endings = [f"\t{colour}\t{title}" for title, colour in STATES.items()]
     # The format has no quoting: a line that starts with # is a comment, and a|b is the

@@ -8,6 +8,7 @@ from sklearn.model_selection import BaseCrossValidator
 
 from oddleaf.audit.folds.make import GOALS, make_folds
 from oddleaf.audit.tips.join import as_texts, index_of, require_order
+from oddleaf.audit.tips.tip_ids import NameMap, with_ids
 from oddleaf.audit.tips.working_tree import require_tree
 from oddleaf.core.sampling import Seed
 from oddleaf.core.tree import Tree
@@ -28,7 +29,8 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
 
     Args:
         goal: "same-population" or "new-lineage".
-        stratify: spread the classes of y evenly.
+        stratify: spread the classes of y evenly, or its quantiles.
+        breakpoint, tip_pattern, names: as for `make_folds`.
 
     >>> tree = Tree([4, 4, 5, 5, 6, 6, -1], "abcd")
     >>> splitter = TreeKFold(tree, "new-lineage", 2, ids=list("acbd"))
@@ -49,12 +51,16 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
         stratify: bool = False,
         min_length: float | None = None,
         seed: Seed = 0,
+        breakpoint: float | None = None,
+        tip_pattern: str | None = None,
+        names: NameMap = None,
     ) -> None:
         require_tree(tree)
         require_choice("goal", goal, GOALS)
         if np.ndim(stratify):
             raise InputError("stratify is True or False here; the labels go to split, as y")
-        self.tree, self.goal, self.n_splits = tree, goal, n_splits
+        self.tree, self.goal, self.n_splits = with_ids(tree, tip_pattern, names), goal, n_splits
+        self.breakpoint = breakpoint
         self.ids = None if ids is None else as_texts("ids", ids)
         self._ids_index = index_of(ids)
         self.stratify, self.min_length, self.seed = stratify, min_length, seed
@@ -76,6 +82,7 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
             stratify=y if self.stratify else None,
             min_length=self.min_length,
             seed=self.seed,
+            breakpoint=self.breakpoint,
         )
         for number in range(self.n_splits):
             yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddleaf.audit.tips.join import Join, as_texts
+from oddleaf.audit.tips.tip_ids import NameMap, with_ids
 from oddleaf.audit.tips.working_tree import prepare, require_tree
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.tree import Tree
@@ -53,6 +54,8 @@ def select(
     matchings: int | None = None,
     min_length: float | None = None,
     seed: Seed = 0,
+    tip_pattern: str | None = None,
+    names: NameMap = None,
 ) -> Selection:
     """Choose up to `budget` tips that cover the most targets; fewer, if more would add nothing.
 
@@ -61,6 +64,8 @@ def select(
         targets: the tips whose labels are to be predicted; by default all others.
         candidates: the tips that can be labelled; by default any.
         matchings: by default the fewest with which the budget could cover every target.
+        tip_pattern, names: where the tips' names differ from the ids, a regular expression whose
+            first group is a tip's id, or a mapping between tips and ids.
 
     >>> tree = Tree([5, 5, 6, 6, 8, 7, 7, 8, -1], "abcde")
     >>> select(tree, ["a"], 1, targets=["b", "c", "e"], candidates=["d"]).gains
@@ -68,6 +73,7 @@ def select(
     """
     require_tree(tree)
     require_whole("the budget", budget, 1, 10**9)
+    tree = with_ids(tree, tip_pattern, names)
     labelled = _marked(tree, "labelled", have, False)
     wanted = _marked(tree, "of targets", targets, True) & ~labelled
     allowed = _marked(tree, "of candidates", candidates, True) & ~labelled
@@ -87,8 +93,8 @@ def select(
         _in_turn(_copy(flow), rng.choice(pool, len(tips), replace=False)) for _ in range(_DRAWS)
     ]
     random = before + np.cumsum(draws, axis=1).mean(axis=0)
-    names = [tree.names[tip] for tip in tips]
-    return Selection(names, gains, int(wanted.sum()), before, int(matchings), random.tolist())
+    ids = [tree.names[tip] for tip in tips]
+    return Selection(ids, gains, int(wanted.sum()), before, int(matchings), random.tolist())
 
 
 def _marked(tree: Tree, what: str, names: Iterable[Any] | None, default: bool) -> Flags:

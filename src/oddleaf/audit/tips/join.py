@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddleaf.audit.tips.dates import as_years
+from oddleaf.audit.tips.tip_ids import joining_rule
 from oddleaf.core.names import Names, loosely
 from oddleaf.core.spelling import composed
-from oddleaf.errors import InputError, Location, count, note, quoted, some
+from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
 from oddleaf.kernels.arrays import Floats, Ints
 
 WHOLE_TABLE = Location(None, 0)
@@ -157,9 +158,7 @@ class Join:
 
     def match(self) -> IdMatch:
         """What was found, and what was not."""
-        unknown = list(
-            dict.fromkeys(self._ids[row] for row in np.flatnonzero(self.leaf < 0).tolist())
-        )
+        unknown = self._unknown()
         unlisted = self._tips.array[self._times == 0].tolist()
         return IdMatch(
             int(np.count_nonzero(self._times)),
@@ -171,22 +170,36 @@ class Join:
 
     def note_unknown_ids(self, what: str) -> None:
         """Warn of ids that the tree lacks."""
-        unknown = self.match().not_in_tree
+        unknown = self._unknown()
         if unknown:
             left = f"{count(len(unknown), 'id')} {what} that the tree lacks: {some(unknown, 3)}"
             note(f"left out {left}; {self._remedy()}")
 
+    def note_joining_rule(self) -> None:
+        """Point out a pattern that would join ids which the tree lacks."""
+        unknown = self._unknown()
+        if unknown and (rule := joining_rule(self._tips, self._ids, unknown)):
+            note(f"the tree lacks {count(len(unknown), 'id')}; {rule}")
+
+    def _unknown(self) -> list[str]:
+        return list(dict.fromkeys(self._ids[row] for row in np.flatnonzero(self.leaf < 0).tolist()))
+
     def require_all(self) -> None:
         """Refuse an id that the tree lacks."""
         if len(self._rows) < len(self._ids):
-            unknown = self.match().not_in_tree
+            unknown = self._unknown()
             lacks = f"the tree lacks {count(len(unknown), 'id')}: {some(unknown, 3)}"
             raise InputError(f"{lacks}; {self._remedy()}, or drop those rows")
 
     def _remedy(self) -> str:
-        for given, tip in self.match().near_misses.items():
-            return f"make them match letter for letter: {quoted(given)} may be {quoted(tip)}"
-        return "ids must match the tips' names letter for letter"
+        match = self.match()
+        if rule := joining_rule(self._tips, self._ids, match.not_in_tree):
+            return rule
+        paired = f"or be paired with them by {argument('names')}"
+        remedy = f"ids must match the tips' names letter for letter, {paired}"
+        for given, tip in match.near_misses.items():
+            return f"{remedy}: {quoted(given)} may be {quoted(tip)}"
+        return remedy
 
 
 def years_of(join: Join, cells: list[str]) -> Floats:

@@ -80,6 +80,14 @@ def names_folds(cells: list[str]) -> bool:
     return len(keys) > 2 and all(re.fullmatch(_FOLD, key) for key in keys)
 
 
+def may_be_split(cells: list[str]) -> bool:
+    """Whether the values suggest a split: they say train or test, or count three folds or more."""
+    keys = {same_value(cell) for cell in blanked(list(set(cells)))} - {"", "-1"}
+    counts = any(keys == {str(first + own) for own in range(len(keys))} for first in (0, 1))
+    named = any(re.fullmatch(rf"{_TEST}|{_TRAIN}|(?:fold|cv)[-_ ]?\d+", key) for key in keys)
+    return named or (counts and len(keys) > 2)
+
+
 def _folds(code: Ints, values: list[str]) -> Sides:
     """As in scikit-learn's `PredefinedSplit`, fold -1 is never tested."""
     untested = np.append([same_value(value) == "-1" for value in values], False)[code]
@@ -121,7 +129,9 @@ def outcomes(join: Join, labels: list[str], predictions: list[str]) -> tuple[Int
         if known and re.fullmatch(r"[+-]?\d*[.,]\d+(e[+-]?\d+)?", values[code].lower()):
             cause = f"the prediction {quoted(values[code])} is a score, not a label"
             where = Location(None, int((prediction == code).argmax()) + 1)
-            raise InputError(f"{cause}; turn the scores into labels by your threshold", where)
+            remedy = "turn the scores into labels by your threshold"
+            measured = f"if both are measurements, give {argument('breakpoint', 'X')}"
+            raise InputError(f"{cause}; {remedy}, or {measured}", where)
     if known and given and known.isdisjoint(given) and len(known | given) > 2:
         shown = [some(values[code] for code in sorted(part)) for part in (known, given)]
         cause = "the labels ({}) and the predictions ({}) share no value".format(*shown)

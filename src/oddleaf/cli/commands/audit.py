@@ -8,14 +8,19 @@ from typer import Argument, Option
 
 from oddleaf.cli.common import console
 from oddleaf.cli.common.options import (
+    Breakpoint,
     Fans,
     Hypotheses,
     Json,
     MinLength,
     MinSupport,
     Phylogeny,
+    Sheet,
     TipColumns,
+    TipNames,
+    TipPattern,
     VcDimension,
+    Where,
 )
 from oddleaf.errors import InputError
 
@@ -52,7 +57,7 @@ def audit(
     dates: Annotated[
         str | None,
         Option(
-            metavar="FROM", help="A column, a file id,date, or none; by default a column of dates."
+            metavar="FROM", help="A column, three as in year,month,day, a file id,date, or none."
         ),
     ] = None,
     date_window: Annotated[
@@ -62,6 +67,11 @@ def audit(
     min_length: MinLength = None,
     min_support: MinSupport = None,
     columns: TipColumns = None,
+    where: Where = None,
+    sheet: Sheet = None,
+    breakpoint: Breakpoint = None,
+    tip_pattern: TipPattern = None,
+    names: TipNames = None,
     tip_table: Annotated[
         Path | None, Option(metavar="FILE", help="Write each tip's partner and error, as CSV.")
     ] = None,
@@ -74,20 +84,25 @@ def audit(
     """Say what a train/test split on a phylogeny guarantees."""
     from oddleaf.audit import audit_split
     from oddleaf.cli.common.hypothesis_options import stated_class
-    from oddleaf.cli.common.tip_inputs import dates_from, note_unused, read_phylogeny, split_column
-    from oddleaf.formats.lists.tips import read_tips
+    from oddleaf.cli.common.tip_inputs import (
+        dates_from,
+        note_unused,
+        read_labelled,
+        read_phylogeny,
+        split_column,
+    )
     from oddleaf.report import audit as outputs
 
     stated = stated_class(hypotheses, rule_size, features, rule_form)
-    inputs = [tree, table, Path(dates) if dates else None]
+    inputs = [tree, table, names, Path(dates) if dates else None]
     wanted = {"table": tip_table, "annotation": itol, "picture": picture}
     targets = {kind: console.destination(to, inputs, kind) for kind, to in wanted.items() if to}
     console.require_different(list(targets.values()))
     beside = "-" if "-" in targets.values() else ""
     console.require_file_for_json(beside, as_json)
     with console.progress_bar("Auditing", beside):
-        phylogeny = read_phylogeny(tree, min_support)
-        tips = read_tips(table, phylogeny.names, columns)
+        phylogeny = read_phylogeny(tree, min_support, tip_pattern, names)
+        tips = read_labelled(table, phylogeny, columns, where, sheet, breakpoint)
         split, test = split_column(tips, test, train)
         years = dates_from(dates, tips, phylogeny)
         if date_window is not None and years is None:

@@ -7,13 +7,18 @@ from typer import Option
 
 from oddleaf.cli.common import console
 from oddleaf.cli.common.options import (
+    Breakpoint,
     Json,
     MinLength,
     MinSupport,
     Output,
     Phylogeny,
     Seed,
+    Sheet,
     TipColumns,
+    TipNames,
+    TipPattern,
+    Where,
 )
 
 
@@ -36,6 +41,11 @@ def select(
     min_length: MinLength = None,
     min_support: MinSupport = None,
     columns: TipColumns = None,
+    where: Where = None,
+    sheet: Sheet = None,
+    breakpoint: Breakpoint = None,
+    tip_pattern: TipPattern = None,
+    names: TipNames = None,
     output: Output = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -47,18 +57,22 @@ def select(
     import polars as pl
 
     import oddleaf.audit
-    from oddleaf.cli.common.tip_inputs import labelled_tips, listed_tips, read_phylogeny
+    from oddleaf.cli.common.tip_inputs import SeveralTables, read_phylogeny
     from oddleaf.formats.tables.writing import write_table
 
-    target = console.destination(output, [tree, *(have or ()), targets, candidates], "table")
+    target = console.destination(output, [tree, *(have or ()), targets, candidates, names], "table")
     with console.progress_bar("Selecting", target):
-        phylogeny = read_phylogeny(tree, min_support)
+        phylogeny = read_phylogeny(tree, min_support, tip_pattern, names)
+        tables = SeveralTables(phylogeny, where, sheet)
+        known = [tip for path in have or () for tip in tables.labelled(path, columns, breakpoint)]
+        wanted, allowed = tables.listed(targets), tables.listed(candidates)
+        tables.require_options_used()
         chosen = oddleaf.audit.select(
             phylogeny,
-            [tip for path in have or () for tip in labelled_tips(path, phylogeny, columns)],
+            known,
             budget,
-            targets=listed_tips(targets, phylogeny)[0] if targets else None,
-            candidates=listed_tips(candidates, phylogeny)[0] if candidates else None,
+            targets=wanted,
+            candidates=allowed,
             matchings=matchings,
             min_length=min_length,
             seed=seed,

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from oddleaf.cli.common import console
 from oddleaf.cli.common.options import (
+    Breakpoint,
     Folds,
     Json,
     MinLength,
@@ -14,7 +15,11 @@ from oddleaf.cli.common.options import (
     Output,
     Phylogeny,
     Seed,
+    Sheet,
     TipColumns,
+    TipNames,
+    TipPattern,
+    Where,
 )
 from oddleaf.errors import InputError
 
@@ -37,6 +42,11 @@ def split(
     min_length: MinLength = None,
     min_support: MinSupport = None,
     columns: TipColumns = None,
+    where: Where = None,
+    sheet: Sheet = None,
+    breakpoint: Breakpoint = None,
+    tip_pattern: TipPattern = None,
+    names: TipNames = None,
     output: Output = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -46,21 +56,27 @@ def split(
     import polars as pl
 
     from oddleaf.audit.folds.make import make_folds, matched_in_folds
-    from oddleaf.cli.common.tip_inputs import listed_tips, read_phylogeny
+    from oddleaf.audit.tips.measurements import strata
+    from oddleaf.cli.common.tip_inputs import listed_tips, read_labelled, read_phylogeny
     from oddleaf.formats.tables.writing import write_table
 
-    if table is None and (stratify or columns):
-        raise InputError("--stratify and --columns need a TABLE of tips, after TREE")
-    target = console.destination(output, [tree, table], "table")
+    if table is None and (stratify or columns or where or sheet):
+        raise InputError("--stratify, --columns, --where and --sheet need a TABLE, after TREE")
+    if breakpoint is not None and not stratify:
+        raise InputError("--breakpoint goes with --stratify")
+    target = console.destination(output, [tree, table, names], "table")
     console.require_file_for_json(target, as_json)
     with console.progress_bar("Splitting", target):
-        phylogeny = read_phylogeny(tree, min_support)
-        ids, labels = listed_tips(table, phylogeny, columns, stratify) if table else (None, None)
+        phylogeny = read_phylogeny(tree, min_support, tip_pattern, names)
+        ids, labels = list(phylogeny.names), None
+        if table:
+            tips = read_labelled(table, phylogeny, columns, where, sheet, breakpoint)
+            ids, labels = listed_tips(tips, phylogeny, stratify)
+        labels = labels and strata(labels, folds)
         fold = make_folds(
             phylogeny, goal, folds, ids=ids, stratify=labels, min_length=min_length, seed=seed
         )
-        names = list(phylogeny.names) if ids is None else ids
-        write_table(target, ["id", "fold"], [pl.Series(names), pl.Series(fold + 1).cast(pl.String)])
+        write_table(target, ["id", "fold"], [pl.Series(ids), pl.Series(fold + 1).cast(pl.String)])
         matched = matched_in_folds(phylogeny, ids, fold, min_length)
     sizes = np.bincount(fold).tolist()
     values: dict[str, object] = {

@@ -58,7 +58,9 @@ Where = Annotated[
     Option(metavar="COLUMN=VALUE", help="Keep only such rows; also COLUMN!=VALUE. May repeat."),
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet to read, in a workbook.")]
-Phylogeny = Annotated[Path, Argument(metavar="TREE", help="One tree, in Newick or NEXUS.")]
+Phylogeny = Annotated[
+    Path, Argument(metavar="TREE", help="One tree, in Newick, NEXUS or Auspice JSON.")
+]
 TipColumns = Annotated[
     str | None,
     Option(
@@ -66,6 +68,17 @@ TipColumns = Annotated[
         metavar="ROLES",
         help="Name the columns id, split, label, prediction or date, as in label=SIR.",
     ),
+]
+TipPattern = Annotated[
+    str | None, Option(metavar="REGEX", help="A tip's id is this pattern's first group.")
+]
+TipNames = Annotated[
+    Path | None,
+    Option("--names", metavar="FILE", help="A table of two columns: each tip, and its id."),
+]
+Breakpoint = Annotated[
+    float | None,
+    Option(metavar="X", help="The labels are measurements, and X or more is the positive class."),
 ]
 MinLength = Annotated[
     float | None,

@@ -4,25 +4,52 @@ import re
 from pathlib import Path
 
 from oddleaf.audit.tips.join import Join, blanked, coded, is_missing, same_value, years_of
-from oddleaf.cli.common.inputs import collapsed
+from oddleaf.audit.tips.measurements import classes_at
+from oddleaf.audit.tips.split_column import may_be_split
+from oddleaf.audit.tips.tip_ids import with_ids
+from oddleaf.cli.common.inputs import collapsed, read_named
+from oddleaf.core.titles import columns_titled
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, Location, count, note, quoted, some
-from oddleaf.formats.files.reading import Loaded
+from oddleaf.errors import InputError, Location, argument, count, note, printable, quoted, some
+from oddleaf.formats.files.reading import ZIP, FilePath, Loaded
 from oddleaf.formats.lists.tips import TipTable, read_tips
+from oddleaf.formats.tables.rows import conditions_in, rows_where
 from oddleaf.formats.trees.tree_files import read_tree
 
 
-def read_phylogeny(path: Path, min_support: float | None) -> Tree:
-    """The file's one tree, collapsed as --min-support says."""
-    tree = read_tree(path)
+def read_phylogeny(
+    path: Path, min_support: float | None, tip_pattern: str | None = None, names: Path | None = None
+) -> Tree:
+    """The file's one tree, collapsed as --min-support says, with each tip named by its id."""
+    tree = with_ids(read_tree(path), tip_pattern, read_named(names))
     return tree if min_support is None else collapsed([tree], min_support)[0]
 
 
+def read_labelled(
+    path: FilePath,
+    tree: Tree,
+    columns: str | None,
+    where: list[str] | None,
+    sheet: str | None,
+    breakpoint: float | None,
+) -> TipTable:
+    """A table's chosen rows. With a breakpoint, its labels and predictions become "1" and "0"."""
+    return _with_classes(read_tips(path, tree.names, columns, where, sheet), breakpoint)
+
+
+def _with_classes(tips: TipTable, breakpoint: float | None) -> TipTable:
+    if breakpoint is not None:
+        tips.take_measurements()
+        with tips.locating():
+            for role in filter(tips.roles.__contains__, ("label", "prediction")):
+                tips.put(role, classes_at(breakpoint, tips.needed(role), role))
+    return tips
+
+
 def listed_tips(
-    path: Path, tree: Tree, columns: str | None = None, labelled: bool = False
+    tips: TipTable, tree: Tree, labelled: bool = False
 ) -> tuple[list[str], list[str] | None]:
-    """The tree's tips that a file lists, each once and in its order; and if asked, their labels."""
-    tips = read_tips(path, tree.names, columns)
+    """The tree's tips that a table lists, each once and in its order; if asked, their labels."""
     with tips.locating():
         join = Join(tree.names, tips.ids)
         join.note_unknown_ids(f"of {tips.table.file}")
@@ -35,23 +62,51 @@ def listed_tips(
         return ids, [shown[code] for code in join.by_leaf("labels", column)[leaves]]
 
 
-def labelled_tips(path: Path, tree: Tree, columns: str | None) -> list[str]:
-    """The tips that a file lists, less those whose label is empty. The file may be empty."""
-    file = Loaded(path)
-    if not file.data.strip():
-        return []
-    tips = read_tips(file, tree.names, columns)
-    ids, labels = tips.ids, tips.likely("label")
-    with tips.locating():
-        Join(tree.names, ids)
-    known = [name for row, name in enumerate(ids) if not (labels and is_missing(labels[row]))]
-    if len(known) < len(ids):
-        note(f"taken as not yet labelled: {count(len(ids) - len(known), 'tip')} with no label")
-    return known
+class SeveralTables:
+    """Reads tables of tips. Each condition holds in those that have its column, and a sheet's name
+    in those that are workbooks."""
+
+    def __init__(self, tree: Tree, where: list[str] | None, sheet: str | None) -> None:
+        self._tree, self._conditions, self._sheet = tree, conditions_in(where), sheet
+        self._unused = {f"--where {own}": True for own in self._conditions}
+        self._unused[f"--sheet {sheet}"] = sheet is not None
+
+    def _read(self, file: Loaded, columns: str | None = None) -> TipTable:
+        sheet = self._sheet if file.data.startswith(ZIP) else None
+        tips = read_tips(file, self._tree.names, columns, sheet=sheet)
+        header = tips.table.header or []
+        where = [str(own) for own in self._conditions if columns_titled(header, own.title)]
+        tips.table = rows_where(tips.table, where)
+        for option in f"--sheet {sheet}", *(f"--where {own}" for own in where):
+            self._unused[option] = False
+        return tips
+
+    def listed(self, path: Path | None) -> list[str] | None:
+        """The tree's tips that a file lists."""
+        return listed_tips(self._read(Loaded(path)), self._tree)[0] if path else None
+
+    def labelled(self, path: Path, columns: str | None, breakpoint: float | None) -> list[str]:
+        """The tips that a file lists, less those whose label is empty. The file may be empty."""
+        file = Loaded(path)
+        if not file.data.strip():
+            return []
+        tips = _with_classes(self._read(file, columns), breakpoint)
+        ids, labels = tips.ids, tips.likely("label")
+        with tips.locating():
+            Join(self._tree.names, ids)
+        known = [name for row, name in enumerate(ids) if not (labels and is_missing(labels[row]))]
+        if len(known) < len(ids):
+            note(f"taken as not yet labelled: {count(len(ids) - len(known), 'tip')} with no label")
+        return known
+
+    def require_options_used(self) -> None:
+        """Refuse a condition or a sheet that no table has had."""
+        for option in filter(self._unused.get, self._unused):
+            raise InputError(f"{printable(option)} fits none of the tables; check its spelling")
 
 
 def dates_from(source: str | None, tips: TipTable, tree: Tree) -> list[object] | None:
-    """A date for each row of the table, from one of its columns or from another file.
+    """A date for each row of the table, from its columns or from another file.
 
     By default they come from the table's column of dates, if those differ: the certificate is not
     proved for tips from different times.
@@ -64,10 +119,11 @@ def dates_from(source: str | None, tips: TipTable, tree: Tree) -> list[object] |
         return list(tips.needed("date"))
     if source == "none":
         return None
-    column = tips.titled(source)
-    if column is not None:
-        tips.roles["date"] = column
-        return tips.table.column(column).to_list()
+    titles = [source] if tips.titled(source) is not None else source.split(",", 2)
+    columns = [column for title in titles if (column := tips.titled(title)) is not None]
+    if len(columns) == len(titles):
+        tips.take_dates(columns)
+        return list(tips.needed("date"))
     if not Path(source).exists():
         cause = f"--dates {quoted(source)} is no file, and no column"
         raise InputError(f"{cause} among {some(tips.table.first_row, 12)}; check its spelling")
@@ -95,8 +151,16 @@ def split_column(
         for column in holding:
             tips.roles["split"] = column
             note(f"column {tips.table.title(column)} is taken as the split")
-    cells = tips.needed("split")
-    side = re.search("train|test", tips.table.title(tips.roles["split"]).lower())
+    titled, cells = "split" in tips.roles or not tips.table.header, tips.needed("split")
+    title = tips.table.first_row[tips.roles["split"]] if tips.table.header else ""
+    side = re.search("train|test", title.lower())
+    if not (titled or side or test or train or title in ("", "0", "1", "x", "V2")):
+        how = f"{argument('columns', f'split={title}')} or --test VALUE"
+        if not may_be_split(cells):
+            found = f"column {quoted(title)}, with {some(dict.fromkeys(cells))}, looks like labels"
+            remedy = f"make one with `oddleaf split`; or if this is it, say so with {how}"
+            raise InputError(f"there is no split: {found}; {remedy}", tips.table.where_titles)
+        note(f"column {quoted(title)} is taken as the split; if it holds labels, add a split")
     flags = {same_value(cell) for cell in set(blanked(cells))} - {""}
     if side and not (test or train) and flags in ({"0", "1"}, {"no", "yes"}):
         test = [max(flags) if side[0] == "test" else min(flags)]

@@ -23,7 +23,7 @@ def needs_help(cause: str, table: Table, where: Where) -> InputError:
     head = table.keep(slice(_ROWS))
     lines = [f"{cause}. Its columns, with their first values:"]
     for column in range(min(table.width, _SHOWN)):
-        values = filter(None, head.column(column).unique(maintain_order=True))
+        values = filter(None, head.column(column).unique(maintain_order=True).to_list())
         lines.append(f"  {table.title(column)}: {some(values, 3) or 'empty'}")
     if table.width > _SHOWN:
         lines.append(f"  and {table.width - _SHOWN:,} more")
@@ -46,7 +46,7 @@ def _likely_roles(table: Table) -> str | None:
     titles = table.header or list(map(str, range(table.width)))
     cells: Cells = {}
     for column, title in enumerate(titles[:_COLUMNS]):
-        lists = [list(filter(None, own or ())) for own in lists_in(table.column(column))]
+        lists = [list(filter(None, own or ())) for own in lists_in(table.column(column)).to_list()]
         # JSON and Parquet have given the members of a list x as x_1, x_2, ...
         stem = part[1] if (part := re.fullmatch(r"(.+)_\d+", title)) and table.had_lists else title
         before = cells.get(stem, [[]] * len(lists))

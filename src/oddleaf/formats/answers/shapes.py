@@ -1,4 +1,4 @@
-"""Bringing lists, wide tables and screens into a plain form: one question a row, one item a cell."""
+"""Bringing lists, wide tables and screens into plain form: one question a row, one item a cell."""
 
 import re
 from collections.abc import Mapping

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from oddleaf.core.titles import MARK_TITLES, plain
-from oddleaf.errors import Location, argument, note, quoted, some
-from oddleaf.formats.tables.rows import values_in
+from oddleaf.errors import Location, argument, note
+from oddleaf.formats.tables.rows import parting, values_in
 from oddleaf.formats.tables.table import Table
 
 _PRACTICE, _CHECK = "practi[cs]e|warm.?up|tutorial", "catch|attention|attention.?check|check"
@@ -82,5 +82,4 @@ def kinds_in(table: Table, column: int) -> str | None:
     values = values_in(table, column)
     if not 1 < len(values) <= _MOST_KINDS or len({re.sub(r"\d", "", own) for own in values}) < 2:
         return None  # blocks 1, 2 and 3 are of one kind
-    how = f"{argument('where', f'{title}={values[0]}')} keeps one"
-    return f"column {quoted(title)} parts the rows into {some(values, _MOST_KINDS)}; {how}"
+    return parting(table, column)

@@ -7,18 +7,24 @@ from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
+import polars as pl
 
 from oddleaf.core.names import Names
-from oddleaf.core.titles import LIST_HEADERS, SOLE_TIP_TITLES, TIP_TITLES, plain
+from oddleaf.core.titles import LIST_HEADERS, SOLE_TIP_TITLES, TIP_TITLES, columns_titled, plain
+from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.tables.damaged_ids import note_ids_made_numbers
 from oddleaf.formats.tables.dialect import list_table
 from oddleaf.formats.tables.header import with_first_row_as_header
 from oddleaf.formats.tables.reading import TableFile
+from oddleaf.formats.tables.rows import Where, conditions_in, parting, rows_where
 from oddleaf.formats.tables.table import Table
 
 _SAMPLE = 2000  # rows looked at to find the column of ids
+_MEASURED = re.compile("mic(?:value|mgl|[uμ]gml)?|measurement(?:value)?")
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_SIGN = re.compile("(?:mic|measurement)?(?:sign|operator|comparator)")
 
 
 @dataclass
@@ -38,6 +44,41 @@ class TipTable:
     def cells(self, role: str) -> list[str] | None:
         """The column that plays a part, if any does."""
         return self.table.column(self.roles[role]).to_list() if role in self.roles else None
+
+    def put(self, role: str, cells: list[str] | pl.Series) -> None:
+        """Replace the cells of the column that plays a part."""
+        self.table = self.table.with_cells(self.roles[role], pl.Series(cells, dtype=pl.String))
+
+    def take_dates(self, columns: list[int]) -> None:
+        """Take the dates from one column, or from the year, month and day in several.
+
+        A column of years finds those of months and days by their titles.
+        """
+        title = plain(self.table.first_row[columns[0]])
+        for part in ("month", "day") if len(columns) == 1 and "year" in title else ():
+            if (column := self.titled(title.replace("year", part))) is None:
+                break
+            columns = [*columns, column]
+        self.roles |= dict(zip(("date", "month", "day"), columns, strict=False))
+        if len(columns) > 1:
+            self.put("date", _joined_dates([self.table.column(own) for own in columns]))
+
+    def take_measurements(self) -> None:
+        """Take a column of measurements as the labels, with any signs that stand beside them."""
+        titles = list(map(plain, self.table.header or ()))
+        measured = [place for place, title in enumerate(titles) if _MEASURED.fullmatch(title)]
+        if measured and "label" not in self.stated:
+            self.roles["label"] = measured[0]
+            note(f"column {self.table.title(measured[0])} is taken as the label")
+        cells = pl.Series(self.needed("label"))
+        own = titles[self.roles["label"]] if titles else ""
+        signs = [place for place, title in enumerate(titles) if title == f"{own}sign"]
+        if self.roles["label"] in measured:
+            signs += [place for place, title in enumerate(titles) if _SIGN.fullmatch(title)]
+        if signs:
+            self.roles["sign"] = signs[0]
+            sign = self.table.column(signs[0]).str.extract("^([<>≤≥=]*)")
+            self.put("label", (sign + cells).zip_with(cells.str.contains(r"^[\d.]"), cells))
 
     def likely(self, role: str) -> list[str] | None:
         """The column that plays a part: by its title, or as the only one that has none yet."""
@@ -74,13 +115,72 @@ class TipTable:
                 raise
             # Row 0 stands for the table as a whole.
             where = self.table.where(error.line - 1) if error.line else Location(self.table.file)
-            raise InputError(error.cause, where) from None
+            kinds = self._kinds_of(error.line - 1) if error.line else ""
+            raise InputError(error.cause + kinds, where) from None
+
+    def _kinds_of(self, row: int) -> str:
+        """If a row's id repeats, as in a table of many antibiotics, what tells its rows apart."""
+        table, ids = self.table, self.table.cells(self.roles["id"])
+        if not table.header or table.holds(self.roles["id"], ids[row]).sum() < 2:
+            return ""
+        free = [own for own in range(table.width)[:100] if own not in self.roles.values()]
+        ranks = [
+            (pl.DataFrame([ids, table.cells(own)]).n_unique(), -table.cells(own).n_unique(), -own)
+            for own in free
+        ]
+        pairs, _, column = max(ranks, default=(0, 0, 0))
+        return f"; {parting(table, -column)}" if 2 * pairs > len(table) + ids.n_unique() else ""
 
 
-def read_tips(path: FilePath, tips: Names, columns: str | None = None) -> TipTable:
+def _joined_dates(parts: list[pl.Series]) -> pl.Series:
+    """Year, month and perhaps day as one date. A month may be a name, and a missing part is xx."""
+    year, *rest = (part.str.replace(r"[.,]0+$", "").str.to_lowercase() for part in parts)
+    month, *day = (
+        part.str.replace(r"^(0*|na|nan|null|none|unknown|[-?.])$", "xx") for part in rest
+    )
+    numbers = {name: str(number) for number, name in enumerate(_MONTHS.split(), 1)}
+    month = month.str.replace(r"^([a-z]{3})[a-z]*\.?$", "$1").replace(numbers)
+    dates = year + "-" + month + ("-" + day[0] if day else "")
+    return dates.zip_with(year.str.contains(r"^\d{4}$"), parts[0])
+
+
+def read_tip_table(
+    path: FilePath,
+    tree: Tree,
+    *,
+    columns: str | None = None,
+    where: Where = None,
+    sheet: str | None = None,
+) -> dict[str, list[str]]:
+    """Read a table about a tree's tips, as the command `audit` does. All cells are text.
+
+    Returns the column "id", and those of "split", "label", "prediction" and "date" that it has.
+    A date's three columns become one. Where no column has labels, one of measurements stands in.
+
+    Args:
+        tree: its tips tell which column holds the ids.
+        columns: titles for the roles, as in "label=SIR,id=genome".
+        where: the rows to keep, as "Antibiotic=meropenem", or a list of such conditions.
+        sheet: the name of the sheet, in a workbook.
+    """
+    tips = read_tips(path, tree.names, columns, where, sheet)
+    measured = any(_MEASURED.fullmatch(plain(title)) for title in tips.table.header or ())
+    if "label" in tips.stated or (measured and "label" not in tips.roles):
+        tips.take_measurements()
+    return {role: tips.needed(role) for role in TIP_TITLES.patterns if role in tips.roles}
+
+
+def read_tips(
+    path: FilePath,
+    tips: Names,
+    columns: str | None = None,
+    where: Where = None,
+    sheet: str | None = None,
+) -> TipTable:
     """A table with a column of ids, or a plain list of them. `columns` is role=title,..."""
     by_title = _parse(columns)
-    table = _table_in(TableFile(path), tips, by_title)
+    named = [condition.title for condition in conditions_in(where)]
+    table = rows_where(_table_in(TableFile(path, sheet), tips, by_title, named), where)
     read = TipTable(table, {}, tuple(by_title))
     for role, title in by_title.items():
         column = read.titled(title)
@@ -96,6 +196,8 @@ def read_tips(path: FilePath, tips: Names, columns: str | None = None) -> TipTab
     if table.header is None:
         _require_one_id_a_row(table, tips, read.roles["id"])
     _check_rows(table, read.roles, tips)
+    if "date" in read.roles:
+        read.take_dates([read.roles["date"]])
     return read
 
 
@@ -107,9 +209,14 @@ def _check_rows(table: Table, roles: dict[str, int], tips: Names) -> None:
     note_ids_made_numbers(table.names_in([roles["id"]]), tips, table.file)
 
 
-def _table_in(file: TableFile, tips: Names, by_title: dict[str, str]) -> Table:
+def _table_in(file: TableFile, tips: Names, by_title: dict[str, str], named: list[str]) -> Table:
     headers = [*TIP_TITLES.headers, *([role] for role in by_title)]
-    sure = replace(TIP_TITLES, given=by_title, headers=headers).is_header
+    titles = replace(TIP_TITLES, given=by_title, headers=headers)
+
+    def sure(row: list[str]) -> bool:
+        has_named = len(row) > 1 and any(columns_titled(row, own) for own in named)
+        return has_named or titles.is_header(row)
+
     # A title above the table may hold one of the columns' names, but hardly two.
     is_header = sure if file.has_header(sure) else SOLE_TIP_TITLES.is_header
     table = _as_list(file, tips) or file.read(is_header, row_names=True)

@@ -161,8 +161,10 @@ def _expected_width(text: bytes, separator: str, has_header: bool) -> int:
     rows = _with_filled(_measured(first_lines(text, start), separator), separator)
     filled = rows["filled"].to_list() or [1]
     [(usual, _)] = Counter(filled[has_header:] or filled).most_common(1)
-    # R writes no title over its row names.
-    return rows["cells"][0] if has_header and usual != filled[0] + 1 else usual
+    if has_header:  # R writes no title over its row names
+        return usual if usual == filled[0] + 1 else int(rows["cells"][0])
+    # An unknown header may have titles over columns that most rows leave empty.
+    return max(usual, filled[0]) if (rows["cells"] >= filled[0]).mean() == 1 else usual
 
 
 def _count(text: bytes, separator: str) -> int:

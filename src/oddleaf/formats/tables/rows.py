@@ -87,6 +87,13 @@ def values_in(table: Table, column: int) -> list[str]:
     return counted.len().sort("len", descending=True, maintain_order=True)["text"].to_list()
 
 
+def parting(table: Table, column: int) -> str:
+    """A part of a message that names the kinds of rows in a column, and how to choose one."""
+    values = values_in(table, column)
+    how = f"{argument('where', f'{table.first_row[column]}={values[0]}')} keeps one"
+    return f"column {table.title(column)} parts the rows into {some(values, 12)}; {how}"
+
+
 def _is_on(condition: Condition, table: Table, column: int) -> bool:
     return condition.equal and column_titled(table, condition.title, "where") == column
 

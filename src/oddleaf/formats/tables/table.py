@@ -215,6 +215,11 @@ class Table:
         frame = pl.DataFrame([*columns, *more, lines])
         return replace(self, frame=frame, header=header, texts=_texts_of(more[0]))
 
+    def with_cells(self, column: int, texts: pl.Series) -> "Table":
+        """The table with other texts in one column."""
+        cells = self.coded(texts).alias(str(column))
+        return replace(self, frame=self.frame.with_columns(cells), texts=_texts_of(cells))
+
     def leave_out(self, rows: Flags, reason: str) -> "Table":
         """The table without some rows, which a note counts."""
         if not rows.any():
