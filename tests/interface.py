@@ -1,9 +1,10 @@
-"""The public interface as text. `python -m tests.interface` prints it."""
+"""The public interface as text. `python -m tests.interface` writes it."""
 
 import dataclasses
 import inspect
 from functools import cached_property
 from importlib import import_module
+from pathlib import Path
 
 from typer.main import get_command
 
@@ -70,4 +71,5 @@ def commands():
 
 
 if __name__ == "__main__":
-    print(*library(), *commands(), sep="\n")
+    lines = [*library(), *commands(), ""]
+    Path(__file__).with_suffix(".txt").write_text("\n".join(lines), encoding="utf-8")

@@ -41,10 +41,18 @@ def test_titles_tell_a_tree_the_kind_of_question(frame_of):
     assert tree.predict(questions).tolist() == ["dog"]
 
 
+@every_library
+def test_weights_and_participants_come_along(frame_of):
+    frame = frame_of({"subject": ["p1"], "odd": ["oak"], "a": ["cat"], "b": ["dog"], "count": [3]})
+    answers = Triplets(frame)
+    assert (answers.weights.tolist(), answers.participants.tolist()) == ([3], ["p1"])
+    assert Triplets(frame, weights=[2]).weights.tolist() == [2]
+    assert parse_trees("((cat,dog),oak);")[0].predict(frame).tolist() == ["oak"]
+
+
 @pytest.mark.parametrize(
     "titles, message",
     [
-        ("a,b,odd,count", "'count' cannot be taken"),
         ("a,b,c,outlier", "'outlier' cannot be taken"),
         ("a,b,central", "'central' cannot be taken"),
         ("a,b,odd,outlier", "could each be 'odd'"),

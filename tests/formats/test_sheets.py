@@ -17,11 +17,11 @@ from oddleaf.cli.common.inputs import read_answers
 from oddleaf.core.names import Names
 from oddleaf.formats.answers.questions import read_questions
 from oddleaf.formats.answers.tuples import asks_tuples
-from oddleaf.formats.files.reading import Loaded
 from oddleaf.formats.lists.id_names import read_names
 from oddleaf.formats.lists.items import read_items
 from oddleaf.formats.lists.tips import read_tips
 from oddleaf.formats.lists.vectors import read_vectors
+from oddleaf.formats.tables.reading import TableFile
 from tests.formats.writers import WRITERS, as_csv, as_npy, as_xlsx, npy, parquet, workbook
 from tests.reference.trees import named_rows
 
@@ -64,7 +64,7 @@ def test_every_reader_takes_every_format(write, saved):
     edges = [["x", "r"], ["y", "r"], ["u", "y"], ["v", "y"]]
     assert read_hierarchy(saved(write(["child", "parent"], edges))).to_newick() == "(x,(u,v));"
     assert named_rows(read_questions(saved(write(list("abc"), ROWS))).triplets) == ROWS
-    assert asks_tuples(Loaded(saved(write(list("abcd"), [list("wxyz")]))))
+    assert asks_tuples(TableFile(saved(write(list("abcd"), [list("wxyz")]))))
 
 
 NAMES = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=3)

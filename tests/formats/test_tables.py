@@ -96,7 +96,7 @@ def test_columns_can_be_named(text, columns, saved):
         ("V1,V2,V3\ncat,dog,oak\n", "line 1: cannot tell"),
         ("1 2 3\n4 5\n6 7 8\n", "line 2: the row has 2 cells"),
         ("0,1,2\ncat,dog,oak\n", "line 1: cannot tell"),
-        ("a,b,c,odd\nx,y,z,0\nx,y,z,2\n", "line 2: .*add 1 to the column"),
+        ("a,b,c,odd\nx,y,z,0\nx,y,z,2\n", "line 2: .*position0=odd"),
         ("a;b;odd;weight\nx;y;z;2,5\nx;y;z;1.200\n", "line 3: .*decimals or thousands"),
         ("1,2\n3,4\n", "line 1: the row has 2 cells"),
         ("a,b,odd\nx,y,z\nash, old,y,z\nx,y,z\n", "line 3: the row has 4 cells"),

@@ -249,17 +249,22 @@ def frame_form(frame: Any, forms: Sequence[Form]) -> tuple[Form | None, dict[str
     return form, {role: titles[places[0]] for role, places in candidates.items()}
 
 
+def beside_items(rows: Any, role: str) -> Any:
+    """A data frame's column for a role, if it has one beside three titled columns of items."""
+    form, title = frame_form(rows, SINGLE_ANSWERS)
+    return rows[title[role]] if form and role in title else None
+
+
 def by_title(rows: Any, kind: str | None) -> tuple[Any, str | None]:
     """A data frame's three columns of items in their proper order, and the kind that they tell.
 
-    Columns with no role are passed over, as in a file. One that would change the meaning of the
-    rows is refused. Rows without known titles are returned as they are.
+    Other columns are passed over, as in a file. One that would change the meaning of the three
+    is refused. Rows without known titles are returned as they are.
     """
     form, title = frame_form(rows, (*ANSWERS, *QUESTIONS))
     if form is None or form.roles == _SHOWN:  # a, b and c do not say which item is odd
         return rows, kind
     others = [str(title[role]) for role in form.roles[3:]]
-    others += [str(title[role]) for role in ("weight", "participant") if role in title]
     if others or form.kind == "central":
         cause = f"the column {(others or [title['central']])[0]!r} cannot be taken from a frame"
         remedy = "give the three columns a,b,odd or anchor,near,far, or save it for read_triplets"

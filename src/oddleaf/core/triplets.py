@@ -11,7 +11,7 @@ from oddleaf.core.immutable import Immutable, replace
 from oddleaf.core.kinds import KINDS
 from oddleaf.core.names import Names, as_cells, require_distinct, unknown_item
 from oddleaf.core.spelling import composed
-from oddleaf.core.titles import by_title
+from oddleaf.core.titles import beside_items, by_title
 from oddleaf.errors import InputError, Location, count, note, require_choice
 from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
 
@@ -91,6 +91,8 @@ class Triplets(Immutable):
         indices, items = _index_rows(as_cells(by_title(rows, kind)[0], 3), names)
         require_distinct(indices)
         n_rows = len(indices)
+        weights = beside_items(rows, "weight") if weights is None else weights
+        participants = beside_items(rows, "participant") if participants is None else participants
         self.__setstate__(
             {
                 "rows": indices,

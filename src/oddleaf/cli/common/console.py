@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from oddleaf.errors import InputError, Location
+from oddleaf.errors import InputError, Location, without_notes
 
 if TYPE_CHECKING:
     from oddleaf.core.tree import Tree
@@ -29,6 +29,7 @@ _OTHER_FORMATS = ".oddleaf .nex .nexus .gz .zip .xls .xlsx .parquet .npy .json .
 
 def destination(output: Path | None, inputs: Sequence[Path | None], content: str) -> str:
     """Where some kind of content goes, checked before the work starts; "-" is standard output."""
+    from oddleaf.formats.files.many import files_in
     from oddleaf.formats.files.writing import check_writable
 
     if output is None or (str(output) == "-" and content not in _ONLY):
@@ -46,7 +47,9 @@ def destination(output: Path | None, inputs: Sequence[Path | None], content: str
             if content == "tree" and output.suffix.lower() in _ONLY["report"]:
                 cause += ", and draw it with `oddleaf report`"
             raise InputError(cause, Location(str(output)))
-    if output.is_file() and any(p and p.is_file() and output.samefile(p) for p in inputs):
+    with without_notes():
+        files = [file for path in inputs if path for file in files_in(path) or [path]]
+    if output.is_file() and any(file.is_file() and output.samefile(file) for file in files):
         raise InputError("this is also an input; write to another file", Location(str(output)))
     return str(output)
 

@@ -1,5 +1,6 @@
 """Reading the inputs of `fit`, `check` and `score`: tables of answers and files of source trees."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,15 +12,15 @@ from oddleaf.core.triplets import Triplets, concatenate
 from oddleaf.errors import InputError, count, note, some
 from oddleaf.formats.answers.study_store import is_store
 from oddleaf.formats.files.many import files_in
-from oddleaf.formats.files.reading import FilePath, Loaded
+from oddleaf.formats.files.reading import FilePath, Loaded, name_of
 from oddleaf.formats.trees.tree_files import holds_trees, read_trees
 
 Part = Triplets | Tree
-_MANY_FILES = 3  # so many are taken for a pattern that the shell has expanded
+_MANY_FILES = 3  # so many, or numbered ones, are taken for a pattern that the shell has expanded
 
 
 def read_inputs(
-    paths: Sequence[Path],
+    paths: Sequence[FilePath],
     named: dict[str, str] | None,
     columns: str | None,
     fans: bool,
@@ -50,7 +51,7 @@ def read_inputs(
 
 
 def read_answers(
-    paths: Sequence[Path],
+    paths: Sequence[FilePath],
     named: dict[str, str] | None,
     columns: str | None,
     where: list[str] | None = None,
@@ -73,16 +74,19 @@ def read_named(names: Path | None) -> dict[str, str] | None:
 
 
 def _read_all(
-    paths: Sequence[Path], read: Callable[[FilePath, str | None], Sequence[Part]]
+    paths: Sequence[FilePath], read: Callable[[FilePath, str | None], Sequence[Part]]
 ) -> list[Sequence[Part]]:
     """What each file holds, with folders and patterns giving their files."""
     found = [files_in(path) for path in paths]
-    files = [file for path, own in zip(paths, found, strict=True) for file in own or [path]]
+    files: list[FilePath] = [
+        file for path, own in zip(paths, found, strict=True) for file in own or (path,)
+    ]
     if len(files) == 1 and not any(found):
         return [read(files[0], None)]
     from oddleaf.formats.answers.answer_files import read_each
 
-    by_name = any(found) or len(files) >= _MANY_FILES
+    numbered = len({re.sub(r"\d+", "", name_of(file)) for file in files}) == 1
+    by_name = any(found) or numbered or len(files) >= _MANY_FILES
     return [own or [] for own in read_each(files, read, by_name)]
 
 
@@ -94,7 +98,7 @@ def _read(
     where: list[str] | None,
     sheet: str | None,
 ) -> Sequence[Part]:
-    file = path if is_store(path) else Loaded(path)
+    file = path if is_store(path) else Loaded.once(path)
     if isinstance(file, Loaded) and file.is_text and holds_trees(file):
         return [renamed(tree, named) if named else tree for tree in read_trees(file)]
     from oddleaf.formats.answers.answer_files import read_one
@@ -143,7 +147,7 @@ def collapsed(trees: list[Tree], min_support: float) -> list[Tree]:
     return result
 
 
-def named_model(path: Path, named: Mapping[str, str] | None) -> Tree:
+def named_model(path: FilePath, named: Mapping[str, str] | None) -> Tree:
     """The model, under the names that --names gives if it was fitted on ids."""
     from oddleaf.formats.models.model_file import read_model
 

@@ -36,9 +36,19 @@ class Limit(NamedTuple):
 
 BYTES = Limit("ODDLEAF_MAX_BYTES", 2 * 10**9, "bytes in it, once unpacked")
 ROWS = Limit("ODDLEAF_MAX_ROWS", 10**8, "rows")
+ROW_BYTES = Limit("ODDLEAF_MAX_ROW_BYTES", 5 * 10**7, "bytes in one row, record or node")
 COLUMNS = Limit("ODDLEAF_MAX_COLUMNS", 100_000, "columns")
 ITEMS = Limit("ODDLEAF_MAX_ITEMS", 10**7, "items")
 NAME_LENGTH = Limit("ODDLEAF_MAX_NAME_LENGTH", 10_000, "characters in a name")
+
+
+def require_short_rows(data: bytes, mark: bytes, where: Location) -> None:
+    """Refuse a text that goes on for too long without the mark that parts its rows."""
+    at, most = 0, ROW_BYTES.most
+    while at + most < len(data):
+        if (found := data.rfind(mark, at, at + most + len(mark))) < 0:
+            ROW_BYTES.require(most + 1, Location(where.file, data.count(b"\n", 0, at) + 1))
+        at = found + len(mark)
 
 
 def require_shape(n_rows: int, n_columns: int, where: Location) -> None:

@@ -51,6 +51,8 @@ def read_utf8(path: FilePath) -> bytes:
 
 def read_bytes(path: FilePath) -> bytes:
     """The bytes of a file, or of standard input for "-"."""
+    if isinstance(path, Loaded):
+        return path.data
     where, piped = Location(name_of(path)), os.fspath(path) == "-"
     if piped and sys.stdin is None:
         raise InputError("it is closed; name a file", where)
@@ -171,11 +173,12 @@ def reason_of(error: OSError) -> str:
 class Loaded(os.PathLike[str]):
     """A file that is read once, as a pipe must be, and then looked at by several readers."""
 
-    def __init__(self, path: FilePath) -> None:
+    def __init__(self, path: FilePath, may_be_model: bool = False) -> None:
         where, self._path = Location(name_of(path)), os.fspath(path)
         data = _unpacked(read_bytes(path), where)
         binary = data.startswith((ZIP, PARQUET, NPY)) and b"\0" in data
-        self.is_text = not binary or _is_model(data)
+        self.is_model = may_be_model and _is_model(data)
+        self.is_text = not self.is_model and (not binary or _is_model(data))
         self.data = decoded(data, where) if self.is_text else data
         """The file's text; or if it is a workbook, a Parquet file or an array, its bytes."""
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from oddleaf.errors import InputError, Location
-from oddleaf.formats.tables.numbers import NUMBER
 
+_NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?")
 Rows = Sequence[Sequence[str]]
 _CORNER = 8  # rows and columns of a matrix that are looked at
 
@@ -52,7 +52,7 @@ def _are_pairs(rows: Rows) -> bool:
 
 
 def _is_number(cell: str) -> bool:
-    return re.fullmatch(NUMBER, cell) is not None
+    return _NUMBER.fullmatch(cell) is not None
 
 
 def _is_zero(cell: str) -> bool:

@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from oddleaf.errors import InputError, Location, note, some
-from oddleaf.formats.files.limits import require_shape
+from oddleaf.formats.files.limits import COLUMNS, require_shape
+from oddleaf.formats.tables.json_sizes import require_short_records
 from oddleaf.formats.tables.table import Table
 
 _STRING = rb'"(?:[^"\\\n]|\\.)*+"'
@@ -27,7 +28,7 @@ JSON_START = rb"(?:\s|(?:#|//|```).*+)*+" + (
 _BETWEEN = re.compile(r"(?:[\s,]|(?:#|//|```).*)*+")
 _OUTER_LIST = re.compile(r"\[(?=\s*[\[{])")
 _WORDS = {None: "", True: "true", False: "false"}
-_BATCH = 100_000
+_BATCH = 500_000  # cells
 # Numbers keep their digits, but a whole one loses the decimal that a column with gaps gave it.
 _DECODER = json.JSONDecoder(
     parse_int=str,
@@ -38,15 +39,15 @@ _DECODER = json.JSONDecoder(
 
 def read_json(data: bytes, file: str) -> list[Table]:
     """The keys of objects are the titles, and a key that is missing is an empty cell."""
+    outer = re.match((_BETWEEN.pattern + _OUTER_LIST.pattern).encode(), data)
+    require_short_records(data, outer.end() if outer else 0, file)
     records, frames, lines = _records(data.decode(), file), [], list[int]()
     first = list(islice(records, 2))
     parallel = _parallel_lists(first[0][1], file) if len(first) == 1 else None
     records = parallel or chain(first, records)
     keys: dict[str | int, None] = {}
-    while batch := list(islice(records, _BATCH)):
-        rows = [_cells(record) for _, record in batch]
-        keys.update((key, None) for row in rows for key in row)
-        lines += (line for line, _ in batch)
+    while rows := _batch(records, lines, file):
+        keys.update(dict.fromkeys(chain.from_iterable(rows)))
         require_shape(len(lines), len(keys), Location(file))
         try:
             columns = {str(key): [row.get(key) for row in rows] for key in keys}
@@ -59,6 +60,19 @@ def read_json(data: bytes, file: str) -> list[Table]:
         return [Table.of(file, frame, numbers)] if keys else []
     table = Table.of(file, frame.fill_null(""), numbers, frame.columns, lines[0])
     return [replace(table, had_lists=True)]
+
+
+def _batch(records: Iterator[tuple[int, Any]], lines: list[int], file: str) -> list[dict[Any, str]]:
+    """The cells of the next records, whose lines are added to `lines`."""
+    rows, size, most = [], 0, COLUMNS.most
+    for line, record in records:
+        rows.append(cells := _cells(record, most))
+        lines.append(line)
+        if len(cells) > most:
+            COLUMNS.require(len(cells), Location(file, line))
+        if (size := size + len(cells) + 1) > _BATCH:
+            break
+    return rows
 
 
 def _parallel_lists(record: Any, file: str) -> Iterator[tuple[int, Any]] | None:
@@ -94,7 +108,9 @@ def _parallel_lists(record: Any, file: str) -> Iterator[tuple[int, Any]] | None:
 def _records(text: str, file: str) -> Iterator[tuple[int, Any]]:
     """Each record with its line."""
     outer = _OUTER_LIST.match(text, _after_gap(text, 0))
-    at, end = outer.end() if outer else 0, len(text.rstrip())
+    at, end = outer.end() if outer else 0, len(text)
+    while text[end - 1].isspace():
+        end -= 1
     if outer and text[end - 1] != "]":
         raise InputError("the JSON list never closes; copy the file again", Location(file))
     line, counted, kind = 1, 0, ""
@@ -118,16 +134,21 @@ def _after_gap(text: str, at: int) -> int:
     return gap.end() if gap else at
 
 
-def _cells(record: dict[str, Any] | list[Any]) -> dict[Any, str]:
-    """A list x as x_1, x_2, ... and an object as x_key. What lies deeper is passed over."""
+def _cells(record: dict[str, Any] | list[Any], most: int) -> dict[Any, str]:
+    """A list x as x_1, x_2, ... and an object as x_key, until there are more than `most` cells.
+
+    What lies deeper is passed over.
+    """
     cells: dict[Any, str] = {}
     for key, value in record.items() if isinstance(record, dict) else enumerate(record):
         if isinstance(value, dict | list) and isinstance(key, str):
             parts = value.items() if isinstance(value, dict) else enumerate(value, 1)
-            for part, inner in parts:
+            for part, inner in islice(parts, most + 1):
                 cells.setdefault(f"{key}_{part}", _text(inner))
         else:
             cells[key] = _text(value)
+        if len(cells) > most:
+            break
     return cells
 
 

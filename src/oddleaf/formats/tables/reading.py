@@ -11,7 +11,7 @@ import polars as pl
 
 from oddleaf.core.titles import plain
 from oddleaf.errors import InputError, Location, argument, note, quoted, some
-from oddleaf.formats.files.limits import ROWS
+from oddleaf.formats.files.limits import ROWS, require_short_rows
 from oddleaf.formats.files.reading import NPY, PARQUET, ZIP, FilePath, Loaded, name_of
 from oddleaf.formats.tables.dialect import dialect_of, read_delimited
 from oddleaf.formats.tables.header import IsHeader, header_row, with_header
@@ -40,6 +40,7 @@ class TableFile:
             self._sheets = [self._sheet_named(sheet)]
         self.text = file.data if self._sheets is None else None
         """The content, if it is delimited text. How that is split depends on its header."""
+        require_short_rows(self.text or b"", b"\n", Location(self.name))
 
     def has_header(self, is_header: IsHeader) -> bool:
         """Whether `read` would find a header. Of a text, only the first lines are looked at."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from oddleaf.core.spelling import are_plain, spelled
 from oddleaf.errors import InputError, Location, quoted
-from oddleaf.formats.files.limits import ITEMS, NAME_LENGTH, ROWS
+from oddleaf.formats.files.limits import ITEMS, NAME_LENGTH, ROW_BYTES, ROWS
 from oddleaf.formats.trees import scanner
 from oddleaf.formats.trees.scanner import Batch
 from oddleaf.kernels.arrays import Bytes, Flags, Floats, Ints, Longs
@@ -142,17 +142,18 @@ def _joined(pieces: tuple[Any, ...], sizes: list[int], empty: NDArray[Any]) -> N
 def _batches(text: Text, parts: Longs) -> Iterator[Batch]:
     """The text in batches, so that limits and Ctrl-C act at once. Each overwrites the last."""
     n_bytes = int(np.diff(parts).sum()) + len(parts)
-    size = min(n_bytes, _BATCH)
+    size, node_bytes = min(n_bytes, _BATCH), min(ROW_BYTES.most, n_bytes)
+    text_bytes = min(n_bytes, 2 * node_bytes + 4)
     room = Batch(
         np.empty(size, np.int32),
         np.empty(size, bool),
         np.empty(size, np.uint8),
         np.empty(size),
         np.empty(size),
-        np.empty(n_bytes + 1, np.uint8),
+        np.empty(text_bytes + 1, np.uint8),
         np.empty((size, 3), np.int64),
         np.empty((size, 4), np.int64),
-        np.empty(n_bytes + size, np.uint8),
+        np.empty(text_bytes + size, np.uint8),
     )
     data, state = np.frombuffer(text.data, np.uint8), np.zeros(scanner.STATE_SIZE, np.int64)
     most_tips, most_bytes = min(ITEMS.most, n_bytes), min(NAME_LENGTH.most, n_bytes)
@@ -165,11 +166,15 @@ def _batches(text: Text, parts: Longs) -> Iterator[Batch]:
     ]
     while state[scanner.PART] < len(parts):
         state[counters] = 0
-        fault = scanner.scan_newick(data, parts, state, room, most_tips, most_bytes)
+        fault = scanner.scan_newick(data, parts, state, room, most_tips, most_bytes, node_bytes)
         if fault:
-            where = text.where(min(int(state[scanner.AT]), len(text.data.rstrip())))
+            where = text.where(_before_last_blanks(text.data, int(state[scanner.AT])))
             if fault == scanner.TOO_LARGE:
                 ITEMS.require(most_tips + 1, where)
+            if fault == scanner.TOO_LONG:
+                ROW_BYTES._replace(
+                    unit="bytes in one node, or a quote or comment is never closed"
+                ).require(node_bytes + 1, where)
             raise InputError(scanner.FAULTS[fault], where)
         n_trees += int(state[scanner.TREES])
         if n_trees > most_trees:
@@ -177,6 +182,11 @@ def _batches(text: Text, parts: Longs) -> Iterator[Batch]:
             TREES.require(n_trees, text.where(int(first_extra)))
         filled: Iterator[Any] = zip(room, state[counters], strict=True)
         yield Batch._make(column[:used] for column, used in filled)
+
+
+def _before_last_blanks(data: bytes, offset: int) -> int:
+    """The offset, or the end of the text's last word if only blanks follow."""
+    return offset if re.compile(rb"\S").search(data, offset) else len(data.rstrip())
 
 
 def _read_remarks(batch: Batch, text: Text) -> NDArray[np.object_] | None:

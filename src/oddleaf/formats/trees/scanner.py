@@ -27,7 +27,7 @@ FAULTS = (  # the message for each number that a scan returns
     "there is no tree in this text; expected Newick or NEXUS, and nothing after the last tree",
 )
 OPEN_QUOTE, OPEN_NOTE, _CUT_OFF, _STRAY_CLOSE, _STRAY_OPEN, _STRAY_COMMA = range(1, 7)
-_AFTER_QUOTE, _UNNAMED, _NO_TREE, TOO_LARGE = range(7, 11)
+_AFTER_QUOTE, _UNNAMED, _NO_TREE, TOO_LARGE, TOO_LONG = range(7, 12)
 # A node has no comment (0), has one, or has one that runs into its name, as in [Genus]_x.
 _COMMENTED, GLUED = 1, 2
 
@@ -66,18 +66,31 @@ class Batch(NamedTuple):
 
 @lean_kernel
 def scan_newick(
-    data: Bytes, parts: Longs, state: Longs, batch: Batch, most_tips: int, most_bytes: int
+    data: Bytes,
+    parts: Longs,
+    state: Longs,
+    batch: Batch,
+    most_tips: int,
+    most_bytes: int,
+    node_bytes: int,
 ) -> int:
     """Scan on through the `parts`, spans of the data, until the batch may be full.
 
     Returns a fault, found at `state[AT]`, or 0. Only the depth is kept, so no stack is needed.
+    A node may span `node_bytes`, and the batch's columns of text must have room for two such.
     """
     for _ in range(len(batch.depths)):
         start, end, used = state[AT], parts[state[PART], 1], state[TIP_BYTES]
+        if max(used, state[REMARK_BYTES]) > node_bytes:
+            break
+        reach = min(end, start + node_bytes + 1)
         fault, at, first, label_end, length_end, comments = _read_fields(
-            data, start, end, batch.tips, used
+            data, start, reach, batch.tips, used
         )
         state[AT] = at
+        if reach < end and (at == reach or fault == OPEN_QUOTE or fault == OPEN_NOTE):
+            state[AT] = at if fault else start
+            return TOO_LONG
         if fault:
             return fault
         mark, depth, closed = data[at] if at < end else _END, state[_DEPTH], state[_CLOSED]

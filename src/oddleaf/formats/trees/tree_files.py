@@ -1,4 +1,4 @@
-"""Tree files, Newick or NEXUS."""
+"""Tree files: Newick, NEXUS, or the JSON of Auspice."""
 
 import re
 
@@ -6,12 +6,19 @@ from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, count, note, quoted, some
 from oddleaf.formats.files.reading import FilePath, Loaded, name_of, read_utf8
 from oddleaf.formats.files.writing import writing
+from oddleaf.formats.tables.distances import refuse_distances
+from oddleaf.formats.trees.auspice import is_auspice, parse_auspice
 from oddleaf.formats.trees.newick import note_passed, parse_newick
 from oddleaf.formats.trees.newick_nodes import Text
 from oddleaf.formats.trees.nexus import parse_nexus
 
 _COMMENTS = rb"(?:\s++|\[(?:[^][]++|\[[^][]*+\])*+\])*+"
 _NEWICK = re.compile(rb"(?:[\d \t]*+\n)?" + _COMMENTS + rb"\(")
+# Perhaps under some titles, a line with a whole tree, perhaps after its name.
+_NAMED_NEWICK = re.compile(
+    rb"(?:[^\n(]{0,1000}+\n){0,30}+"
+    rb"[^\n(),;]{0,1000}+\([^\n;,]*+,[^\n;]*\)[^\n(),;]*+;[ \t]*+(?:\n|\Z)"
+)
 _NEXUS = re.compile(_COMMENTS + rb"(?:#nexus|begin\s++\w++\s*+;)", re.IGNORECASE)
 _LATE_NEXUS = re.compile(rb"""[^'"(\[][^(]{0,10000}?\n(?=[ \t]*+#nexus\s)""", re.IGNORECASE)
 _ENDINGS = ("nwk", "newick", "nw", "nhx", "tre", "tree", "trees", "treefile", "contree", "nex")
@@ -23,7 +30,7 @@ _OTHER_FORMATS = {
     rb"(?=<).{0,2000}?nexml": f"NeXML; {_CONVERT}",
     rb"<(?:!doctype html|html)": "a web page; download the tree file itself",
     rb"<[?\w]": "XML; give a tree in Newick or NEXUS",
-    rb'(?:\[\s*+)?\{\s*+"': f"JSON; if it holds a tree, {_CONVERT}",
+    rb'(?:\[\s*+)?\{\s*+"': f"JSON, but no dataset of Auspice v2; if it holds a tree, {_CONVERT}",
     rb">": f"FASTA, which holds sequences and no tree; {_INFER}",
     rb"clustal|#mega|# stockholm|\d++[ \t]++\d++\s++\w[^(]{20}[^(]*+$": (
         f"an alignment, which holds no tree; {_INFER}"
@@ -39,12 +46,14 @@ def holds_trees(file: Loaded) -> bool:
     _, dot, ending = name_of(file).lower().removesuffix(".gz").rpartition(".")
     if _NEXUS.match(file.data) or _XML_TREES.match(file.data) or (dot and ending in _ENDINGS):
         return True
+    if is_auspice(file.data) or _NAMED_NEWICK.match(file.data) or _LATE_NEXUS.match(file.data):
+        return True
     in_table = ending in ("csv", "tsv") and not file.data[-100:].rstrip().endswith(b");")
     return _NEWICK.match(file.data) is not None and not in_table
 
 
 def read_trees(path: FilePath) -> list[Tree]:
-    """Every tree in a Newick or NEXUS file, with its lengths, supports and weight."""
+    """Every tree in a Newick, NEXUS or Auspice file, with its lengths, supports and weight."""
     return trees_in(read_utf8(path), name_of(path))
 
 
@@ -65,6 +74,8 @@ def parse_trees(text: str) -> list[Tree]:
 
 def trees_in(data: bytes, file: str) -> list[Tree]:
     """Every tree in a file's text."""
+    if is_auspice(data):
+        return [parse_auspice(data, file)]
     text = Text(data, file)
     try:
         trees = _parse(text)
@@ -91,6 +102,10 @@ def _refuse_other_format(data: bytes, file: str) -> None:
     for start, kind in _OTHER_FORMATS.items():
         if re.match(start, data[:10_000].lstrip(), re.IGNORECASE | re.DOTALL):
             raise InputError(f"this is {kind}", Location(file, 1)) from None
+    lines = [line.strip() for line in data[: 2**22].decode(errors="ignore").split("\n")[:200]]
+    separator = next((own for own in "\t;," if own in "".join(lines[1:2])), None)
+    rows = [[cell.strip('" ') for cell in line.split(separator)[:20]] for line in lines if line]
+    refuse_distances(rows, file, "a tree")
 
 
 def read_tree(path: FilePath) -> Tree:
