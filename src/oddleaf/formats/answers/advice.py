@@ -3,12 +3,12 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from contextlib import suppress
 
-from oddleaf.core.titles import ANSWER_TITLES
-from oddleaf.errors import InputError, argument, for_caller, printable, some
+from oddleaf.core.titles import ANSWER_TITLES, columns_titled
+from oddleaf.errors import InputError, argument, for_caller, printable, some, without_notes
 from oddleaf.formats.tables.reshape import lists_in
-from oddleaf.formats.tables.rows import Where, conditions_in
+from oddleaf.formats.tables.rows import Where, conditions_in, rows_where
 from oddleaf.formats.tables.table import Table
 
 Cells = dict[str, list[list[str]]]
@@ -20,6 +20,8 @@ _MOSTLY = 0.8
 
 def needs_help(cause: str, table: Table, where: Where) -> InputError:
     """An error that shows the table's columns, and ends with a command that is likely to work."""
+    with suppress(InputError), without_notes():
+        table = rows_where(table, where)
     head = table.keep(slice(_ROWS))
     lines = [f"{cause}. Its columns, with their first values:"]
     for column in range(min(table.width, _SHOWN)):
@@ -53,25 +55,36 @@ def _likely_roles(table: Table) -> str | None:
         cells[stem] = [old + new for old, new in zip(before, lists, strict=True)]
     cells = {title: own for title, own in cells.items() if title and any(own) and "," not in title}
     roles = next((own for shown in _shown(cells) if (own := _roles_for(shown, cells))), None)
-    if roles and table.header is None:
+    if roles and table.header is None and "*" not in str(roles):
         role_of = {title: role for role, title in roles}
         return ",".join(role_of.get(title, "-") for title in titles)
     return (roles and ",".join(f"{role}={title}" for role, title in roles)) or None
 
 
-def _shown(cells: Cells) -> Iterator[list[str]]:
+def _shown(cells: Cells) -> list[list[str]]:
     """Columns that may hold the options: one of lists, or several that share their values."""
     lists = [title for title, own in cells.items() if max(map(len, own)) > 1]
-    for title in sorted(lists, key=lambda own: all(word.isdigit() for word in _words(cells, own))):
-        yield [title]
     single = [title for title in cells if title not in lists]
-    for first in sorted(single, key=lambda own: all(word.isdigit() for word in _words(cells, own))):
+    by_stem: dict[str, list[str]] = {}
+    for title in single:
+        is_item = ANSWER_TITLES.role_of(title) in ("a", "b", "c", "anchor", "left", "right")
+        by_stem.setdefault("" if is_item else re.sub(r"\d+", "0", title), []).append(title)
+    groups = [group for group in by_stem.values() if len(group) > 2]
+    for first in single:
         group = [first]
         for title in single[single.index(first) + 1 :]:
             if _alike(cells, group, title) and _share_among(cells, title, group) < 1 - _MOSTLY:
                 group.append(title)
-        if len(group) > 2:
-            yield group
+        groups += [group] * (len(group) > 2)
+
+    def doubt(titles: list[str]) -> tuple[bool, bool]:
+        """Numbers may be votes, and a list of what other columns hold may be their ranking."""
+        repeats = len(titles) == 1 and any(
+            _share_among(cells, titles[0], own) > _MOSTLY for own in groups
+        )
+        return all(map(str.isdigit, _words(cells, *titles))), repeats
+
+    return sorted([[title] for title in lists] + groups, key=doubt)
 
 
 def _roles_for(shown: list[str], cells: Cells) -> list[tuple[str, str]] | None:
@@ -80,20 +93,28 @@ def _roles_for(shown: list[str], cells: Cells) -> list[tuple[str, str]] | None:
     cells = {title: [own[row] for row in rows] for title, own in cells.items()}
     size = max((len(_members(cells, shown, row)) for row in range(len(rows))), default=0)
     rest = [title for title in cells if title not in shown and any(cells[title])]
-    anchors = [own for own in rest if max(map(len, cells[own])) == 1 and _alike(cells, shown, own)]
+    anchors = [own for own in rest if ANSWER_TITLES.role_of(own) == "anchor"]
+    anchors += [own for own in rest if max(map(len, cells[own])) == 1 and _alike(cells, shown, own)]
     anchors = [own for own in anchors if _share_among(cells, own, shown) < 1 - _MOSTLY]
     answers = [answer for title in rest if (answer := _as_answer(cells, title, shown, size))]
     answers.sort(key=lambda answer: not ANSWER_TITLES.role_of(answer[1]))
     if len(shown) > 1 and not anchors and answers:  # an anchor is one that is never picked
-        never = [own for own in shown if not _share_among(cells, answers[0][1], [own])]
+        never = [
+            own
+            for own in shown
+            if ANSWER_TITLES.role_of(own) not in ("a", "b", "c")
+            and own not in _words(cells, answers[0][1])
+            and not _share_among(cells, answers[0][1], [own])
+        ]
         known = [own for own in shown if ANSWER_TITLES.role_of(own) == "anchor"]
-        anchors = known or (never if answers[0][0] in ("answer", "ranking") else [])[:1]
+        anchors = (known or (never if answers[0][0] in ("answer", "ranking") else []))[:1]
         anchors = anchors or shown[:1] * (size > 3)
         shown = [own for own in shown if own not in anchors]
-    if answers and len(positions := [own for role, own in answers if role == answers[0][0]]) > 1:
-        stem = os.path.commonprefix(positions)  # noqa: RUF071
-        if stem and not any(own.startswith(stem) for own in (*shown, *anchors)):
-            answers = [(answers[0][0], f"{stem}*")]
+    answers = [own for own in answers if anchors or own[0] != "ranking"]
+    answers = [own for own in answers if own[0] == answers[0][0]]
+    if answers and (ANSWER_TITLES.role_of(answers[0][1]) or answers[0][0] == "ranking"):
+        answers = answers[:1]
+    titles = _starred([title for _, title in answers], cells)  # several are participants
     if (
         len(shown) == 1
         and size == 3
@@ -109,18 +130,26 @@ def _roles_for(shown: list[str], cells: Cells) -> list[tuple[str, str]] | None:
         return list(zip(("a", "b", "odd"), shown, strict=True)) if len(shown) == 3 else None
     if not anchors and size != 3:
         return None
-    names = ["options"] * len(shown)
+    options = _starred(shown, cells)
+    names = ["options"] * len(options)
     if len(shown) == (2 if anchors else 3):
-        names = ["left", "right"] if anchors else ["a", "b", "c"]
+        names, options = ["left", "right"] if anchors else ["a", "b", "c"], shown
     role = "odd" if answers[0][0] == "answer" and not anchors else answers[0][0]
-    found = [*zip(["anchor"], anchors, strict=False), *zip(names, shown, strict=True)]
-    return [*found, (role, answers[0][1])]
+    found = [*zip(["anchor"], anchors, strict=False), *zip(names, options, strict=True)]
+    return [*found, *((role, title) for title in titles)]
+
+
+def _starred(titles: list[str], cells: Cells) -> list[str]:
+    """Several titles as one with a star, if that fits no other."""
+    stem = os.path.commonprefix(titles)  # noqa: RUF071
+    fitting = columns_titled(list(cells), f"{stem}*") if stem and len(titles) > 1 else []
+    return [f"{stem}*"] if fitting and len(fitting) == len(titles) else titles
 
 
 def _as_answer(cells: Cells, title: str, shown: list[str], size: int) -> tuple[str, str] | None:
     """The role in which a column would answer the questions, with its title."""
     several, words = max(map(len, cells[title])) > 1, _words(cells, title)
-    if _share_among(cells, title, shown) > _MOSTLY:
+    if _share_among(cells, title, shown) > _MOSTLY or words.issubset(shown):
         return "ranking" if several else "answer", title
     numbers = {word.removesuffix(".0") for word in words}
     if several:

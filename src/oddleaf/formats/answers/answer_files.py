@@ -1,5 +1,6 @@
 """Tables of answers."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TypeVar
@@ -34,8 +35,8 @@ from oddleaf.formats.answers.trials import note_kinds
 from oddleaf.formats.files.many import files_in, stems_of
 from oddleaf.formats.files.reading import FilePath, name_of
 from oddleaf.formats.lists.id_names import read_names
-from oddleaf.formats.tables.rows import NoRows, Where
-from oddleaf.formats.tables.table import Table
+from oddleaf.formats.tables.rows import Where
+from oddleaf.formats.tables.table import NoRows, Table
 from oddleaf.formats.tables.writing import write_table
 from oddleaf.kernels.arrays import Flags, Ints, Longs
 from oddleaf.kernels.lca import FAN
@@ -72,9 +73,10 @@ def read_triplets(
 def read_each(
     files: Sequence[FilePath], read: Callable[[FilePath, str | None], Read], by_name: bool
 ) -> list[Read | None]:
-    """What `read` makes of each file, or None if it has no row to use while others have.
+    """What `read` makes of each file, in order.
 
-    With `by_name`, `read` is given the name that stands for the file's participant.
+    With `by_name`, `read` is given the name that stands for the file's participant, and a file with
+    no row to use, as from a session that was broken off, gives None unless all do.
     """
     found: list[Read | None] = []
     with notes_merged():
@@ -82,11 +84,14 @@ def read_each(
             try:
                 found.append(read(file, stem if by_name else None))
             except NoRows as error:
-                if len(found) == len(files) - 1 and all(own is None for own in found):
+                if not by_name or (
+                    len(found) == len(files) - 1 and all(own is None for own in found)
+                ):
                     raise
                 found.append(None)
+                cause = re.split(r";|\. Its", error.cause)[0]
                 note(
-                    f"passed over the file, as {error.cause.partition(';')[0]}",
+                    f"passed over the file, as {cause}",
                     Location(error.file),
                 )
     return found

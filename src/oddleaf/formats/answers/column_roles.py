@@ -25,11 +25,11 @@ from oddleaf.formats.answers.shapes import LISTS, PICKS, Roles, plain_form
 from oddleaf.formats.answers.trials import without_empty_trials, without_practice
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.tables.distances import refuse_distances
-from oddleaf.formats.tables.header import numbers_its_rows, with_first_row_as_header
+from oddleaf.formats.tables.header import below_prose, numbers_its_rows, with_first_row_as_header
 from oddleaf.formats.tables.reading import TableFile
 from oddleaf.formats.tables.reshape import holds_lists, spread
-from oddleaf.formats.tables.rows import NoRows, Where, column_titled, conditions_in, rows_where
-from oddleaf.formats.tables.table import Table
+from oddleaf.formats.tables.rows import Where, column_titled, conditions_in, rows_where
+from oddleaf.formats.tables.table import NoRows, Table
 
 Columns = str | Sequence[str] | Mapping[str, str] | None
 """The user's roles for the columns: in their order, or each with a column's title."""
@@ -69,13 +69,21 @@ def read_rows(
     `participant` stands for all rows if no column says who answered.
     """
     given, in_order = _parse(columns)
-    named = [condition.title for condition in conditions_in(where)]
+    conditions = conditions_in(where)
+    named = [condition.title for condition in conditions]
     as_read = _titled_table(TableFile(path, sheet), given, in_order, named, forms)
     table, roles = _roles(as_read, given, in_order, forms, where)
     stated = {role for role in (*given, *in_order) if role != "-"}
     if participant is not None and "participant" not in roles:
         table, roles["participant"] = _with_participant(table, participant), [table.width]
-    table = rows_where(table, where)
+    # In a wide table, the column of participants is yet to be made.
+    later = [
+        own
+        for own in conditions
+        if plain(own.title) == "participant" and not columns_titled(table.first_row, own.title)
+    ]
+    named = [own.title for own in conditions if own not in later]
+    table = rows_where(table, [str(own) for own in conditions if own not in later])
     if forms is ANSWERS:
         chosen = [column_titled(table, title, "where") for title in named]
         table = without_practice(table, _free(table, roles, ()), chosen)
@@ -85,6 +93,9 @@ def read_rows(
         raise NoRows(f"{cause}; {how}", Location(table.file))
     table, roles = plain_form(table, roles, dict.fromkeys(stated))
     column = {role: places[0] for role, places in roles.items()}
+    if later:
+        who = table.first_row[column["participant"]] if "participant" in column else "participant"
+        table = rows_where(table, [str(own._replace(title=who)) for own in later])
     wanted = stated & _OF_A_FORM & column.keys()
     form = form_of(column, [own for own in forms if wanted.issubset(own.roles)])
     form = form or form_of(column, forms)
@@ -96,10 +107,12 @@ def read_rows(
         questions = form_of(column, QUESTIONS)
         cause = "the table holds questions but no answer that oddleaf can tell by its title"
         cause = cause if questions else "cannot tell what the columns hold"
-        raise needs_help(cause, rows_where(as_read, where if participant is None else None), where)
+        raise needs_help(cause, as_read, where)
     if form.kind == "odd" and form.answer == "answer":
         note("the item chosen from the three is taken to be the odd one", Location(table.file))
     _require_one_each(table, form, roles)
+    if forms is ANSWERS and form.items == ("a", "b", "c") and stated.isdisjoint(("a", "options")):
+        _refuse_fourth_item(table, [column[role] for role in form.items])
     asked = form.items[1:] if form.kind == "anchor" and len(form.roles) > 3 else form.items
     if max(column[role] for role in asked) < table.width:
         table = without_empty_trials(table, [column[role] for role in asked])
@@ -127,9 +140,10 @@ def _titled_table(
 
     table = file.read(is_header)
     if table.header is None and not table.from_numpy:
-        expected = bool(given) or any(columns_titled(table.first_row, own) for own in named)
-        if _first_row_is_titles(table, expected) or _is_no_answer(table, in_order):
-            table = with_first_row_as_header(table)
+        rest = below_prose(table)
+        expected = bool(given) or any(columns_titled(rest.first_row, own) for own in named)
+        if _first_row_is_titles(rest, expected) or _is_no_answer(rest, in_order):
+            table = with_first_row_as_header(rest)
         elif table.first_row == [str(place) for place in range(table.width)]:
             cause = f"the first row, {some(table.first_row)}, is taken as data"
             note(f"{cause}; remove it if pandas wrote it as titles", table.where(0))
@@ -154,7 +168,8 @@ def _roles(
                 wider = spread(wider, column)[0] if holds_lists(table, column) else wider
         table, roles = wider, _roles_by_title(wider, given)
     for role in (role for role, columns in roles.items() if not columns):
-        raise needs_help(f"there is no column {some(given[role])} in the table", table, where)
+        error = needs_help(f"there is no column {some(given[role])} in the table", table, where)
+        raise NoRows(error.cause, table.where_titles)
     if given.keys().isdisjoint(("options", "anchored", "a", "left", "far", "odd", "central")):
         roles |= _many_options(table, roles)
     return table, roles
@@ -173,6 +188,8 @@ def _roles_by_title(table: Table, given: Given) -> Roles:
             for title in given[role]
         ]
         roles[role] = [own for part in found for own in part] if all(found) else []
+        if given[role] == ["*"]:  # all that have no role by their titles
+            roles[role] = [own for own in roles[role] if not ANSWER_TITLES.role_of(header[own])]
         taken.update(roles[role])
     for role, columns in ANSWER_TITLES.candidates(header, given.keys()).items():
         if free := [own for own in columns if own not in taken]:
@@ -253,7 +270,9 @@ def _parse(columns: Columns) -> tuple[Given, list[str]]:
     pairs = [part.partition("=") for part in parts]
     roles = [role.strip().lower() or "-" for role, _, _ in pairs]
     for role in roles:
-        if role != "-" and (role not in _ROLES or (roles.count(role) > 1 and role not in LISTS)):
+        if role != "-" and (
+            role not in _ROLES or (roles.count(role) > 1 and role not in LISTS + PICKS)
+        ):
             cause = "is given twice" if role in _ROLES else "is not a role"
             found = f"{quoted(role)} in {argument('columns')} {cause}"
             raise InputError(f"{found}; the roles are {', '.join(_ROLES)}")
@@ -321,6 +340,19 @@ def _assume_odd_last(table: Table, say_so: bool) -> Roles:
         how = f"if it is not, give the roles, as in {argument('columns', 'anchor,near,far')}"
         note(f"{cause}; {how}", Location(table.file))
     return {"a": [0], "b": [1], "odd": [2]}
+
+
+def _refuse_fourth_item(table: Table, shown: list[int]) -> None:
+    """The odd one of four says nothing sure about three of them."""
+    columns = tuple_columns(table.header or ())
+    if len(columns) > 3 and columns[:3] == shown:
+        fourth, others = table.distinct(columns[3:4]), table.distinct(shown)
+        numbered = plain(table.first_row[columns[3]]) != "d"
+        if (fourth != "").any() and (numbered or fourth.is_in(others.implode()).all()):
+            cause = f"a row shows {len(columns)} items, and oddleaf takes the odd one of three"
+            how = argument("columns", "anchor=TITLE,options=TITLE*,answer=TITLE")
+            remedy = f"if they were compared with a reference, give the roles, as in {how}"
+            raise InputError(f"{cause}; {remedy}", table.where_titles)
 
 
 def _require_one_each(table: Table, form: Form, roles: Roles) -> None:

@@ -10,6 +10,7 @@ from oddleaf.formats.answers.column_roles import Layout, is_count
 from oddleaf.formats.answers.shown_items import FAN_WORD
 from oddleaf.formats.answers.trials import kinds_in
 from oddleaf.formats.tables.numbers import numbers_in
+from oddleaf.formats.tables.reshape import lists_in
 from oddleaf.formats.tables.table import Table
 from oddleaf.kernels.arrays import Codes, Floats, Longs
 from oddleaf.kernels.lca import FAN
@@ -37,18 +38,23 @@ def picked_positions(table: Table, layout: Layout) -> Codes:
     form = layout.form
     if form.answer is None:
         return np.full(len(table), 2, np.int8)
-    answer, cell = table.spellings(layout.column[form.answer])
+    written, cell = table.spellings(layout.column[form.answer])
+    answer = _out_of_lists(written)
     # pandas writes a column of whole numbers with gaps as 3.0, and R marks a gap with NA.
     whole = answer.str.replace(r"^(-?\d+)[.,]0+(e\+00)?$", "$1")
     word = whole.str.to_lowercase().str.strip_chars("()")
     words = _MISSING | ({FAN_WORD: FAN} if form.kind == "odd" else {})
     by_name = _meanings(word, words)[cell]
-    if not whole.equals(answer):
+    if not whole.equals(written):
         _mark_items(by_name, table.codes_of(whole).gather(cell), table, layout)
     _mark_items(by_name, table.cells(layout.column[form.answer]).to_physical(), table, layout)
     places = _OF_TWO if form.kind == "anchor" else _OF_THREE
     if from_zero := form.answer == "position0":
         places = {str(int(own) - 1): place for own, place in places.items() if own.isdigit()}
+    for place in range(form.kind == "anchor", 3) if table.header else ():  # a column's title
+        title = table.first_row[layout.shown[place]].lower()
+        if title[:1].isalpha():
+            places = {title: 3 - place if form.kind == "anchor" else place} | places
     by_place = _meanings(word, words | places)[cell]
     last = _likelier(table, layout, by_name, by_place)
     if _NOT_SHOWN not in last:
@@ -71,6 +77,15 @@ def picked_positions(table: Table, layout: Layout) -> Codes:
     given = f"the answer {quoted(answer[int(cell[row])])}"
     kinds = [own for column in layout.free if (own := kinds_in(table, column))]
     raise InputError("; ".join([f"{given} {cause}", remedy, *kinds[:1]]), table.where(row))
+
+
+def _out_of_lists(answers: pl.Series) -> pl.Series:
+    """PsychoPy writes what was clicked as a list, also if that is one thing or none."""
+    if not answers.str.starts_with("[").any():
+        return answers
+    members = lists_in(answers)
+    alone = (members.list.len() < 2).fill_null(False)
+    return members.list.first().fill_null("NA").zip_with(alone, answers)
 
 
 def _mark_items(last: Codes, answers: pl.Series, table: Table, layout: Layout) -> None:

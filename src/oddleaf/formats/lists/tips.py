@@ -16,7 +16,7 @@ from oddleaf.errors import InputError, Location, argument, count, note, quoted, 
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.tables.damaged_ids import note_ids_made_numbers
 from oddleaf.formats.tables.dialect import list_table
-from oddleaf.formats.tables.header import with_first_row_as_header
+from oddleaf.formats.tables.header import below_prose, with_first_row_as_header
 from oddleaf.formats.tables.reading import TableFile
 from oddleaf.formats.tables.rows import Where, conditions_in, parting, rows_where
 from oddleaf.formats.tables.table import Table
@@ -220,8 +220,10 @@ def _table_in(file: TableFile, tips: Names, by_title: dict[str, str], named: lis
     # A title above the table may hold one of the columns' names, but hardly two.
     is_header = sure if file.has_header(sure) else SOLE_TIP_TITLES.is_header
     table = _as_list(file, tips) or file.read(is_header, row_names=True)
-    if table.header is None and not table.from_numpy and _starts_with_titles(table, tips):
-        table = with_first_row_as_header(table)
+    if table.header is None and not table.from_numpy:
+        listed = any(map(tips.has, table.first_row))
+        if _starts_with_titles(rest := table if listed else below_prose(table), tips):
+            table = with_first_row_as_header(rest)
     table.require_rows()
     return table
 

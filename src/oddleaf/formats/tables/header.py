@@ -57,6 +57,16 @@ def with_first_row_as_header(table: Table) -> Table:
     return replace(rest, header=["", *titles] if lacks_one else table.first_row, header_line=line)
 
 
+def below_prose(table: Table) -> Table:
+    """A table with no known header, without any titles and instructions above its rows."""
+    rows = [list(filter(None, cells)) for _, cells in _first_rows(table, TITLE_ROWS)]
+    widest = max(map(len, rows), default=0)
+    for place, cells in enumerate(rows):
+        if len(cells) == widest or (len(cells) > 1 and all(own.count(" ") < 4 for own in cells)):
+            return table.keep(slice(place, None))
+    return table
+
+
 def numbers_its_rows(table: Table) -> bool:
     """Whether the first column holds distinct numbers, as the row names of R and pandas do."""
     first = table.column(0)

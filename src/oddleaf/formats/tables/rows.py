@@ -9,15 +9,11 @@ import polars as pl
 
 from oddleaf.core.titles import columns_titled
 from oddleaf.errors import InputError, Location, argument, note, quoted, some
-from oddleaf.formats.tables.table import Table
+from oddleaf.formats.tables.table import NoRows, Table
 from oddleaf.kernels.arrays import Flags
 
 Where = str | Sequence[str] | Mapping[str, object] | None
 """Conditions on rows: "COLUMN=VALUE" or "COLUMN!=VALUE", several of those, or {column: value}."""
-
-
-class NoRows(InputError):
-    """A sound table has no row of the kind that is wanted. Among many files, it is passed over."""
 
 
 class Condition(NamedTuple):
@@ -46,7 +42,7 @@ def conditions_in(where: Where) -> list[Condition]:
 
 def rows_where(table: Table, where: Where) -> Table:
     """The rows that meet all conditions. Of several values for one column, any will do."""
-    wanted: dict[int, Flags] = {}
+    wanted, absent = dict[int, Flags](), []
     kept, conditions = np.ones(len(table), bool), conditions_in(where)
     for condition in conditions:
         column = column_titled(table, condition.title, "where")
@@ -58,16 +54,19 @@ def rows_where(table: Table, where: Where) -> Table:
         else:
             kept &= ~holds
         if not len(same) and condition.value:
-            note(_not_among(table, column, condition.value), Location(table.file))
+            absent.append(_not_among(table, column, condition.value))
     for column, holds in wanted.items():
         if not holds.any():
             value = next(own.value for own in conditions if _is_on(own, table, column))
-            cause = f"{_not_among(table, column, value)}; correct {argument('where')}"
+            held = f"it holds {some(values_in(table, column), 12)}"
+            cause = f"{_not_among(table, column, value)}; {held}, so correct {argument('where')}"
             raise NoRows(cause, Location(table.file))
         kept &= holds
     if len(table) and not kept.any():
         cause = f"no row meets {' and '.join(quoted(str(own)) for own in conditions)}"
         raise NoRows(f"{cause}; correct {argument('where')}", Location(table.file))
+    for message in absent:
+        note(message, Location(table.file))
     return table if kept.all() else table.keep(kept)
 
 
@@ -99,10 +98,9 @@ def _is_on(condition: Condition, table: Table, column: int) -> bool:
 
 
 def _not_among(table: Table, column: int, value: str) -> str:
-    values = some(values_in(table, column), 12)
-    return f"no row has {quoted(value)} in column {table.title(column)}, which holds {values}"
+    return f"no row has {quoted(value) if value else 'a gap'} in column {table.title(column)}"
 
 
 def _comparable(texts: pl.Series) -> pl.Series:
     """Programs differ in whether they write TRUE or true, and 1 or 1.0."""
-    return texts.str.to_lowercase().str.replace(r"^(-?\d+)[.,]0+$", "$1")
+    return texts.str.normalize("NFC").str.to_lowercase().str.replace(r"^(-?\d+)[.,]0+$", "$1")

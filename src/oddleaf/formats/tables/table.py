@@ -14,6 +14,10 @@ from oddleaf.kernels.arrays import Flags, Ints, Longs
 LINE = "line"
 
 
+class NoRows(InputError):
+    """A file has no row of the kind that is wanted. Among many files, it is passed over."""
+
+
 @dataclass(frozen=True)
 class Table:
     """The rows of a file as text, with the line of each. Make one with `Table.of`."""
@@ -176,7 +180,7 @@ class Table:
         """Refuse a table that is only a header."""
         if not len(self):
             where = Location(self.file, self.header_line or 1)
-            raise InputError("there are no rows under the header; add some", where)
+            raise NoRows("there are no rows under the header; add some", where)
 
     def require_width(self, width: int) -> None:
         """Refuse a row that ends before a column that is needed."""
@@ -261,7 +265,7 @@ def _texts_of(cells: pl.Series) -> pl.Series:
 
 def empty_file(file: str) -> InputError:
     """The error for a file with nothing in it."""
-    return InputError("the file is empty; it needs at least one row", Location(file, 1))
+    return NoRows("the file is empty; it needs at least one row", Location(file, 1))
 
 
 def line_numbers(n_rows: int, first: int = 1) -> Ints:
