@@ -107,6 +107,7 @@ def test_columns_can_be_named(text, columns, saved):
         ('a,b,odd,weight\nx,y,z,"1,250"\n', "line 2: .*decimals or thousands"),
         (b"PK\x03\x04\0", "save it as CSV"),
         (b"\x1f\x8b\x08cut", "gzip"),
+        ("a,b,odd\ncafé,b,c\n".encode() + b"caf\xc3,b,c\n", "line 3: the text is damaged"),
         ("a,b,odd\né,è,à\n".encode("utf-16")[:-1], "the text is damaged"),
     ],
 )

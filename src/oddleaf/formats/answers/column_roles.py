@@ -24,7 +24,7 @@ from oddleaf.formats.answers.advice import needs_help
 from oddleaf.formats.answers.shapes import LISTS, PICKS, Roles, plain_form
 from oddleaf.formats.answers.trials import without_empty_trials, without_practice
 from oddleaf.formats.files.reading import FilePath
-from oddleaf.formats.tables.distances import refuse_distances
+from oddleaf.formats.tables.distances import refuse_distances, rough_rows
 from oddleaf.formats.tables.header import below_prose, numbers_its_rows, with_first_row_as_header
 from oddleaf.formats.tables.reading import TableFile
 from oddleaf.formats.tables.reshape import holds_lists, spread
@@ -138,7 +138,11 @@ def _titled_table(
             return len(row) > 1 and all(columns_titled(row, own, parts=True) for own in titles)
         return usual.is_header(row) and [*map(plain, row)] != doubtful
 
-    table = file.read(is_header)
+    try:
+        table = file.read(is_header)
+    except InputError:  # as the rows of a triangle are of different lengths
+        refuse_distances(rough_rows(file.text or b""), file.name, "a table of answers")
+        raise
     if table.header is None and not table.from_numpy:
         rest = below_prose(table)
         expected = bool(given) or any(columns_titled(rest.first_row, own) for own in named)

@@ -20,6 +20,7 @@ from oddleaf.formats.files.limits import BYTES
 FilePath = str | os.PathLike[str]
 
 ZIP, PARQUET, NPY = b"PK\x03\x04", b"PAR1", b"\x93NUMPY"
+_BINARY = (ZIP, PARQUET, NPY)
 _GZIP = b"\x1f\x8b"
 _NOT_TEXT = {
     ZIP: "a workbook or a zip archive, where text is needed",
@@ -28,7 +29,7 @@ _NOT_TEXT = {
     b"\xd0\xcf\x11\xe0": "an old or locked workbook; save it as CSV, or as xlsx with no password",
 }
 _PACKED = re.compile(rb"BZh\d1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd")
-_MAY_HOLD_NULS = (_GZIP, ZIP, PARQUET, NPY, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_MAY_HOLD_NULS = (_GZIP, *_BINARY, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _RETURNS_IN_QUOTES_ONLY = re.compile(rb'(?:[^"\r]++|"[^"]*+")*+')
 _CHUNK, _IN_MEMORY = 2**20, 2**27  # bytes
 _LEGACY_ENCODINGS = {"sloppy-windows-1252": "Windows-1252", "macroman": "Mac Roman"}
@@ -136,18 +137,29 @@ def _as_utf8(data: bytes, where: Location) -> bytes:
         text, encoding = guess_bytes(data)
         if text.startswith("\ufeff"):  # files that were joined have a byte order mark each
             text = text[1:].replace("\n\ufeff", "\n")
+        if encoding in _LEGACY_ENCODINGS and _is_mostly_utf8(data):
+            data.decode()  # fails at the damage; another encoding would garble all sound names
         data = text.encode()
-    except UnicodeError:
+    except UnicodeError as error:
+        where = Location(where.file, data.count(b"\n", 0, getattr(error, "start", 0)) + 1)
         raise InputError("the text is damaged; save it again as UTF-8", where) from None
     if legacy := _LEGACY_ENCODINGS.get(encoding):
         note(f"the file is not UTF-8, so it is read as {legacy}; check accented names", where)
     return data
 
 
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Whether sound characters beyond ASCII are too many, beside damaged bytes, to be chance."""
+    text = data.decode(errors="ignore")
+    sound = len(text.encode())
+    return 4 * (sound - len(text)) > len(data) - sound
+
+
 def _refuse_nul(data: bytes, where: Location) -> None:
     if b"\0" in data:
         line = Location(where.file, data.count(b"\n", 0, data.find(b"\0")) + 1)
-        raise InputError("this is not a text file, as it holds a NUL; save it as UTF-8", line)
+        cause = "this is not a text file in UTF-8 or UTF-16, as it holds a NUL"
+        raise InputError(f"{cause}; save it as UTF-8", line)
 
 
 def _refuse_other_formats(data: bytes, where: Location) -> None:
@@ -176,7 +188,7 @@ class Loaded(os.PathLike[str]):
     def __init__(self, path: FilePath, may_be_model: bool = False) -> None:
         where, self._path = Location(name_of(path)), os.fspath(path)
         data = _unpacked(read_bytes(path), where)
-        binary = data.startswith((ZIP, PARQUET, NPY)) and b"\0" in data
+        binary = data.startswith(_BINARY) and b"\0" in data
         self.is_model = may_be_model and _is_model(data)
         self.is_text = not self.is_model and (not binary or _is_model(data))
         self.data = decoded(data, where) if self.is_text else data

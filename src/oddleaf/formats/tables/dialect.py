@@ -11,7 +11,7 @@ import polars as pl
 
 from oddleaf.errors import Location, count, note
 from oddleaf.formats.files.limits import ROWS
-from oddleaf.formats.tables.delimited import TITLE_ROWS, first_lines, split_rows, split_table
+from oddleaf.formats.tables.delimited import TITLE_ROWS, Row, first_lines, split_rows, split_table
 from oddleaf.formats.tables.header import IsHeader, note_rows_above, under_header
 from oddleaf.formats.tables.table import Table
 from oddleaf.formats.tables.writing import without_apostrophes
@@ -101,13 +101,9 @@ def _header_in(head: bytes, start: int, is_header: IsHeader) -> Dialect | None:
     for separator in _SEPARATORS:
         rows = split_rows(head, separator) if separator.encode() in head or separator == " " else []
         for place, (line, row) in enumerate(rows[:TITLE_ROWS]):
-            # A title in prose can hold the columns' names too, but is wider than the rows below.
-            widest = max((len(cells) for _, cells in rows[place + 1 :]), default=len(row))
-            is_prose = separator == " " and (len(row) > widest + 1 or line in in_table)
-            if not is_prose and is_header(row):
+            if is_header(row) and not (separator == " " and _is_prose(rows[place:], in_table)):
                 found.append((separator, line))
                 break
-        # So can instructions in a cell, which stand in a row as wide as the one above.
         in_table.update(own[0] for above, own in pairwise(rows) if len(own[1]) == len(above[1]) > 2)
         if found and (separator == "|" or found[-1][1] == 1):  # blanks are the last resort
             break
@@ -115,6 +111,18 @@ def _header_in(head: bytes, start: int, is_header: IsHeader) -> Dialect | None:
         return None
     separator, line = min(found, key=lambda option: option[1])
     return Dialect(separator, start + len(head) - len(head.split(b"\n", line - 1)[-1]), True)
+
+
+def _is_prose(rows: list[Row], in_table: set[int]) -> bool:
+    """Whether the first of some rows, split at blanks, is a sentence that holds titles by chance.
+
+    The lines `in_table` are those that another separator splits as it does the line above.
+    """
+    (line, words), *below = rows
+    if line in in_table or len(words) > 1 + max((len(own) for _, own in below), default=len(words)):
+        return True
+    others = sum(own in in_table and len(cells) - len(words) not in (0, 1) for own, cells in below)
+    return 2 * others > len(below)
 
 
 def _as_titles(comment: bytes, below: bytes, likeliest: str) -> Iterator[tuple[str, list[str]]]:

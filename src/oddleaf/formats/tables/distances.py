@@ -19,6 +19,13 @@ def refuse_distances(rows: Rows, file: str, needed: str) -> None:
             raise InputError(f"{cause}; {how}", Location(file)) from None
 
 
+def rough_rows(text: bytes) -> Rows:
+    """The first cells of the first lines of a text that could not be read as a tree or a table."""
+    lines = [line.strip() for line in text[: 2**22].decode(errors="ignore").split("\n")[:200]]
+    separator = next((own for own in "\t;," if own in "".join(lines[1:3])), None)
+    return [[cell.strip('" ') for cell in line.split(separator)[:20]] for line in lines if line]
+
+
 def _is_matrix(rows: Rows) -> bool:
     """Square with zeros on the diagonal, or a lower triangle; names may stand first."""
     for first in 1, 0:

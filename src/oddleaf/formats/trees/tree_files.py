@@ -6,7 +6,7 @@ from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, count, note, quoted, some
 from oddleaf.formats.files.reading import FilePath, Loaded, name_of, read_utf8
 from oddleaf.formats.files.writing import writing
-from oddleaf.formats.tables.distances import refuse_distances
+from oddleaf.formats.tables.distances import refuse_distances, rough_rows
 from oddleaf.formats.trees.auspice import is_auspice, parse_auspice
 from oddleaf.formats.trees.newick import note_passed, parse_newick
 from oddleaf.formats.trees.newick_nodes import Text
@@ -102,10 +102,7 @@ def _refuse_other_format(data: bytes, file: str) -> None:
     for start, kind in _OTHER_FORMATS.items():
         if re.match(start, data[:10_000].lstrip(), re.IGNORECASE | re.DOTALL):
             raise InputError(f"this is {kind}", Location(file, 1)) from None
-    lines = [line.strip() for line in data[: 2**22].decode(errors="ignore").split("\n")[:200]]
-    separator = next((own for own in "\t;," if own in "".join(lines[1:2])), None)
-    rows = [[cell.strip('" ') for cell in line.split(separator)[:20]] for line in lines if line]
-    refuse_distances(rows, file, "a tree")
+    refuse_distances(rough_rows(data), file, "a tree")
 
 
 def read_tree(path: FilePath) -> Tree:

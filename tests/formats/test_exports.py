@@ -1,0 +1,324 @@
+"""Made-up exports of experiments. Each layout must give the answers that it was written from."""
+
+import csv
+import io
+import itertools
+import json
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from polars import Series
+
+import oddleaf
+from oddleaf import InputError, InputWarning, read_triplets, write_triplets
+from oddleaf.core.sources.gather import gather
+from oddleaf.formats.tables.reshape import lists_in
+from oddleaf.learn.bootstrap import resampled
+from tests.formats.writers import as_csv, as_json_lines, as_xlsx, workbook
+
+pytestmark = pytest.mark.filterwarnings("ignore::oddleaf.errors.InputWarning")
+
+ITEMS = ["cat", "dog", "oak (old)", "elm, red", "O'Hara", 'a 5" disk', "café", "fox", "yew", "bee"]
+
+
+def screens(size, number=40, items=ITEMS):
+    """Items in random order, and for each screen an order of its places."""
+    rng = random.Random(size)
+    return [(rng.sample(items, size), rng.sample(range(size), size)) for _ in range(number)]
+
+
+def odd_last(shown, odd):
+    return (*shown[:odd], *shown[odd + 1 :], shown[odd])
+
+
+def jspsych():
+    rows = [["preload", "", "", "", ""], ["text", "Pick the target, left or right.", 0, "", ""]]
+    answers = []
+    for number, (shown, [near, *_]) in enumerate(screens(3)):
+        near, kind = near % 2, "practice" if number < 2 else "check" if number == 9 else "main"
+        rows += [
+            ["keys", "+", "null", "", ""],
+            ["keys", shown[0], near, json.dumps(shown[1:]), kind],
+        ]
+        answers += [(shown[0], shown[1 + near], shown[2 - near])] * (kind == "main")
+    header = ["trial_type", "stimulus", "response", "choices", "task"]
+    return header, rows, "anchor=stimulus,options=choices,position0=response", answers
+
+
+def list_in_a_cell():
+    rows = [[repr(shown), f"{order[0] + 1}.0", 7] for shown, order in screens(3)]
+    answers = [odd_last(shown, order[0]) for shown, order in screens(3)]
+    return ["shown", "key", "age"], [["", "", 7], *rows], "options=shown,position=key", answers
+
+
+def clicked_titles():
+    rows = [[*shown, repr([f"pic{order[0] + 1}"])] for shown, order in screens(3)]
+    answers = [odd_last(shown, order[0]) for shown, order in screens(3)]
+    header = ["pic1", "pic2", "pic3", "mouse.clicked"]
+    return header, [*rows, [*ITEMS[:3], "[]"]], "options=pic*,odd=mouse.clicked", answers
+
+
+def positions_under_odd():
+    rows = [[*shown, order[0] + 1] for shown, order in screens(3)]
+    answers = [odd_last(shown, order[0]) for shown, order in screens(3)]
+    return ["x", "y", "z", "pick"], rows, "a=x,b=y,c=z,odd=pick", answers
+
+
+def wide():
+    rows = [[*shown, order[0] + 1, order[1] + 1] for shown, order in screens(3)]
+    answers = [odd_last(shown, odd) for shown, order in screens(3) for odd in order[:2]]
+    return ["item1", "item2", "item3", "S1", "S2"], rows, "position=S*", answers
+
+
+def ranked():
+    rows, answers = [], []
+    for (anchor, *shown), order in screens(5):
+        ranking = [shown[place] for place in order if place < 4]
+        rows.append([anchor, *shown, repr(ranking)])
+        answers += [(anchor, *pair) for pair in itertools.combinations(ranking, 2)]
+    header = ["probe", "o1", "o2", "o3", "o4", "clicks"]
+    return header, rows, "anchor=probe,options=o*,ranking=clicks", answers
+
+
+def one_of_many():
+    rows = [
+        [shown[0], json.dumps(shown[1:]), shown[1 + order[0] % 5]] for shown, order in screens(6)
+    ]
+    answers = [
+        (x, near, far) for x, shown, near in rows for far in json.loads(shown) if far != near
+    ]
+    return ["probe", "grid", "click"], rows, "anchor=probe,options=grid,answer=click", answers
+
+
+def two_of_many():
+    rows = [[s[0], json.dumps(sorted(s[1:])), json.dumps(s[1:3])] for s, _ in screens(6)]
+    answers = [(s[0], near, far) for s, _ in screens(6) for near in s[1:3] for far in s[3:]]
+    return ["probe", "grid", "picks"], rows, "anchor=probe,options=grid,answer=picks", answers
+
+
+LAYOUTS = [jspsych, list_in_a_cell, clicked_titles, positions_under_odd, wide, ranked, one_of_many]
+
+
+def delimited(separator):
+    def write(header, rows):
+        text = io.StringIO()
+        csv.writer(text, delimiter=separator).writerows([header, *rows])
+        return text.getvalue().encode()
+
+    return write
+
+
+def with_tabs(header, rows):
+    return delimited("\t")(header, rows)
+
+
+def backwards_with_semicolons(header, rows):
+    return delimited(";")(header[::-1], [row[::-1] for row in rows])
+
+
+def under_instructions(header, rows):
+    return b"Choose the target: left or right is your answer\n\n" + as_csv(header, rows)
+
+
+def as_parallel_lists(header, rows):
+    return json.dumps(dict(zip(header, zip(*rows, strict=True), strict=True))).encode()
+
+
+WRITERS = [as_csv, with_tabs, backwards_with_semicolons, under_instructions, as_xlsx]
+WRITERS += [as_json_lines, as_parallel_lists]
+
+
+def said(answers):
+    return canonical(map(tuple, answers.names.array[answers.rows]), answers.kind)
+
+
+def canonical(rows, kind):
+    return sorted((*sorted(row[:2]), row[2]) if kind == "odd" else row for row in rows)
+
+
+@pytest.mark.parametrize("write", WRITERS)
+@pytest.mark.parametrize("layout", [*LAYOUTS, two_of_many])
+def test_each_layout_gives_its_answers(layout, write, saved):
+    header, rows, columns, expected = layout()
+    answers = read_triplets(saved(write(header, rows)), columns=columns)
+    assert said(answers) == canonical(expected, answers.kind)
+
+
+@pytest.mark.parametrize("write", [as_csv, under_instructions, as_json_lines])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_advice_shows_the_table_and_ends_with_a_call_that_reads_it(layout, write, saved):
+    header, rows, _, expected = layout()
+    with pytest.raises(InputError) as refusal:
+        read_triplets(saved(write(header, rows)))
+    *shown, call = str(refusal.value).splitlines()
+    assert [line.split("'")[1] for line in shown[1:-1]] == header
+    answers = eval(call, {"oddleaf": oddleaf})
+    assert said(answers) == canonical(expected, answers.kind)
+
+
+def test_an_object_of_lists_with_votes(saved):
+    data = {"note": "pilot", "votes": [[3, 0], [1, 2]], "asked": [[5, 4, 1], [0, 1, 2]]}
+    answers = read_triplets(saved(json.dumps(data)), columns="anchored=asked,votes=votes")
+    weights = dict(
+        zip(map("".join, answers.names.array[answers.rows]), answers.weights, strict=True)
+    )
+    assert weights == {"541": 3, "012": 1, "021": 2}
+
+
+def test_roles_in_order_under_unknown_titles(saved):
+    path = saved("x,y,z,pick\ncat,dog,oak,oak\nelm,cat,oak,cat\n")
+    expected = [("cat", "dog", "oak"), ("elm", "oak", "cat")]
+    assert said(read_triplets(path, columns="a,b,c,odd")) == expected
+
+
+NAMES = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), min_size=1)
+
+
+@given(st.lists(NAMES, max_size=4), st.sampled_from([json.dumps, repr]))
+def test_a_list_in_a_cell_is_what_its_writer_meant(names, write):
+    assert lists_in(Series([write(names)])).to_list() == [names]
+
+
+TRIALS = """a,b,odd,subject,phase,note
+cat,dog,oak,1,Practice,
+cat,dog,elm,1,first,
+cat,dog,yew,2.0,second,slow
+cat,fox,yew,3,second,
+"""
+
+
+@pytest.mark.parametrize(
+    "where, lines",
+    [
+        (None, [3, 4, 5]),
+        ("phase=SECOND", [4, 5]),
+        ("phase=practice", [2]),
+        ("phase!=none", [2, 3, 4, 5]),
+        (["phase=first", "phase=practice"], [2, 3]),
+        (["phase=second", "subject!=2"], [5]),
+        ("participant!=1", [4, 5]),
+        ("note=", [3, 5]),
+        ({"note": "slow"}, [4]),
+    ],
+)
+def test_rows_are_chosen(where, lines, saved):
+    answers = read_triplets(saved(TRIALS), where=where)
+    assert [answers.location(row).line for row in range(len(answers))] == lines
+
+
+def test_notes_count_what_is_left_out_and_name_the_kinds_that_remain(saved):
+    with pytest.warns(InputWarning) as notes:
+        read_triplets(saved(TRIALS + ",,,3,second,thanks\n"))
+    text = "\n".join(str(note.message) for note in notes)
+    assert "1 row marked as practice in column 'phase'" in text
+    assert "1 row with no question" in text
+    assert "'phase' parts the rows into 'second', 'first'" in text
+
+
+def test_a_check_that_most_rows_have_passed_marks_none(saved):
+    text = "a,b,odd,attention_check\n" + "x,y,z,TRUE\n" * 3 + "x,y,w,FALSE\n"
+    assert len(read_triplets(saved(text))) == 4
+
+
+@pytest.mark.parametrize(
+    "text, options, message",
+    [
+        (TRIALS, {"where": "phase=third"}, "no row has 'third'.*'second', 'Practice', 'first'"),
+        (TRIALS, {"where": "stage=first"}, "no column 'stage' among 'a', 'b'"),
+        (TRIALS, {"where": "phase"}, "takes COLUMN=VALUE"),
+        (TRIALS, {"sheet": "data"}, "it is no workbook"),
+        ("item1,item2,item3,item4,odd\nw,x,y,z,w\n", {}, "a row shows 4 items"),
+        ("a,b,c,odd\nx,y,z,2\nx,y,z,z\n", {}, "'2' is not an item on offer, as other answers are"),
+        ('s,k\n"[""x"",""y""",1\n', {"columns": "options=s,odd=k"}, "line 2: .* no plain list"),
+        ("x,x,0\nx,y,4\ny,x,4\ny,y,0\n", {}, "pairs with distances"),
+        ("1\t1\t0\n1\t2\t4\n2\t2\t0\n2\t3\t5\n3\t3\t0\n", {}, "pairs with distances"),
+        ("from;to;snps\nx;y;4\nx;z;2\ny;z;3\n", {}, "pairs with distances"),
+        (",x,y,z\nx,0,1,2\ny,1,0,3\nz,2,3,0\n", {}, "distance matrix"),
+    ],
+)
+def test_what_cannot_be_read_is_named(text, options, message, saved):
+    with pytest.raises(InputError, match=message):
+        read_triplets(saved(text), **options)
+
+
+def test_the_titles_of_a_wide_table_are_its_participants(saved):
+    path = saved("a,b,c,Ann,Bob,Cy\nx,y,z,z,x,\nx,y,w,w,y,x\n")
+    answers = read_triplets(path, columns="odd=*", where="participant!=Bob")
+    assert answers.participants.tolist() == ["Ann", "Ann", "Cy"]
+    assert answers.names.array[answers.rows[:, 2]].tolist() == ["z", "w", "x"]
+
+
+def test_a_folder_has_one_file_a_participant(saved, tmp_path):
+    saved("a,b,odd\nx,y,z\n", "p1.csv")
+    saved("odd;a;b\nw;x;y\n", "p2.csv")
+    saved("a,b,odd,subject\nx,z,w,Ann\n", "p3.csv")
+    saved("a,b,odd\n", "p4.csv")
+    saved("started at noon", "p1.log")
+    for path in tmp_path, tmp_path / "p*.csv":
+        with pytest.warns(InputWarning, match="p4.csv: passed over the file"):
+            assert read_triplets(path).participants.tolist() == ["p1", "p2", "Ann"]
+    assert read_triplets(tmp_path, where="participant!=p1").participants.tolist() == ["p2", "Ann"]
+    with pytest.raises(InputError, match="no file is found"):
+        read_triplets(tmp_path / "*.tsv")
+
+
+def test_a_sheet_can_be_named(saved):
+    header = ["a", "b", "odd"]
+    path = saved(workbook(pilot=[header, list("xyz")], Main=[header, list("xzy")]))
+    assert said(read_triplets(path, sheet="main")) == [("x", "z", "y")]
+    with pytest.raises(InputError, match="'pilot', 'Main'"):
+        read_triplets(path, sheet="last")
+
+
+@pytest.mark.parametrize("n_items", [7, 200])
+def test_the_answers_from_one_screen_stay_together(n_items, saved, tmp_path):
+    shown = [items for items, _ in screens(5, 60, [f"i{number}" for number in range(n_items)])]
+    path = saved(as_csv(["ref", "grid", "pick"], [[s[0], json.dumps(s[1:]), s[1]] for s in shown]))
+    write_triplets(read_triplets(path, columns="options=grid,answer=pick"), tmp_path / "plain.csv")
+    answers = read_triplets(tmp_path / "plain.csv")
+
+    def by_screen(values):
+        return np.reshape(values, (60, 3))
+
+    folds = by_screen(oddleaf.answer_folds(answers, 4))
+    assert (folds == folds[:, :1]).all() and len(np.unique(folds)) == 4
+    drawn = resampled(gather(answers), "bootstrap", np.ones(180), np.random.default_rng(0)).rows
+    weights = by_screen(np.bincount(drawn.lines - 2, drawn.weights, 180))
+    assert (weights == weights[:, :1]).all() and weights.sum() == 180 and (weights != 1).any()
+    oddleaf.write_model(oddleaf.fit(answers, threads=1), tmp_path / "m.oddleaf")
+    stored = oddleaf.read_model(tmp_path / "m.oddleaf").learned_from.screens
+    assert np.bincount(stored).tolist() == [3] * 60
+
+
+CELLS = ["", "x", "y", "z", "0", "1", "NA", "[]", "['x','y']", "['x','y','z']", "[1,2]", "[0", "o1"]
+ROLES = [
+    "anchor",
+    "options",
+    "anchored",
+    "votes",
+    "ranking",
+    "answer",
+    "position0",
+    "odd",
+    "weight",
+]
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(CELLS), min_size=4, max_size=4), max_size=3),
+    st.dictionaries(
+        st.sampled_from(ROLES), st.sampled_from(["r", "o1", "o*", "k", "*"]), max_size=3
+    ),
+)
+def test_any_roles_give_answers_or_an_input_error(tmp_path_factory, rows, roles):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_bytes(as_csv(["r", "o1", "o2", "k"], rows))
+    try:
+        answers = read_triplets(path, columns=roles)
+    except InputError as error:
+        assert error.file == str(path)
+    else:
+        assert all(len(set(row)) == 3 for row in said(answers))
