@@ -33,6 +33,7 @@ SUPPORT_KINDS = {
 Model = TypeVar("Model", bound="FittedTree")
 
 _CACHED_LEAVES = 2_000_000  # over all the trees of a model
+_TRANSFER_BY_DEFAULT = 2000  # items; transfer supports take quadratic time
 
 
 @dataclass(frozen=True)
@@ -193,9 +194,10 @@ def with_supports(model: Model, kind: str, trees: Sequence[Topology]) -> Model:
     """
     tree = model.topology
     trees = [grouped(other, model.group_of) for other in trees]
+    affordable = kind != "reweighted" or tree.n_leaves <= _TRANSFER_BY_DEFAULT
     values = {
         "supports": clade_frequencies(tree, trees).round(4),
-        "transfer_supports": transfer_supports(tree, trees),
+        "transfer_supports": transfer_supports(tree, trees) if affordable else None,
     }
     for name, own in values.items():
         if own is not None and model.group_of is not None:
