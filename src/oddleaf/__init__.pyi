@@ -8,11 +8,14 @@ from .core.compare import Comparison as Comparison
 from .core.compare import compare as compare
 from .core.edit import collapse as collapse
 from .core.edit import reroot as reroot
+from .core.features import Features as Features
 from .core.fitted import FittedTree as FittedTree
+from .core.fitted import Participant as Participant
 from .core.forest import Forest as Forest
 from .core.linkage import from_linkage as from_linkage
 from .core.posterior import Posterior as Posterior
 from .core.scoring import Score as Score
+from .core.smooth import Embedding as Embedding
 from .core.sources.support import Support as Support
 from .core.sources.support import support as support
 from .core.tree import Tree as Tree
@@ -22,6 +25,7 @@ from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .formats.answers.answer_files import read_triplets as read_triplets
 from .formats.answers.answer_files import write_triplets as write_triplets
+from .formats.lists.item_features import read_features as read_features
 from .formats.lists.tips import read_tip_table as read_tip_table
 from .formats.models.model_file import read_model as read_model
 from .formats.models.model_file import write_model as write_model
@@ -39,8 +43,8 @@ from .learn.cross_validation import cross_validate as cross_validate
 from .learn.data.folds import Ceiling as Ceiling
 from .learn.data.folds import answer_folds as answer_folds
 from .learn.data.folds import noise_ceiling as noise_ceiling
+from .learn.extend import add_items as add_items
 from .learn.fit import fit as fit
-from .learn.search.add_items import add_items as add_items
 from .online import OnlineLearner as OnlineLearner
 
 __version__: str

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from oddleaf.learn.forest import training
 
 import oddleaf
-from oddleaf.learn.forest import training
 from oddleaf.simulate import answers_from_vectors
 
 TRAIN, TEST = "examples/train.csv", "examples/test.csv"

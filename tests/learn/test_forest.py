@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from oddleaf.learn.forest import boosting, embedding
 
 import oddleaf
 from oddleaf import InputError, InputWarning, Triplets
-from oddleaf.learn.forest import boosting, embedding
 from oddleaf.simulate import answers_from_tree, answers_from_vectors, random_tree
 from tests.reference.trees import leaves_under
 

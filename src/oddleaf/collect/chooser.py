@@ -19,7 +19,8 @@ from oddleaf.core.sources.gather import gather
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError
 from oddleaf.formats.answers.study_store import read_store
-from oddleaf.learn.active.propose import SAMPLES, most_disputed, spread_evenly
+from oddleaf.kernels.arrays import Singles
+from oddleaf.learn.active.propose import SAMPLES, informative, spread_evenly
 from oddleaf.learn.build import try_to_build
 from oddleaf.learn.search.posterior import posterior
 from oddleaf.parallel.workers import Workers
@@ -44,9 +45,15 @@ class Chooser:
     """Hands out questions: chosen ones, and a share of uniformly random ones."""
 
     def __init__(
-        self, store: Path, n_items: int, random_share: float, rng: np.random.Generator
+        self,
+        store: Path,
+        n_items: int,
+        random_share: float,
+        rng: np.random.Generator,
+        features: Singles | None = None,
     ) -> None:
         self._store, self._n_items, self._random_share = store, n_items, random_share
+        self._features = features
         self._rng, self._own_rng = rng.spawn(2)
         self._ready: deque[list[int]] = deque()
         self._lock, self._stopped = threading.Lock(), threading.Event()
@@ -91,7 +98,7 @@ class Chooser:
                     print(f"note: could not refit: {error}", file=sys.stderr)
 
     def refit(self) -> None:
-        """Sample trees from the answers so far, and line up the questions that they dispute."""
+        """Sample trees from the answers so far, and line up the most informative questions."""
         answers = read_store(self._store)
         is_random = ~answers.chosen
         chosen, people = (
@@ -104,7 +111,8 @@ class Chooser:
         model = self._sampled(chosen)
         score = model.evaluate(answers[is_random]) if is_random.any() else None
         self.standing = Standing(model, len(chosen), score, people)
-        ready = most_disputed(model.members, max(_FEWEST_READY, 2 * self._n_items), self._own_rng)
+        number, workers = max(_FEWEST_READY, 2 * self._n_items), Workers(1, stop=self._stopped)
+        ready = informative(chosen, model, self._features, number, self._own_rng, workers)
         with self._lock:
             self._ready = deque(ready.tolist())
 
@@ -113,7 +121,7 @@ class Chooser:
         for noise in (0.0, 0.3):
             answers = answers_from_tree(random_tree(8), 40, noise=noise)
             model = self._sampled(answers, 8)
-        most_disputed(model.members, 1, self._own_rng)
+            informative(answers, model, None, 1, self._own_rng, Workers(1))
 
     def _sampled(self, answers: Triplets, samples: int = SAMPLES) -> Posterior:
         built, workers = try_to_build(gather(answers)), Workers(1, stop=self._stopped)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from oddleaf.core.immutable import recast, replace
 from oddleaf.core.kinds import Kind
 from oddleaf.core.named_tree import one_per_node
+from oddleaf.core.points import Points, shares_of
 from oddleaf.core.scoring import Votes, backed_by
 from oddleaf.core.topology.clade_frequency import clade_frequencies, transfer_supports
 from oddleaf.core.topology.induce import induce
@@ -17,12 +18,13 @@ from oddleaf.core.topology.topology import Topology, count_votes
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, argument
-from oddleaf.kernels.arrays import Floats, Ints
+from oddleaf.kernels.arrays import Floats, Ints, Singles
 from oddleaf.kernels.lca import LcaIndex
 
 SUPPORT_KINDS = {
     "reweighted": "the share of sampled trees that show the clade, when the answers get new random "
     "weights for each sample",
+    "points": "the share of trees that show the clade, among those made from sampled points",
     "sources": "the share of the source trees' weight that is for the clade",
     "posterior": "the posterior probability of the clade",
     "bootstrap": "the share of bootstrap refits, on resampled answers or source trees, that "
@@ -47,7 +49,22 @@ class HeldOut:
     signal: bool
     """Whether the answers were predicted clearly better than by chance."""
     noise: float
-    """The estimated share of new answers that depart from the votes of sampled trees."""
+    """The estimated share of new answers that depart from the sampled trees or the points."""
+
+
+@dataclass(frozen=True)
+class Participant:
+    """How far one person's answers can be relied on."""
+
+    id: str
+    answers: int
+    reliability: float | None
+    """An estimate, from 0 for guessing to 1 for the care of the best participants. It is None if
+    the answers are too few to tell anyone from a guesser."""
+    agreement: float
+    """The share of their answers that a fit predicts which has not seen those."""
+    differs: bool
+    """Whether they follow a pattern of their own. That is no carelessness."""
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -61,7 +78,7 @@ class FittedTree(Tree):
         method: the method that ran; "auto" gives "build" or "search".
         noise: the estimated share of answers that depart from the model, if the method gives one.
         support_kind: what `supports` are: "reweighted" for the default fit of answers; else
-            "sources", "posterior", "bootstrap" or "participant bootstrap".
+            "points", "sources", "posterior", "bootstrap" or "participant bootstrap".
         transfer_supports: for up to 5,000 items, supports that forgive a few misplaced items. One
             stray item can take a large clade's plain support to 0. Here a sampled tree gives a
             clade of k of the n items the value 1 - d / min(k - 1, n - k), where d is the number of
@@ -80,6 +97,14 @@ class FittedTree(Tree):
     """Trees that fit about as well, whose votes give the probabilities."""
     group_of: Ints | None = None
     """If no answer links some groups of items, each leaf's group."""
+    features: Singles | None = None
+    """The features that the fit was given, a row for each leaf."""
+    feature_share: float | None = None
+    """The share of the items' differences that the fit ascribes to those features."""
+    points: Points | None = None
+    """The points that the model was made from, if it answers or gives probabilities by them."""
+    participants: tuple[Participant, ...] = ()
+    """Who gave the answers, if they say so. A model file never holds them."""
 
     _BRANCH_VALUES: ClassVar = ("lengths", "supports", "transfer_supports")
     _STORED_AS: ClassVar[str] = "tree"
@@ -112,9 +137,12 @@ class FittedTree(Tree):
 
     def _belief(self, rows: Ints, kind: Kind) -> tuple[Votes, float | None]:
         votes = self._votes(rows, kind)
-        if not (self.samples and self.held_out):
+        if not (self.held_out and (self.samples or self.points)):
             return votes, self.noise
-        shares = count_votes(indexes_of(self.samples), rows) / np.float64(len(self.samples))
+        if self.points:
+            shares = np.pad(shares_of(self.points.logits(rows), kind), [(0, 0), (0, 1)])
+        else:
+            shares = count_votes(indexes_of(self.samples), rows) / np.float64(len(self.samples))
         return backed_by(votes, shares, kind), self.held_out.noise
 
     def _stored(self) -> dict[str, Any]:
@@ -194,7 +222,7 @@ def with_supports(model: Model, kind: str, trees: Sequence[Topology]) -> Model:
     """
     tree = model.topology
     trees = [grouped(other, model.group_of) for other in trees]
-    affordable = kind != "reweighted" or tree.n_leaves <= _TRANSFER_BY_DEFAULT
+    affordable = kind not in ("reweighted", "points") or tree.n_leaves <= _TRANSFER_BY_DEFAULT
     values = {
         "supports": clade_frequencies(tree, trees).round(4),
         "transfer_supports": transfer_supports(tree, trees) if affordable else None,

@@ -7,17 +7,14 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from oddleaf.core.fitted import Ensemble, FittedTree, indexes_of, stored_numbers, stored_trees
-from oddleaf.core.immutable import read_only, recast, replace
-from oddleaf.core.kinds import Kind
-from oddleaf.core.names import as_cells
-from oddleaf.core.scoring import Votes, noise_of
+from oddleaf.core.immutable import read_only, recast
+from oddleaf.core.smooth import Smooth
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, count, some
+from oddleaf.errors import count, some
 from oddleaf.kernels.arrays import Floats, Ints, Singles
 from oddleaf.kernels.jit import lean_kernel
 from oddleaf.kernels.lca import LcaIndex, meet_ranks
 
-MOST_IN_MATRIX = 5000
 _ALIKE = 0.35  # clades that share more than this part of their union are listed as one
 _SLIGHT = 0.04  # of the heaviest; lighter clades mostly correct for others
 _CANDIDATES, _JUDGES = 1000, 50
@@ -31,12 +28,11 @@ class WeightedClade(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Forest(Ensemble):
+class Forest(Smooth, Ensemble):
     """Two items' similarity is the sum, over `trees`, of the weights of the clades that hold both,
     plus a weight for each item. The pairs of a question compete by a softmax of their similarities.
 
-    As a `Tree`, it is a hierarchy that sums up the similarities, and predicts less well. Its
-    `noise` counts only the slips beyond the softmax.
+    As a `Tree`, it is the one tree that answers most like the sum, and predicts less well.
     """
 
     levels: tuple[Singles, ...] = ()
@@ -58,27 +54,6 @@ class Forest(Ensemble):
         members = tuple(tree.topology for tree in trees)
         fields = {"members": members, "levels": tuple(levels), "item_weights": item_weights}
         self.__setstate__(fields)
-
-    @property
-    def tree(self) -> FittedTree:
-        """The summary alone. Its noise is its own, as measured on the forest's answers."""
-        answers = self.learned_from
-        return replace(super().tree, noise=noise_of(self.topology, answers) if answers else None)
-
-    def similarity(self, items: Iterable[str] | None = None) -> Floats:
-        """The matrix of similarities among up to 5,000 items, by default all `names`.
-
-        Only differences matter. The diagonal holds the largest value, so that the largest value
-        less the matrix is a matrix of distances.
-        """
-        leaves = np.arange(self.n_leaves, dtype=np.int32)
-        if items is not None:
-            leaves = self._locate(as_cells([[item] for item in items], 1)).ravel()
-        if len(leaves) > MOST_IN_MATRIX:
-            raise InputError(f"a matrix takes up to {MOST_IN_MATRIX:,} items; name those you need")
-        matrix, same = self._between(leaves, leaves), leaves[:, None] == leaves
-        matrix[same] = 0.0 if same.all() else matrix[~same].max()
-        return matrix
 
     def heaviest_clades(self, number: int = 10) -> list[WeightedClade]:
         """The clades that matter most: by weight times the square root of their size.
@@ -131,13 +106,12 @@ class Forest(Ensemble):
             _add_matrix(index, level, these, others, matrix)
         return matrix
 
-    def _votes(self, rows: Ints, kind: Kind) -> Votes:
+    def _logits(self, rows: Ints) -> Floats:
         own = self.item_weights[rows].astype(np.float64)
         logits = np.ascontiguousarray(-own)  # less the weight of all three, which changes nothing
         for index, level in zip(indexes_of(self.members), self.levels, strict=True):
             add_similarities(index, level, read_only(rows), logits)
-        shares = np.column_stack([shares_of(logits, kind), np.zeros(len(rows))])
-        return self._within_groups(Votes.of_shares(shares), rows)
+        return logits
 
     def _stored(self) -> dict[str, Any]:
         weights = {"levels": np.concatenate(self.levels), "item_weights": self.item_weights}
@@ -151,9 +125,6 @@ class Forest(Ensemble):
         item_weights = stored_numbers(stored["item_weights"], tree.n_leaves)
         return recast(tree, cls, members=members, levels=levels, item_weights=item_weights)
 
-    def _about_support(self) -> str:
-        return "This tree sums up the forest's similarities. It has no support values."
-
     def _summary_values(self) -> dict[str, Any]:
         return {"heaviest_clades": [clade._asdict() for clade in self.heaviest_clades()]}
 
@@ -162,13 +133,6 @@ class Forest(Ensemble):
             f"heavy clade {number}": f"{weight:.2f} on {count(len(items), 'item')}: {some(items)}"
             for number, (items, weight) in enumerate(self.heaviest_clades(5), 1)
         }
-
-
-def shares_of(logits: Floats, kind: Kind) -> Floats:
-    """The chance of each odd position, from the similarity of the pair opposite each."""
-    logits = np.where(np.arange(3) < kind.anchors, -np.inf, logits)
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
 
 
 @lean_kernel

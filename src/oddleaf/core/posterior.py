@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from oddleaf.core.dissimilarity import of_tree
 from oddleaf.core.fitted import Ensemble, FittedTree, indexes_of, stored_trees
 from oddleaf.core.immutable import recast
 from oddleaf.core.kinds import Kind
@@ -14,8 +15,9 @@ from oddleaf.core.scoring import Votes
 from oddleaf.core.topology.topology import count_votes
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError
-from oddleaf.kernels.arrays import Ints
+from oddleaf.kernels.arrays import Floats, Ints
 
+_MOST_IN_MEAN = 50  # trees, for a matrix of dissimilarities
 AGREEING = 1.3
 """The highest `disagreement` at which chains count as agreeing."""
 
@@ -59,6 +61,10 @@ class Posterior(Ensemble):
     def _votes(self, rows: Ints, kind: Kind) -> Votes:
         counts = count_votes(indexes_of(self.members), rows)
         return self._within_groups(Votes.of_shares(counts / np.float64(len(self.members))), rows)
+
+    def _dissimilarity(self, leaves: Ints) -> Floats:
+        trees = self.members[:: 1 + len(self.members) // _MOST_IN_MEAN]
+        return sum((of_tree(tree, leaves) / len(trees) for tree in trees), np.zeros(1))
 
     def _stored(self) -> dict[str, Any]:
         return super()._stored() | self._summary_values()

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from oddleaf.core import scoring
+from oddleaf.core import dissimilarity, scoring
 from oddleaf.core.kinds import KINDS, Kind
 from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.names import Names, as_cells, as_list, require_distinct, widest
@@ -55,7 +55,7 @@ class Tree(NamedTree):
 
     @property
     def tree(self) -> "Tree":
-        """The tree itself; of a posterior or a forest, the one tree that sums it up."""
+        """The tree itself; of a model that is more than a tree, the one that sums it up."""
         return self
 
     def lca(self, pairs: Rows) -> Ints:
@@ -118,8 +118,33 @@ class Tree(NamedTree):
         """
         return evaluate(self, gather(data, fans))
 
-    def _induced(self, tuples: Iterable[Any]) -> NDArray[Any]:
+    def dissimilarity(self, items: Iterable[str] | None = None) -> Floats:
+        """For each two of up to 5,000 items, by default all `names`, the chance that they are not
+        the closest pair in a question with a random third item.
 
+        The matrix is symmetric with zeros on its diagonal, as SciPy and rsatoolbox expect.
+
+        >>> Tree([3, 3, 4, 4, -1], ["cat", "dog", "plane"]).dissimilarity(["cat", "plane"]).tolist()
+        [[0.0, 1.0], [1.0, 0.0]]
+        """
+        leaves = np.arange(self.n_leaves, dtype=np.int32)
+        if items is not None:
+            leaves = self._locate(as_cells([[item] for item in items], 1)).ravel()
+        if len(leaves) > dissimilarity.MOST_IN_MATRIX:
+            most = dissimilarity.MOST_IN_MATRIX
+            raise InputError(f"a matrix takes up to {most:,} items; name those you need")
+        matrix = self._dissimilarity(leaves).clip(0, 1) if len(leaves) else np.empty((0, 0))
+        matrix[leaves[:, None] == leaves] = 0
+        return matrix
+
+    def similarity(self, items: Iterable[str] | None = None) -> Floats:
+        """One less the `dissimilarity`: the chance that two items are the closest pair."""
+        return 1 - self.dissimilarity(items)
+
+    def _dissimilarity(self, leaves: Ints) -> Floats:
+        return dissimilarity.of_tree(self.topology, leaves)
+
+    def _induced(self, tuples: Iterable[Any]) -> NDArray[Any]:
         trees = []
         for number, items in enumerate(tuples, 1):
             try:

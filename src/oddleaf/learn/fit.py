@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
-from oddleaf.core.fitted import FittedTree, grouped, with_supports
+from oddleaf.core.features import TRUSTED, Features, as_features, for_items
+from oddleaf.core.fitted import FittedTree, Participant, grouped, with_supports
 from oddleaf.core.immutable import replace
 from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.sources.gather import Data, Sources
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import for_training
+from oddleaf.core.triplets import Triplets, for_training, over
 from oddleaf.errors import InputError, argument, count, note, require_choice, require_whole, some
 from oddleaf.learn.bootstrap import refits, resampling_kind
 from oddleaf.learn.data.checked_input import (
@@ -23,10 +25,11 @@ from oddleaf.parallel.workers import Progress, Workers
 
 
 def fit(
-    data: Data,
+    data: Data | None,
     seed: Seed = 0,
     *,
     method: str = "auto",
+    features: Any = None,
     fans: bool = False,
     weights: Sequence[float] | None = None,
     constraint: Tree | None = None,
@@ -42,7 +45,11 @@ def fit(
         method: "auto" gives a resolved tree that agrees with everything if there is one, and
             otherwise runs "search", which allows for wrong answers. "build" is `oddleaf.build`,
             "exact" the best agreement on up to 20 items, and "mincut" the paper's baseline.
-            "posterior" gives a `Posterior` and "forest" a `Forest`, from answers alone.
+            "posterior", "embedding" and "forest" give a `Posterior`, an `Embedding` and a `Forest`,
+            from answers alone.
+        features: a vector for each item, for "auto", "embedding" and "forest": `Features`, a
+            mapping from names, a frame, or a matrix whose row i is for the id i. Items without
+            answers become part of the model, and `data` may then be None.
         fans: read a source tree's polytomy as a true fan, not as unresolved.
         weights: a factor for each element of the list.
         constraint: a tree whose clades the result must show, on that tree's items.
@@ -54,30 +61,41 @@ def fit(
         progress: called now and then with the share of the work that is done.
 
     The default fit of answers has `supports`, which the bootstrap would replace. Rows that their
-    file marks as test are left out. With source trees, the result's `supports` are the `shares` of
-    `oddleaf.support`, but NaN for a clade that makes no difference to any source.
+    file marks as test are left out, and careless `participants` count for less.
+    With source trees, the result's `supports` are the `shares` of `oddleaf.support`, but NaN for a
+    clade that makes no difference to any source.
 
     >>> from oddleaf import Triplets
     >>> fit(Triplets([["cat", "dog", "oak"]] * 9 + [["cat", "oak", "dog"]])).to_newick()
     '((cat,dog)1,oak);'
     """
     require_choice("method", method, METHODS)
-    sources = checked_sources(data, fans, weights)
-    sources = Sources(for_training(sources.rows), sources.trees, sources.polytomies_are_fans)
-    if not sources.weights.any():
-        raise InputError("there is no answer of weight above 0 to learn from", sources.files)
+    sources, features = _gathered(data, fans, weights, features)
     require_whole("the number of bootstrap refits", bootstrap, 0, 10**4)
     if samples is not None:
         require_whole("the number of samples", samples, 1, 10**5)
-    options = Options(_checked(constraint, sources), supported_only, samples)
+    options = Options(_checked(constraint, sources), supported_only, samples, features)
     _require_accepted(method, sources, options._asdict() | {"bootstrap": bootstrap})
     chosen, rng, workers = METHODS[method], generator(seed), Workers(threads, progress)
-    if bootstrap or not chosen.takes_trees:
+    if features and (sources.trees or supported_only):
+        cause = f"{argument('features')} goes with neither source trees nor"
+        raise InputError(f"{cause} {argument('supported_only')}", sources.files)
+    if not features and (bootstrap or not chosen.takes_trees):
         _note_unasked(sources)
-    resampled = resampling_kind(sources) if bootstrap else None
-    share = 1 / (1 + bootstrap / 2) if bootstrap else 0.85
-    model = chosen.run(options, sources, rng, workers.within(0, share))
-    model, workers = with_groups_apart(model, sources, options.constraint), workers.within(share, 1)
+    resampled, given = resampling_kind(sources) if bootstrap else None, sources.rows
+    share, participants = 1 / (1 + bootstrap / 2) if bootstrap else 0.85, tuple[Participant, ...]()
+    if given.people and len(given) and not sources.trees and method != "build":
+        from oddleaf.learn.people.reliability import reliabilities, weighted_by  # loads SciPy
+
+        own = workers.within(0, 0.2 * share)
+        participants = reliabilities(given, features and features.values, *rng.spawn(1), own)
+        sources = Sources(weighted_by(given, participants), (), sources.polytomies_are_fans)
+    model = chosen.run(
+        options, sources, rng, workers.within(0.2 * share * any(participants), share)
+    )
+    if (model.feature_share or 0) < TRUSTED:  # else the features link all items
+        model = with_groups_apart(model, sources, options.constraint)
+    workers = workers.within(share, 1)
     if resampled:
         learn = partial(METHODS[chosen.refit_by or method].run, options)
         trees = refits(learn, model.topology, sources, resampled, bootstrap, rng, workers)
@@ -85,7 +103,26 @@ def fit(
     else:
         model = chosen.attach_supports(model, options, sources, rng, workers)
     workers.report(1)
-    return replace(model, learned_from=None if sources.trees else sources.rows)
+    learned_from = given if len(given) and not sources.trees else None
+    return replace(model, learned_from=learned_from, participants=participants)
+
+
+def _gathered(
+    data: Data | None, fans: bool, weights: Sequence[float] | None, features: Any
+) -> tuple[Sources, Features | None]:
+    """The sources to learn from and the features, over the same items."""
+    vectors = None if features is None else as_features(features)
+    if vectors and data is None:
+        data = Triplets([], names=vectors.names)
+    sources = checked_sources(data, fans, weights)  # type: ignore[arg-type]
+    rows = for_training(sources.rows)
+    if vectors and not sources.trees:
+        vectors = for_items(vectors, rows.names)
+        rows = over(vectors.names, rows)
+    sources = Sources(rows, sources.trees, sources.polytomies_are_fans)
+    if not sources.weights.any() and (len(rows) or not vectors):
+        raise InputError("there is no answer of weight above 0 to learn from", sources.files)
+    return sources, vectors
 
 
 def with_groups_apart(

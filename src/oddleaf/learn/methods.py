@@ -32,12 +32,14 @@ class Method(NamedTuple):
 
 
 # These two import their learners when they run, since SciPy takes longer to load than a small fit.
-def _forest(_: Options, sources: Sources, rng: np.random.Generator, workers: Workers) -> FittedTree:
-    from oddleaf.learn.forest.training import forest
+def _from_points(
+    method: str, options: Options, sources: Sources, rng: np.random.Generator, workers: Workers
+) -> FittedTree:
+    if method == "auto" and not options.features:
+        return one_tree.build_or_search(options, sources, rng, workers)
+    from oddleaf.learn.smooth.models import from_points
 
-    if sources.has_fans:
-        note("a forest never answers with a fan; each fan counts as a third for every pair")
-    return forest(sources.rows, rng, workers)
+    return from_points(method, options, sources, rng, workers)
 
 
 def _posterior(
@@ -59,13 +61,17 @@ def _with_posterior_supports(model: Posterior, *_: object) -> Posterior:
 
 
 _SHAPING = frozenset({"constraint", "supported_only"})
+_SMOOTH = frozenset({"features", "bootstrap"})
 _USUAL = _SHAPING | {"bootstrap"}
 
 METHODS = {
-    "auto": Method(one_tree.build_or_search, _USUAL),
+    "auto": Method(partial(_from_points, "auto"), _USUAL | _SMOOTH),
     "build": Method(one_tree.build_or_refuse, _SHAPING),
+    "embedding": Method(partial(_from_points, "embedding"), _SMOOTH, takes_trees=False),
     "exact": Method(partial(one_tree.tolerant, "exact", one_tree.by_exact), _USUAL),
-    "forest": Method(_forest, takes_trees=False),
+    "forest": Method(
+        partial(_from_points, "forest"), _SMOOTH, takes_trees=False, refit_by="embedding"
+    ),
     "mincut": Method(partial(one_tree.tolerant, "mincut", one_tree.by_mincut), _USUAL),
     "posterior": Method(
         _posterior,

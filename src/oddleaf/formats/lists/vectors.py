@@ -19,8 +19,11 @@ from oddleaf.formats.tables.table import Table
 from oddleaf.kernels.arrays import Floats
 
 
-def read_vectors(path: FilePath) -> tuple[Names, Floats]:
-    """The items and their vectors. Without a column of names, the items are numbered from 0."""
+def read_vectors(path: FilePath, distinct: bool = False) -> tuple[Names, Floats]:
+    """The items and their vectors. Without a column of names, the items are numbered from 0.
+
+    A name that is used twice gets a number, or is refused if the names must be `distinct`.
+    """
     table = read_table(path, _titles_features, row_names=True)
     table.require_rows()
     table.require_width(table.width)
@@ -31,7 +34,7 @@ def read_vectors(path: FilePath) -> tuple[Names, Floats]:
     if not columns:
         raise InputError("there is no column of numbers", table.where(0))
     points = np.column_stack([numbers_in(table, column) for column in columns])
-    return Names.numbered(len(points)) if named is None else _names(table, named), points
+    return Names.numbered(len(points)) if named is None else _names(table, named, distinct), points
 
 
 def _id_titles(row: list[str]) -> int:
@@ -66,12 +69,14 @@ def _name_column(table: Table, ids: range) -> int | None:
     )
 
 
-def _names(table: Table, column: int) -> Names:
+def _names(table: Table, column: int, distinct: bool) -> Names:
     table.require_filled(column)
     table.names_in([column])
     seen, names = Counter[str](), []
     for name in table.column(column).to_list():
         seen[name] += 1
+        if distinct and seen[name] > 1:
+            raise InputError(f"{quoted(name)} has a second row; keep one", table.where(len(names)))
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     if plain(names[-1]) in ("total", "sum", "mean", "average"):
         note(f"{quoted(names[-1])} is taken as an item; else remove the row", table.where(-1))

@@ -24,7 +24,9 @@ from oddleaf.core.forest import Forest
 from oddleaf.core.immutable import replace
 from oddleaf.core.named_tree import one_per_node
 from oddleaf.core.names import Names
+from oddleaf.core.points import Points
 from oddleaf.core.posterior import Posterior
+from oddleaf.core.smooth import Embedding
 from oddleaf.core.spelling import Spelled, is_word, spelled_as
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, screen_numbers, with_weight
@@ -53,13 +55,17 @@ _TYPES = {
     "answer_screens": "<i4",
     "samples": "<i4",
     "group_of": "<i4",
+    "coordinates": "<f4",
+    "spread": "<f4",
+    "features": "<f4",
 }
 _AS_THEY_ARE = (
     *("method", "noise", "support_kind", "weight", "rooted", "marked"),
     *("parent", "lengths", "supports", "transfer_supports", "group_of"),
+    *("features", "feature_share"),
 )
 """The attributes of every model that the file holds under their own names."""
-_CLASSES = {cls._STORED_AS: cls for cls in (FittedTree, Posterior, Forest)}
+_CLASSES = {cls._STORED_AS: cls for cls in (FittedTree, Posterior, Forest, Embedding)}
 _MOST_ANSWERS = 5_000_000
 _STEP = 2**22
 # What zipfile, zlib and json raise on damaged bytes, and the checks below on damaged content.
@@ -70,14 +76,14 @@ Arrays = dict[str, NDArray[Any] | None]
 
 
 def write_model(model: Tree, path: FilePath, *, answers: bool = True) -> None:
-    """Write a tree, a posterior or a forest. The file appears whole or not at all.
+    """Write a tree or any fitted model. The file appears whole or not at all.
 
     Args:
         answers: include the answers that it was learned from, up to five million, without their
             participants. The report needs them for its comparisons.
     """
     if not isinstance(model, Tree):
-        raise InputError(f"expected a tree, a posterior or a forest, not a {type(model).__name__}")
+        raise InputError(f"expected a tree or a fitted model, not a {type(model).__name__}")
     header, arrays = _contents(as_fitted(model), answers)
     _require_whole_characters(model.names)
     entries = {_HEADER: json.dumps(header).encode()} | {
@@ -120,6 +126,7 @@ def _contents(model: FittedTree, with_answers: bool) -> tuple[dict[str, Any], Ar
         else None,
     }
     stored |= {name: getattr(model, name) for name in _AS_THEY_ARE} | model._stored()
+    stored |= vars(model.points) if model.points else {}
     given = model.learned_from
     if with_answers and given is not None and len(given) <= _MOST_ANSWERS:
         given = with_weight(given)
@@ -132,7 +139,7 @@ def _contents(model: FittedTree, with_answers: bool) -> tuple[dict[str, Any], Ar
 
 
 def read_model(path: FilePath) -> Tree:
-    """A model file's `FittedTree`, `Posterior` or `Forest`; or a Newick or NEXUS file's tree."""
+    """A model file's model, in the class that it had; or a Newick or NEXUS file's tree."""
     data, where = read_bytes(path), Location(name_of(path))
     if not data.startswith(b"PK\x03\x04") and not name_of(path).lower().endswith(ENDING):
         return only_tree(trees_in(decoded(data, where), name_of(path)))
@@ -181,7 +188,7 @@ def _array(archive: zipfile.ZipFile, name: str, n_items: int) -> NDArray[Any]:
     kind = np.dtype(_TYPES[name])
     most = 3 * _MOST_ANSWERS if name.startswith("answer") else 2 * n_items
     if (
-        name not in ("trees", "levels", "samples")
+        name not in ("trees", "levels", "samples", "coordinates", "features")
         and archive.getinfo(name).file_size > most * kind.itemsize
     ):
         raise InputError(f"its entry {name} is too large")
@@ -243,4 +250,17 @@ def _model(stored: dict[str, Any]) -> FittedTree:
         samples=() if samples is None else stored_trees(samples, tree.n_leaves),
         group_of=None if group_of is None else stored_numbers(group_of, tree.n_leaves),
     )
+    if stored["features"] is not None:
+        features = stored_numbers(stored["features"].reshape(tree.n_leaves, -1), tree.n_leaves)
+        summary = replace(summary, features=features, feature_share=float(stored["feature_share"]))
+    if stored["coordinates"] is not None:
+        summary = replace(summary, points=_points(stored, tree.n_leaves))
     return _CLASSES[stored["model"]]._restored(summary, stored)
+
+
+def _points(stored: dict[str, Any], n_items: int) -> Points:
+    coordinates = stored_numbers(stored["coordinates"].reshape(n_items, -1), n_items)
+    spread, sharpness = stored_numbers(stored["spread"], n_items), float(stored["sharpness"])
+    if not (coordinates.size and spread.min() >= 0 and 0 <= sharpness < np.inf):
+        raise InputError("its points are out of range")
+    return Points(coordinates, spread, bool(stored["heavy_tails"]), sharpness)

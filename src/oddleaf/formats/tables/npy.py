@@ -17,7 +17,7 @@ from oddleaf.formats.tables.table import Table, as_text, line_numbers
 
 def read_npy(data: bytes, file: str) -> list[Table]:
     """A matrix, a list, or records, whose fields are the titles."""
-    array, columns, titles = _array_in(data, Location(file)), list[pl.Series](), []
+    array, columns, titles = array_in(data, Location(file)), list[pl.Series](), []
     for name in array.dtype.names or [None]:
         matrix = (array if name is None else array[name]).reshape(len(array), -1)
         width = matrix.shape[1]
@@ -30,7 +30,7 @@ def read_npy(data: bytes, file: str) -> list[Table]:
     return [replace(table, from_numpy=array.dtype.kind not in "USV")]
 
 
-def _array_in(data: bytes, where: Location) -> NDArray[Any]:
+def array_in(data: bytes, where: Location) -> NDArray[Any]:
     """The shape is checked first, as `np.load` would allocate whatever the header claims."""
     stream = io.BytesIO(data)
     short = npy.read_magic(stream) == (1, 0)

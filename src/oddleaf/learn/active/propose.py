@@ -1,26 +1,39 @@
-"""The next questions to ask: those on which trees sampled from the posterior disagree most."""
+"""The next questions to ask: those whose answers are expected to tell most about the model.
+
+That is the entropy of the mean prediction of sampled models, less the mean entropy of each one's
+(Houlsby et al. 2011). So a question on which people themselves are split is not asked. The models
+are trees where one tree explains most answers, and otherwise points.
+"""
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
+from oddleaf.core.features import as_features, for_items
+from oddleaf.core.kinds import ODD
 from oddleaf.core.names import Names
+from oddleaf.core.points import shares_of
+from oddleaf.core.posterior import Posterior
 from oddleaf.core.questions import distinct_questions
-from oddleaf.core.sampling import Seed, generator, three_nearby
+from oddleaf.core.sampling import Seed, generator, three_different, three_nearby
 from oddleaf.core.sources.gather import gather
 from oddleaf.core.topology.topology import Topology, count_votes
 from oddleaf.core.triplets import Triplets, over, require_triplets
 from oddleaf.errors import InputError, require_whole
-from oddleaf.kernels.arrays import Floats, Ints
+from oddleaf.kernels.arrays import Floats, Ints, Singles
 from oddleaf.learn.build import try_to_build
 from oddleaf.learn.search.posterior import posterior
+from oddleaf.learn.smooth.points import Learned, learn_points
+from oddleaf.parallel.blas_threads import one_blas_thread
 from oddleaf.parallel.workers import Progress, Workers
 
 SAMPLES = 32
 _CANDIDATES, _FEWEST_CANDIDATES = 20, 5000  # for each question, and in all
+_NEAR_A_TREE = 0.2  # the most noise at which trees choose
 _CROWDING = 0.85  # what a question is still worth once an item of it has had its share of the batch
 
 
@@ -29,6 +42,7 @@ def propose(
     count: int,
     *,
     names: Iterable[str] | None = None,
+    features: Any = None,
     seed: Seed = 0,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -40,6 +54,7 @@ def propose(
     Args:
         answers: all answers so far, or None.
         names: all the items, if the answers do not name them all.
+        features: as for `fit`. Without `names`, all their items are asked about.
 
     >>> sorted(propose(None, 1, names=["cat", "dog", "oak"])[0])
     ['cat', 'dog', 'oak']
@@ -49,6 +64,8 @@ def propose(
     if answers is not None:
         require_triplets(answers)
     items = Names.checked(names if names is not None else answers.names if answers else ())
+    vectors = None if features is None else for_items(as_features(features), items)
+    items = vectors.names if vectors and names is None else items
     if len(items) < 3:
         raise InputError(
             f"a question needs three items, and there are {len(items)}; list the items"
@@ -57,8 +74,48 @@ def propose(
         return items.array[spread_evenly(len(items), count, rng)]
     answers = over(items, answers)
     workers = Workers(threads, progress)
-    trees = posterior(answers, try_to_build(gather(answers)), SAMPLES, rng, workers).members
-    return items.array[most_disputed(trees, count, rng)]
+    trees = posterior(answers, try_to_build(gather(answers)), SAMPLES, rng, workers.within(0, 0.5))
+    values = vectors.values[vectors.names.find(items)] if vectors else None
+    return items.array[informative(answers, trees, values, count, rng, workers.within(0.5, 1))]
+
+
+def informative(
+    answers: Triplets,
+    trees: Posterior,
+    features: Singles | None,
+    count: int,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Ints:
+    """Questions by the posterior `trees` of some answers if those fit well, and else by points."""
+    n_items, candidates = trees.n_leaves, max(_CANDIDATES * count, _FEWEST_CANDIDATES)
+    if features is not None or not trees.signal or (trees.noise or 0) > _NEAR_A_TREE:
+        with one_blas_thread():
+            learned = learn_points(answers, features, rng, workers)
+        if not learned.held_out.signal:
+            return spread_evenly(n_items, count, rng)
+        if (trees.noise or 0) > _NEAR_A_TREE or learned.held_out.accuracy > _accuracy(trees):
+            rows = distinct_questions(three_different(n_items, candidates, rng)).asked
+            return _best(rows, _by_points(learned, rows), count, n_items, rng)
+    each = np.full(candidates // len(trees.members) + 1, n_items, np.int32)
+    drawn = [tree.leaf_at[three_nearby(each, 0.3, rng)] for tree in trees.members]
+    rows = rng.permutation(distinct_questions(np.concatenate(drawn)).asked)
+    votes = count_votes(map(Topology.temporary_index, trees.members), rows)
+    worth = entr(votes / len(trees.members)).sum(axis=1, dtype=np.float64) + 0.01
+    return _best(rows, worth, count, n_items, rng)
+
+
+def _accuracy(trees: Posterior) -> float:
+    return trees.held_out.accuracy if trees.held_out else 0.0
+
+
+def _by_points(learned: Learned, rows: Ints) -> Floats:
+    mean, entropy, slips = np.zeros(rows.shape), np.zeros(len(rows)), learned.slips
+    for points in learned.samples:
+        chances = (1 - slips) * shares_of(points.logits(rows), ODD) + slips / 3
+        mean += chances / len(learned.samples)
+        entropy += entr(chances).sum(axis=1) / len(learned.samples)
+    return entr(mean).sum(axis=1) - entropy + 1e-9
 
 
 def spread_evenly(n_items: int, count: int, rng: np.random.Generator) -> Ints:
@@ -68,16 +125,7 @@ def spread_evenly(n_items: int, count: int, rng: np.random.Generator) -> Ints:
     return np.concatenate(turns).reshape(-1, 3)[:count].astype(np.int32)
 
 
-def most_disputed(trees: Sequence[Topology], count: int, rng: np.random.Generator) -> Ints:
-    """Questions from all scales of the trees, by the entropy of the trees' votes."""
-    n_items = trees[0].n_leaves
-    each = max(_CANDIDATES * count, _FEWEST_CANDIDATES) // len(trees) + 1
-    drawn = [
-        tree.leaf_at[three_nearby(np.full(each, n_items, np.int32), 0.3, rng)] for tree in trees
-    ]
-    rows = rng.permutation(distinct_questions(np.concatenate(drawn)).asked)
-    votes = count_votes(map(Topology.temporary_index, trees), rows)
-    worth = entr(votes / len(trees)).sum(axis=1, dtype=np.float64) + 0.01
+def _best(rows: Ints, worth: Floats, count: int, n_items: int, rng: np.random.Generator) -> Ints:
     chosen = _varied(rows, worth, min(count, len(rows)), max(1.0, count / n_items))
     return np.ascontiguousarray(rng.permuted(rows[np.resize(chosen, count)], axis=1))
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddleaf.core.edit import note_unrooted
+from oddleaf.core.features import Features
 from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.names import note_lookalikes
 from oddleaf.core.sources.gather import Data, Sources, gather
@@ -21,6 +22,8 @@ class Options(NamedTuple):
     constraint: NamedTree | None = None
     supported_only: bool = False
     samples: int | None = None
+    features: Features | None = None
+    """Its names are those of the sources, in their order."""
 
 
 def checked_sources(data: Data, fans: bool, weights: Sequence[float] | None) -> Sources:

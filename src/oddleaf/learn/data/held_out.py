@@ -4,10 +4,11 @@ found anything at all."""
 import numpy as np
 
 from oddleaf.core.fitted import HeldOut
-from oddleaf.kernels.arrays import Floats
+from oddleaf.kernels.arrays import Flags, Floats, Longs
 from oddleaf.kernels.lca import FAN
 from oddleaf.learn.data.tally import Tally
 
+_HELD_SHARE = 0.2  # of the questions, at most, in each fold
 _GRID = 200
 # The prior: that there is no structure, that the fit's own estimate of the noise is right, and that
 # the noise is anywhere else.
@@ -45,3 +46,15 @@ def judge(held: Tally, shares: Floats, fitted_noise: float) -> HeldOut:
         signal=bool(likelihood[2:].mean() > _EVIDENCE * likelihood[0]),
         noise=float((1 - chance) * (1 - np.average(trust, weights=posterior))),
     )
+
+
+def drawn_folds(
+    group: Longs, random: Flags, most: int, folds: int, rng: np.random.Generator
+) -> Longs:
+    """A fold or -1 for each member of some groups. Chosen questions are harder, and so avoided."""
+    n_groups = int(group.max(initial=-1)) + 1
+    eligible = np.unique(group[random]) if random.any() else np.arange(n_groups)
+    each = min(int(_HELD_SHARE * n_groups), most, len(eligible) // folds)
+    fold = np.full(n_groups, -1)
+    fold[rng.choice(eligible, each * folds, replace=False)] = np.arange(folds).repeat(each)
+    return fold[group]

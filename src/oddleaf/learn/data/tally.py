@@ -154,11 +154,12 @@ def _correlation(right: Floats, total: Floats) -> float:
 def as_counts(weights: Floats) -> Floats:
     """Positive weights as numbers of answers, which say how far to trust the rows.
 
-    Whole numbers are counts, after dividing out a common factor; others are scaled to mean 1.
+    Whole numbers are counts, after dividing out a common factor; others are scaled so that they add
+    up to their effective number (Kish 1965).
     """
     if len(weights) == 0 or weights.min() == weights.max():
         return np.ones(len(weights))
     if weights.max() < 2**24 and np.all(weights == np.round(weights)):
         return weights / np.gcd.reduce(weights.astype(np.int64))
     weights = weights / weights.max()
-    return weights / weights.mean()
+    return weights * (weights.sum() / np.square(weights).sum())

@@ -18,11 +18,11 @@ from oddleaf.core.sources.gather import Sources
 from oddleaf.core.topology.assemble import assemble, resolve
 from oddleaf.core.topology.topology import Topology, count_votes
 from oddleaf.core.triplets import Triplets
-from oddleaf.kernels.arrays import Flags, Floats, Longs
+from oddleaf.kernels.arrays import Floats, Longs
 from oddleaf.learn.consistent.aho import construct
 from oddleaf.learn.consistent.constraints import of_sources, with_constraint
 from oddleaf.learn.consistent.required_clades import Required, binding
-from oddleaf.learn.data.held_out import judge
+from oddleaf.learn.data.held_out import drawn_folds, judge
 from oddleaf.learn.data.payoffs import Evidence, evidence_of
 from oddleaf.learn.data.tally import Tally, counted, joined, tally_and_cells, tally_of
 from oddleaf.learn.search.anneal import CONSENSUS_UP_TO, Problem, Schedule, run_chain
@@ -31,7 +31,7 @@ from oddleaf.learn.search.regraft import step_budget
 from oddleaf.parallel.workers import Workers
 
 _SMALL = 10_000  # rows, plus five for each item; up to here four chains run, and not two
-_HELD_SHARE, _MOST_HELD = 0.2, 3000  # of the sets of three items, for each pair of chains
+_MOST_HELD = 3000  # sets of three items, for each pair of chains
 _COOLING = Schedule(length=0.6, cooling=0.6, sampling=0.35, samples=8)
 _SAMPLING = Schedule(length=0.5, cooling=0.0, sampling=0.9, samples=16)
 _REFINING = Schedule(length=1.0, cooling=0.0, sampling=0.5, samples=16)
@@ -152,23 +152,13 @@ def _folds(
     Screens are held out whole, so a question that several of them ask may be listed in each fold.
     """
     if answers.screens is None:
-        return tally, _drawn(tally.triples[1], tally.random, _MOST_HELD, folds, rng)
+        return tally, drawn_folds(tally.triples[1], tally.random, _MOST_HELD, folds, rng)
     answers = counted(answers)
     group = held_together(answers)
     most = max(1, _MOST_HELD * (int(group.max()) + 1) // len(tally.asked))
-    fold = _drawn(group, ~answers.chosen, most, folds, rng)
+    fold = drawn_folds(group, ~answers.chosen, most, folds, rng)
     parts = [tally_and_cells(answers[fold == own])[0] for own in range(-1, folds)]
     return joined(parts), np.arange(-1, folds).repeat([len(part.asked) for part in parts])
-
-
-def _drawn(group: Longs, random: Flags, most: int, folds: int, rng: np.random.Generator) -> Longs:
-    """A fold or -1 for each member of some groups. Chosen questions are harder, and so avoided."""
-    n_groups = int(group.max(initial=-1)) + 1
-    eligible = np.unique(group[random]) if random.any() else np.arange(n_groups)
-    each = min(int(_HELD_SHARE * n_groups), most, len(eligible) // folds)
-    fold = np.full(n_groups, -1)
-    fold[rng.choice(eligible, each * folds, replace=False)] = np.arange(folds).repeat(each)
-    return fold[group]
 
 
 def _built(tally: Tally, required: Required) -> Topology:

@@ -46,7 +46,7 @@ class Booster:
 
     def add_tree(self) -> Term:
         """Shape a tree by the residual's leading eigenvectors, and give it shrunken weights."""
-        tree = Topology(_bisect(self._coordinates(), self._rng), len(self.item_weights))
+        tree = bisected(self._coordinates(), self._rng)
         self.terms.append(Term(tree, np.zeros(tree.n_nodes, np.float32)))
         self._fit_levels(self.terms[-1], _SHRINKAGE)
         if len(self.terms) % 4 == 0:
@@ -91,9 +91,13 @@ class Booster:
         return np.ascontiguousarray(spread @ (vectors[:, -_DIRECTIONS:] * scale), np.float32)
 
 
+def bisected(points: Singles, rng: np.random.Generator) -> Topology:
+    """A binary tree, from splitting the points in two by 2-means again and again."""
+    return Topology(_bisect(np.array(points, np.float32, order="C"), rng), len(points))
+
+
 @kernel
 def _bisect(points: Singles, rng: np.random.Generator) -> Ints:
-    """A binary tree, from splitting the points in two by 2-means again and again."""
     n_items = len(points)
     items, parent = np.arange(n_items).astype(np.int32), np.full(2 * n_items - 1, -1, np.int32)
     stack, work = np.empty((n_items, 3), np.int32), np.empty((4, points.shape[1]), np.float32)

@@ -1,0 +1,62 @@
+"""How unlike two items are: the chance that they are not the closest pair of a question.
+
+The third item is drawn at random, as in Hebart et al. (2020). So the scale runs from 0 to 1 for
+every model, and 2/3 is the mean.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from oddleaf.core.topology.topology import Topology
+from oddleaf.kernels.arrays import Floats, Ints
+from oddleaf.kernels.jit import numeric_kernel
+
+MOST_IN_MATRIX = 5000
+_MOST_THIRD_ITEMS = 256
+_WIDEST = 600.0  # the range of similarities whose exponentials a double holds
+
+
+def of_tree(tree: Topology, leaves: Ints) -> Floats:
+    """A pair is the closest if the third item is outside its clade, and by a guess in a fan."""
+    size, matrix = tree.size.astype(np.float64), np.empty((len(leaves), len(leaves)))
+    for row, leaf in enumerate(leaves):
+        path = [int(leaf)]
+        while tree.parent[path[-1]] >= 0:
+            path.append(int(tree.parent[path[-1]]))
+        own_side = np.zeros(tree.n_nodes)
+        own_side[path[1:]] = size[path[:-1]]
+        meeting = tree.meet(np.column_stack([np.full(len(leaves), leaf, np.int32), leaves]))
+        # Two thirds of the clade's other items count here, and the rest where they are closer.
+        matrix[row] = size[meeting] / 3 + own_side[meeting] / 3 - 1
+    return (matrix + matrix.T) / max(1, tree.n_leaves - 2)
+
+
+def of_similarities(between: Callable[[Ints, Ints], Floats], leaves: Ints, n_items: int) -> Floats:
+    """For a model in which pairs compete by a softmax of the similarities `between` items.
+
+    Past 256 items, the third is one of a fixed sample of that many.
+    """
+    thirds = np.sort(np.random.default_rng(0).permutation(n_items)[:_MOST_THIRD_ITEMS])
+    is_other = leaves[:, None] != thirds
+    pairs, rivals = between(leaves, leaves), between(leaves, thirds.astype(np.int32))
+    top, low = rivals[is_other].max(), rivals[is_other].min()
+    for part in (pairs, rivals):
+        part -= top
+        part *= min(1.0, _WIDEST / (top - low + 1e-9))
+        np.exp(part.clip(-_WIDEST, 100, out=part), out=part)
+    _compete(pairs, rivals, is_other.astype(np.float64))
+    return pairs
+
+
+@numeric_kernel
+def _compete(pairs: Floats, rivals: Floats, is_other: Floats) -> None:
+    """Turn each pair's odds into its mean chance of losing."""
+    for one in range(len(pairs)):
+        for other in range(one):
+            odds, won, tried = pairs[one, other], 0.0, 0.0
+            for third in range(rivals.shape[1]):
+                counts = is_other[one, third] * is_other[other, third]
+                won += counts * odds / (odds + rivals[one, third] + rivals[other, third])
+                tried += counts
+            pairs[one, other] = pairs[other, one] = 1 - won / max(tried, 1.0)

@@ -1,1 +1,0 @@
-"""Learning a weighted sum of trees."""

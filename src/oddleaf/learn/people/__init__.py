@@ -1,0 +1,1 @@
+"""What participants tell: how reliable each is, and whether two groups of them differ."""
