@@ -45,6 +45,12 @@ from .learn.data.folds import answer_folds as answer_folds
 from .learn.data.folds import noise_ceiling as noise_ceiling
 from .learn.extend import add_items as add_items
 from .learn.fit import fit as fit
+from .learn.matrix import Matrix as Matrix
+from .learn.matrix import matrix as matrix
+from .learn.people.groups import GroupComparison as GroupComparison
+from .learn.people.groups import compare_groups as compare_groups
 from .online import OnlineLearner as OnlineLearner
+from .pretrained import embed as embed
+from .report.dendrogram import draw as draw
 
 __version__: str

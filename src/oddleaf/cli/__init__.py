@@ -14,9 +14,12 @@ from oddleaf.cli.commands import (
     check,
     collect,
     compare,
+    draw,
+    embed,
     evaluate,
     export,
     fit,
+    matrix,
     plan,
     predict,
     propose,
@@ -45,6 +48,9 @@ app.command()(predict.predict)
 app.command()(score.score)
 app.command()(evaluate.evaluate)
 app.command()(report.report)
+app.command()(matrix.matrix)
+app.command()(draw.draw)
+app.command()(embed.embed)
 app.command()(add.add)
 app.command()(export.export)
 app.command()(compare.compare)

@@ -57,6 +57,19 @@ class Features(Immutable):
             raise InputError(f"{cause}; fill those in, or drop their columns", where)
         self.__setstate__({"values": matrix, "names": items, "where": where})
 
+    def of(self, names: Names) -> Singles:
+        """The rows of these items, which must all have one."""
+        places = self.names.find(names)
+        if len(missing := names.array[places < 0]):
+            cause = f"the features lack {count(len(missing), 'item')}: {some(missing)}"
+            how = f"their own run from {quoted(self.names[0])} to {quoted(self.names[-1])}"
+            if self.names.numeric and not names.numeric:
+                how = f"name the rows, or give {argument('names')} for the ids"
+            raise InputError(f"{cause}; {how}", self.where)
+        if len(names) > 2 and not np.ptp(self.values[places], axis=0).any():
+            raise InputError("the features are the same for every item; leave them out", self.where)
+        return self.values[places]
+
 
 def as_features(given: Any) -> Features:
     """A caller's features: also a mapping from item to vector, a frame, or a matrix by id."""
@@ -77,15 +90,7 @@ def for_items(features: Features, names: Names) -> Features:
 
     If all items are ids, they come in rising order.
     """
-    if len(missing := names.array[features.names.find(names) < 0]):
-        cause = f"the features lack {count(len(missing), 'item')}: {some(missing)}"
-        if features.names.numeric and not names.numeric:
-            how = f"name the rows, or give {argument('names')} for the ids"
-        else:
-            how = f"their own run from {quoted(features.names[0])} to {quoted(features.names[-1])}"
-        raise InputError(f"{cause}; {how}", features.where)
-    if not np.ptp(features.values, axis=0).any():
-        raise InputError("the features are the same for every item; leave them out", features.where)
     others = features.names.array[names.find(features.names) < 0]
-    every = Names.in_order(features.names) if features.names.numeric else Names((*names, *others))
-    return replace(features, values=features.values[features.names.find(every)], names=every)
+    every = Names((*names, *others))
+    every = Names.in_order(every) if every.numeric else every
+    return replace(features, values=features.of(every), names=every)

@@ -15,7 +15,7 @@ one for each core; the result does not depend on it. A question about an item th
 seen is left to a guess, with a warning.
 """
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,14 +26,15 @@ from oddleaf.core.fitted import FittedTree
 from oddleaf.core.kinds import KINDS
 from oddleaf.core.sampling import Seed
 from oddleaf.core.scoring import credit
+from oddleaf.core.smooth import Embedding
 from oddleaf.core.tree import votes_on
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, count, note
 from oddleaf.estimators.inputs import Coding, answers_in, coding_of, coding_to_score, questions_in
-from oddleaf.kernels.arrays import Flags, Floats, Longs
+from oddleaf.kernels.arrays import Flags, Floats, Longs, Singles
 from oddleaf.learn.fit import fit
 
-__all__ = ["TripletForest", "TripletPosterior", "TripletTree"]
+__all__ = ["TripletEmbedding", "TripletForest", "TripletPosterior", "TripletTree"]
 
 
 class _TripletEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -124,6 +125,7 @@ class TripletTree(_TripletEstimator):
         *,
         y_form: str | None = None,
         method: str = "auto",
+        features: Any = None,
         supported_only: bool = False,
         bootstrap: int = 0,
         random_state: Seed = 0,
@@ -131,9 +133,13 @@ class TripletTree(_TripletEstimator):
     ) -> None:
         self.kind, self.y_form, self.random_state, self.n_jobs = kind, y_form, random_state, n_jobs
         self.method, self.supported_only, self.bootstrap = method, supported_only, bootstrap
+        self.features = features
 
     def _options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("method", "supported_only", "bootstrap")}
+        return {
+            name: getattr(self, name)
+            for name in ("method", "features", "supported_only", "bootstrap")
+        }
 
 
 class TripletPosterior(_TripletEstimator):
@@ -155,18 +161,38 @@ class TripletPosterior(_TripletEstimator):
         return {"method": "posterior", "samples": self.samples}
 
 
-class TripletForest(_TripletEstimator):
-    """A boosted sum of trees; `model_` is a `Forest`."""
+class _SmoothEstimator(_TripletEstimator):
+    _METHOD: ClassVar[str]
 
     def __init__(
         self,
         kind: str | None = None,
         *,
         y_form: str | None = None,
+        features: Any = None,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.kind, self.y_form, self.random_state, self.n_jobs = kind, y_form, random_state, n_jobs
+        self.features = features
 
     def _options(self) -> dict[str, Any]:
-        return {"method": "forest"}
+        return {"method": self._METHOD, "features": self.features}
+
+
+class TripletForest(_SmoothEstimator):
+    """A boosted sum of trees; `model_` is a `Forest`. `features` are as in `oddleaf.fit`."""
+
+    _METHOD = "forest"
+
+
+class TripletEmbedding(_SmoothEstimator):
+    """Items as points; `model_` is an `Embedding`. `features` are as in `oddleaf.fit`."""
+
+    _METHOD = "embedding"
+
+    @property
+    def embedding_(self) -> Singles:
+        """The coordinates of each of `names_`."""
+        check_is_fitted(self, "model_")
+        return cast(Embedding, self.model_).coordinates

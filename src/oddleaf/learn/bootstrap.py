@@ -9,7 +9,7 @@ from oddleaf.core.immutable import replace
 from oddleaf.core.sources.gather import Sources, scaled
 from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import screen_numbers
+from oddleaf.core.triplets import over, screen_numbers
 from oddleaf.errors import InputError, note
 from oddleaf.kernels.arrays import Floats
 from oddleaf.learn.data.tally import FEW_PARTICIPANTS, as_counts, counted, tally_and_cells
@@ -32,18 +32,25 @@ def resampling_kind(sources: Sources) -> str:
 
 def refits(
     learn: Learner,
-    fitted: Topology,
+    fitted: Tree,
     sources: Sources,
     kind: str,
     number: int,
     rng: np.random.Generator,
     workers: Workers,
 ) -> list[Topology]:
-    """Trees learned from that many resamples. The `fitted` tree tells what repeats are worth."""
-    tally, cells = tally_and_cells(counted(sources.rows))
-    worth = tally.worth(*tally.agreement(fitted))[cells // 4]
-    draw = partial(resampled, sources, kind, worth)
+    """Trees learned from that many resamples."""
+    draw = resampler(sources, kind, fitted)
     return workers.spread([partial(_refit, learn, draw, own) for own in rng.spawn(number)])
+
+
+def resampler(
+    sources: Sources, kind: str, fitted: Tree
+) -> Callable[[np.random.Generator], Sources]:
+    """A function that draws a resample. The `fitted` tree tells what repeats are worth."""
+    tally, cells = tally_and_cells(counted(over(fitted.names, sources.rows)))
+    worth = tally.worth(*tally.agreement(fitted.topology))[cells // 4]
+    return partial(resampled, sources, kind, worth)
 
 
 def _refit(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,7 @@ def cross_validate(
     folds: int = 5,
     *,
     method: str = "auto",
+    features: Any = None,
     by: str = "question",
     seed: Seed = 0,
     threads: int | None = None,
@@ -49,10 +50,12 @@ def cross_validate(
     answers, rng = with_weight(answers), generator(seed)
     fair = fair_to_score(answers)
     if answers.for_test.any() and not answers.for_test.all():
-        trials = [Trial(~answers.for_test, fair, method)]
+        trials = [Trial(~answers.for_test, fair, method, features)]
     else:
         fold = answer_folds(answers, folds, by=by, seed=rng)
-        trials = [Trial(fold != k, (fold == k) & fair, method) for k in np.unique(fold[fair])]
+        trials = [
+            Trial(fold != k, (fold == k) & fair, method, features) for k in np.unique(fold[fair])
+        ]
     scores = [score for score, _ in run_trials(answers, trials, rng, Workers(threads, progress))]
     each = [score.accuracy for score in scores]
     mean = float(np.average(each, weights=[answers.weights[trial.test].sum() for trial in trials]))
@@ -67,6 +70,7 @@ class Trial(NamedTuple):
     train: Flags
     test: Flags
     method: str = "auto"
+    features: Any = None
     keep_model: bool = False
 
 
@@ -86,6 +90,7 @@ def _run(
             answers[trial.train],
             rng,
             method=trial.method,
+            features=trial.features,
             threads=workers.threads,
             progress=workers.report,
         )

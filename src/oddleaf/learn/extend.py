@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oddleaf.core.features import Features, as_features, for_items
+from oddleaf.core.features import Features, as_features
 from oddleaf.core.fitted import Ensemble, FittedTree, answers_of, as_fitted
 from oddleaf.core.immutable import replace
 from oddleaf.core.names import Names, note_lookalikes
@@ -96,17 +96,13 @@ def _features_of(model: FittedTree, given: Features | None, names: Names) -> Sin
     if given is None:
         return None
     if model.features is None:
-        given = for_items(given, names)
-        return given.values[given.names.find(names)]
+        return given.of(names)
     if given.values.shape[1] != model.features.shape[1]:
         widths = (
             f"{given.values.shape[1]:,} features an item, and the model {model.features.shape[1]:,}"
         )
         raise InputError(f"these are {widths}; make them as the model's were made", given.where)
-    places = given.names.find(names[model.n_leaves :])
-    if len(missing := names.array[model.n_leaves :][places < 0]):
-        raise InputError(f"the features lack {some(missing)}; add their rows", given.where)
-    return np.vstack([model.features, given.values[places]])
+    return np.vstack([model.features, given.of(Names(names[model.n_leaves :]))])
 
 
 def _with_shapes(model: FittedTree, names: Names, grown: Topology, *voters: Topology) -> FittedTree:

@@ -88,7 +88,9 @@ def fit(
         from oddleaf.learn.people.reliability import reliabilities, weighted_by  # loads SciPy
 
         own = workers.within(0, 0.2 * share)
-        participants = reliabilities(given, features and features.values, *rng.spawn(1), own)
+        participants = reliabilities(
+            given, features.values if features else None, rng.spawn(1)[0], own
+        )
         sources = Sources(weighted_by(given, participants), (), sources.polytomies_are_fans)
     model = chosen.run(
         options, sources, rng, workers.within(0.2 * share * any(participants), share)
@@ -98,7 +100,7 @@ def fit(
     workers = workers.within(share, 1)
     if resampled:
         learn = partial(METHODS[chosen.refit_by or method].run, options)
-        trees = refits(learn, model.topology, sources, resampled, bootstrap, rng, workers)
+        trees = refits(learn, model, sources, resampled, bootstrap, rng, workers)
         model = with_supports(model, resampled, trees)
     else:
         model = chosen.attach_supports(model, options, sources, rng, workers)

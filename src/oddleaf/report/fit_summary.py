@@ -1,30 +1,40 @@
 """What `oddleaf fit` says of its result."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 from functools import cached_property
 
-from oddleaf.core.fitted import Ensemble, FittedTree
+import numpy as np
+
+from oddleaf.core.fitted import Ensemble, FittedTree, Participant
 from oddleaf.core.kinds import KINDS
 from oddleaf.core.sources.gather import Data, gather
 from oddleaf.core.sources.support import Support, support_in
 from oddleaf.core.tree import evaluate
-from oddleaf.errors import count, some
+from oddleaf.core.triplets import fair_to_score
+from oddleaf.errors import count, printable, some
 from oddleaf.learn.data.sparse_items import too_few_answers
 from oddleaf.learn.supertree.drop_clades import source_supports
+from oddleaf.parallel.workers import Workers
 from oddleaf.report.sources import Record, by_clade, by_source
+
+_NEAR_A_TREE = 0.86  # the held-out accuracy from which no other method is tried
+_CARELESS = 0.5  # the reliability below which someone is listed
 
 
 class Summary:
     """A fit, as JSON values, as lines of text, and as tables."""
 
-    def __init__(self, tree: FittedTree, data: Data, fans: bool) -> None:
+    def __init__(self, tree: FittedTree, data: Data, fans: bool, threads: int | None) -> None:
         self._tree, self._sources = tree, gather(data, fans)
         if tree.learned_from is not None:  # without any rows that are set aside for testing
             self._sources = gather(tree.learned_from)
         self._rows, self._trees = self._sources.rows, self._sources.trees
-        self._score = evaluate(tree, self._sources, allow_silence=True)
-        self._needed, few = too_few_answers(self._rows, tree.noise or 0.0)
+        given = self._sources.weights.any()
+        self._score = evaluate(tree, self._sources, allow_silence=True) if given else None
+        self._better = _by_embedding(tree, threads)
+        self._needed, few = too_few_answers(self._rows, tree.tree.noise or 0.0)
+        few = few if tree.features is None else []
         in_trees = {name for source in self._trees for name in source.names}
         self._few = [name for name in few if name not in in_trees]
 
@@ -41,12 +51,15 @@ class Summary:
             "trees": len(trees),
             "kind": self._rows.kind,
             "method": tree.method,
-            "agreement": self._score.accuracy,
-            "ties": self._score.ties,
+            "agreement": self._score and self._score.accuracy,
+            "ties": self._score and self._score.ties,
             "noise": tree.noise,
             "signal": tree.signal,
             "held_out": None if tree.signal is None else tree.held_out and tree.held_out.accuracy,
             "groups": tree.groups,
+            "feature_share": tree.feature_share,
+            "participants": [asdict(one) for one in tree.participants],
+            "better_method": self._better and "embedding",
             "support": tree.support_kind,
             "disagreement": None,
             "heaviest_clades": [],
@@ -70,12 +83,25 @@ class Summary:
         if self._trees:
             lines["source trees"] = f"{len(self._trees):,}"
         lines["method"] = tree.method
-        lines["agreement"] = f"{score.accuracy:.1%} with the input; chance is {score.chance:.1%}"
+        if score:
+            lines["agreement"] = (
+                f"{score.accuracy:.1%} with the input; chance is {score.chance:.1%}"
+            )
+        if tree.features is not None:
+            share = f"which account for about {tree.feature_share:.0%} of the items' differences"
+            alone = "and no answers; how well people agree with this tree is unknown"
+            lines["features"] = f"{tree.features.shape[1]:,} an item, {share if score else alone}"
         if tree.held_out and tree.signal:
             tested = count(tree.held_out.questions, "question")
             lines["held out"] = f"{tree.held_out.accuracy:.1%} on {tested}, by a first, rougher fit"
+        if self._better:
+            lines["not one tree"] = (
+                f"--method embedding predicts better: about {self._better:.1%} held out"
+            )
         if self._trees:
             lines |= self._about_sources()
+        if tree.participants:
+            lines |= _about_participants(tree.participants)
         if isinstance(tree, Ensemble):
             lines["method"] += f", of {count(len(tree.trees), 'tree')}"
         if tree.supports is not None and tree.support_kind not in (None, "sources"):
@@ -84,7 +110,7 @@ class Summary:
                 f"{tree.support_kind}; 0.9 or more for {strong:,} of {clades:,} clades"
             )
         lines |= tree._summary_lines()
-        if len(rows) and tree.signal is not False:
+        if len(rows) and tree.signal is not False and tree.features is None:
             few = f"{count(len(self._few), 'item')} in fewer than {count(self._needed, 'row')}"
             lines["too few answers"] = f"{few}: {some(self._few)}" if self._few else "none"
         return lines
@@ -111,6 +137,42 @@ class Summary:
             _write(sources, by_source(self._trees, self._support), ["tree"])
         if clades:
             _write(clades, by_clade(self._tree, self._support), ["first"])
+
+
+def _by_embedding(tree: FittedTree, threads: int | None) -> float | None:
+    """The held-out accuracy of rough points, if that is clearly above a default tree's own."""
+    held, answers = tree.held_out, tree.learned_from
+    if type(tree) is not FittedTree or not (held and answers and held.signal):
+        return None
+    if held.accuracy > _NEAR_A_TREE or tree.method not in ("search", "features"):
+        return None
+    from oddleaf.learn.people.reliability import cross_fitted  # it loads SciPy
+
+    fair = fair_to_score(answers) * answers.weights
+    shares = cross_fitted(answers, tree.features, np.random.default_rng(0), Workers(threads))
+    accuracy = float(np.average(shares.argmax(axis=1) == 2, weights=fair))
+    # With features, `held_out` is about the points; the tree's own answers give an upper bound.
+    own = tree.score(answers[fair > 0])
+    own = own if tree.points else min(own, held.accuracy + 1 / held.questions**0.5)
+    return accuracy if accuracy > own + 0.01 else None
+
+
+def _about_participants(people: Sequence[Participant]) -> dict[str, str]:
+    if people[0].reliability is None:
+        return {"participants": f"{len(people):,}; too few answers to judge their reliability"}
+    ranked = sorted(people, key=lambda one: one.reliability or 0)
+
+    def listed(some_of: Sequence[Participant]) -> str:
+        shown = ", ".join(f"{printable(one.id)} ({one.reliability:.2f})" for one in some_of[:8])
+        return shown + f" and {len(some_of) - 8:,} more; --json lists all" * (len(some_of) > 8)
+
+    lines = {"participants": f"{len(people):,}; the lowest reliabilities are {listed(ranked[:3])}"}
+    if careless := [one for one in ranked if (one.reliability or 0) < _CARELESS]:
+        lines["participants"] = f"{len(people):,}, of whom {len(careless):,} count for little"
+        lines["near guessing"] = listed(careless)
+    if differing := [one.id for one in people if one.differs]:
+        lines["own view"] = f"{some(differing, 8)}: consistent, but unlike the others"
+    return lines
 
 
 def no_structure(model: FittedTree) -> str:

@@ -36,7 +36,7 @@ def _parts(
 
     chance = f"With probability {confidence:g}"
     if plan.pilot and plan.expected:
-        about = _about_pilot(plan.pilot, error or plan.expected)
+        about = _about_pilot(plan.pilot)
     elif plan.expected:
         about = (
             "An estimate: the mean for the default fit on simulated odd-one-out answers. It "
@@ -53,6 +53,16 @@ def _parts(
         low, high = map(shown, plan.expected_range)
         figure = f"{low.removesuffix(' answers')} to {high.removeprefix('an error of ')}"
     yield "expected", "about " * bool(plan.expected and error) + figure, about
+    if plan.accuracy:
+        people = f" from {count(plan.participants, 'participant')}" if plan.participants else ""
+        study = f"{answers or plan.expected:,.0f} answers{people}"
+        yield (
+            "the study",
+            f"{study}, for an accuracy of about {plan.accuracy:.1%}",
+            "The share of new answers that one tree would predict, by that estimate."
+            + " On people's answers an embedding usually predicts several points more."
+            * bool(plan.pilot),
+        )
     if plan.pilot is None:
         which, how = (
             "fits all the answers, as the default fit's does",
@@ -85,13 +95,13 @@ def _parts(
         )
 
 
-def _about_pilot(pilot: Pilot, error: float) -> str:
+def _about_pilot(pilot: Pilot) -> str:
     points = zip(pilot.answers, pilot.accuracy, strict=True)
     measured = ", ".join(f"{accuracy:.1%} after {answers:,}" for answers, accuracy in points)
     return (
-        f"An estimate, extrapolated from the pilot's held-out accuracy: {measured}. One tree would "
-        f"then predict about {pilot.accuracy_at(error):.1%} of answers, and with endless answers "
-        f"about {pilot.limit:.1%}. The further from the pilot's size, the rougher this is."
+        f"An estimate, extrapolated from the pilot's held-out accuracy: {measured}. With endless "
+        f"answers one tree would predict about {pilot.limit:.1%}. "
+        "The further from the pilot's size, the rougher this is."
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.triplets import Triplets, require_triplets
-from oddleaf.errors import InputError, require_share, require_whole
+from oddleaf.errors import InputError, argument, require_share, require_whole
 from oddleaf.parallel.workers import Progress, Workers
 from oddleaf.theory import calibration, guarantees
 from oddleaf.theory.calibration import answers_for, error_after
@@ -40,6 +40,10 @@ class Plan:
     chosen_expected: int | None
     """An estimate of how many `oddleaf.ask` takes for that."""
     pilot: Pilot | None
+    accuracy: float | None = None
+    """An estimate of the share of new answers that one tree would then predict."""
+    participants: int | None = None
+    """How many people give the expected answers or the budget, if `per_person` is known."""
 
 
 def plan(
@@ -47,6 +51,8 @@ def plan(
     error: float | None = None,
     *,
     answers: int | None = None,
+    participants: int | None = None,
+    per_person: int | None = None,
     confidence: float = 0.95,
     noise: float | None = None,
     tuple_size: int = 3,
@@ -59,6 +65,8 @@ def plan(
     """The answers that an `error` needs, or the error that a number of `answers` buys.
 
     Args:
+        participants: with `per_person`, the budget in place of `answers`.
+        per_person: the number of answers that each participant gives.
         confidence: the probability with which the guarantees hold.
         noise: the share of answers that are wrong, each by itself; by default 0, or the pilot's.
         tuple_size: the number of items in a question, whose answer is a tree on them.
@@ -68,6 +76,7 @@ def plan(
     >>> plan(100, 0.05).guaranteed
     8558
     """
+    answers = _budget(answers, participants, per_person)
     if pilot is not None:
         require_triplets(pilot)
         if noise is not None or tuple_size != 3:
@@ -109,9 +118,36 @@ def plan(
     asked = chosen and min(chosen, _asked(items, noise, delta))
     expected = figures[0] if tuple_size == 3 else None
     extremes = (min(by_shape), max(by_shape)) if expected and not curve else None
+    accuracy = expected and simulated.accuracy_at(error or expected)
+    total = answers or expected
+    people = math.ceil(total / per_person) if total and per_person else None
+    proved = figures[1], figures[2]
     return Plan(
-        items, noise, expected, extremes, not spanned, figures[1], figures[2], chosen, asked, curve
+        items,
+        noise,
+        expected,
+        extremes,
+        not spanned,
+        *proved,
+        chosen,
+        asked,
+        curve,
+        accuracy,
+        people,
     )
+
+
+def _budget(answers: int | None, participants: int | None, per_person: int | None) -> int | None:
+    """The number of answers, however it is given."""
+    if per_person is not None:
+        require_whole("the number of answers a person", per_person, 1, 10**9)
+    if participants is None:
+        return answers
+    require_whole("the number of participants", participants, 1, 10**9)
+    if per_person is None or answers is not None:
+        cause = f"{argument('participants')} needs {argument('per_person')}"
+        raise InputError(f"{cause}, and stands in place of {argument('answers')}")
+    return participants * per_person
 
 
 def _asked(items: int, noise: float, delta: float) -> int:

@@ -7,23 +7,21 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from oddleaf.cli.common import console, extras, options
 from oddleaf.errors import InputError, require_share, some
 
 
 def collect(
-    items: Annotated[
-        Path,
-        Argument(metavar="ITEMS", help="One item a line; name,picture; or a folder of pictures."),
-    ],
+    items: options.Items,
     output: Annotated[
         Path, Option("-o", "--output", metavar="FILE", help="The store; an existing one goes on.")
     ] = Path("answers.sqlite"),
     per_person: Annotated[
         int, Option(min=1, metavar="N", help="How many answers each participant is asked for.")
     ] = 100,
+    features: options.Features = None,
     random_share: options.RandomShare = 0.1,
     prompt: Annotated[
         str, Option(metavar="TEXT", help="The question on the page.")
@@ -43,6 +41,7 @@ def collect(
     import numpy as np
     import uvicorn
 
+    from oddleaf.cli.common.inputs import read_item_features
     from oddleaf.collect.app import Study, application
     from oddleaf.collect.chooser import Chooser
     from oddleaf.collect.guards import is_loopback
@@ -51,13 +50,15 @@ def collect(
 
     require_share("--random-share", random_share)
     listed, store = read_items(items), Path(console.destination(output, [items], "store"))
+    vectors = read_item_features(features, None)
     with _listening(host, port) as listener, closing(Ledger(store, listed.names)) as ledger:
         # A proxy can make any request look local, so the owner always needs a token.
         local = is_loopback(listener.getsockname()[0]) and not tokens
         roles = ["owner"] if local else ["owner", "participant"]
         needed = {role: ledger.secret(role) for role in roles}
         pictures = [listed.pictures[item] for item in listed.names.find(ledger.names)]
-        chooser = Chooser(store, len(ledger.names), random_share, np.random.default_rng())
+        values = vectors.of(ledger.names) if vectors else None
+        chooser = Chooser(store, len(ledger.names), random_share, np.random.default_rng(), values)
         with console.progress_bar("Starting"):
             chooser.warm_up()
         sys.setswitchinterval(

@@ -3,37 +3,89 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from oddleaf.cli.common import console
-from oddleaf.cli.common.options import Json, NamesFile, Outgroup
+from oddleaf.cli.common import console, options
+from oddleaf.errors import InputError, some
+
+if TYPE_CHECKING:
+    from oddleaf import GroupComparison, Tree
+
+_LEVEL = 0.05
 
 
 def compare(
-    first: Annotated[Path, Argument(metavar="A", help="A tree or a model file.")],
-    second: Annotated[Path, Argument(metavar="B", help="Another.")],
-    outgroup: Outgroup = None,
-    names: NamesFile = None,
-    as_json: Json = False,
+    first: Annotated[Path, Argument(metavar="A", help="A tree, a model, or a group's answers.")],
+    second: Annotated[Path | None, Argument(metavar="B", help="Another.")] = None,
+    group: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=VALUE", help="Given twice: the rows of each group, in one table."),
+    ] = None,
+    permutations: Annotated[
+        int, Option(metavar="N", help="How often to shuffle participants between the groups.")
+    ] = 999,
+    outgroup: options.Outgroup = None,
+    names: options.NamesFile = None,
+    columns: options.Columns = None,
+    where: options.Where = None,
+    sheet: options.Sheet = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
 ) -> None:
-    """Measure the triplet and RF distances of two rooted trees."""
+    """Measure the distances of two rooted trees, or test whether two groups of people differ."""
     import oddleaf
-    from oddleaf.cli.common.inputs import named_model, read_named, rooted
+    from oddleaf.cli.common.inputs import model_or_answers, read_named
+
+    if len(group or ()) not in ((0, 2) if second else (2,)):
+        raise InputError("give two files, or one table and --group twice, as in --group age=child")
+    with console.progress_bar("Comparing") as progress:
+        named, rules = read_named(names), [[own] for own in group] if group else [[], []]
+        one, other = (
+            model_or_answers([path], named, columns, [*(where or ()), *own] or None, sheet)
+            for path, own in zip((first, second or first), rules, strict=True)
+        )
+        if isinstance(one, oddleaf.Tree) and isinstance(other, oddleaf.Tree):
+            values, lines = _of_trees([one, other], outgroup)
+        elif isinstance(one, oddleaf.Tree) or isinstance(other, oddleaf.Tree):
+            raise InputError(
+                "one file holds a tree and the other answers; `oddleaf score` takes those"
+            )
+        else:
+            found = oddleaf.compare_groups(
+                one, other, seed, permutations=permutations, threads=threads, progress=progress
+            )
+            values, lines = _of_groups(found)
+    console.summarise(values, lines, as_json, sys.stdout)
+
+
+def _of_trees(
+    trees: list["Tree"], outgroup: str | None
+) -> tuple[dict[str, object], dict[str, str]]:
+    import oddleaf
+    from oddleaf.cli.common.inputs import rooted
     from oddleaf.core.edit import note_unrooted
 
-    with console.progress_bar("Comparing"):
-        named = read_named(names)
-        trees = [named_model(first, named), named_model(second, named)]
-        trees = trees if outgroup is None else rooted(trees, outgroup)
-        note_unrooted(trees)
-        result = oddleaf.compare(*trees)
+    trees = trees if outgroup is None else rooted(trees, outgroup)
+    note_unrooted(trees)
+    result = oddleaf.compare(*trees)
     share = result.triplet_distance / max(1, result.triplets)
-    lines = {
+    return asdict(result), {
         "shared leaves": f"{result.leaves:,}",
         "left out": "{:,} only in A, {:,} only in B".format(*result.left_out),
         "triplet distance": f"{result.triplet_distance:,} of {result.triplets:,} ({share:.2%})",
         "rooted RF": f"{result.rf:,} (clades in just one of the trees)",
     }
-    console.summarise(asdict(result), lines, as_json, sys.stdout)
+
+
+def _of_groups(found: "GroupComparison") -> tuple[dict[str, object], dict[str, str]]:
+    verdict = "The groups differ" if found.p_value <= _LEVEL else "No difference was shown"
+    clear = [own.item for own in found.items if own.p_value <= _LEVEL]
+    return asdict(found) | {"items": [own._asdict() for own in found.items]}, {
+        "result": f"{verdict}: p = {found.p_value:.3g}, by {found.permutations:,} permutations",
+        "participants": "{:,} and {:,}".format(*found.participants),
+        "differ most": ", ".join(f"{own.item} (p = {own.p_value:.2g})" for own in found.items[:5]),
+        "differ at 5%": some(clear, 12) or "no single item, allowing for their number",
+    }

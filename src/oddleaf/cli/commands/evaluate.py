@@ -13,6 +13,7 @@ from oddleaf.cli.common import console, extras, options
 def evaluate(
     inputs: Annotated[list[Path], Argument(metavar="ANSWERS", help="Tables of answers.")],
     method: options.Method = "auto",
+    features: options.Features = None,
     folds: options.Folds = 5,
     by: Annotated[
         str, Option(metavar="G", help="What stays on one side: question, or participant.")
@@ -31,16 +32,24 @@ def evaluate(
 ) -> None:
     """Cross-validate a method, and estimate the noise ceiling."""
     import oddleaf
-    from oddleaf.cli.common.inputs import read_answers, read_named
+    from oddleaf.cli.common.inputs import read_answers, read_item_features, read_named
 
     values: dict[str, object] = {}
     lines = {}
     with extras.cluster(scheduler), console.progress_bar("Cross-validating") as progress:
         answers = read_answers(inputs, read_named(names), columns, where, sheet)
+        vectors = read_item_features(features, read_named(names))
         ceiling = oddleaf.noise_ceiling(answers)
         if not ceiling_only:
             found = oddleaf.cross_validate(
-                answers, folds, method=method, by=by, seed=seed, threads=threads, progress=progress
+                answers,
+                folds,
+                method=method,
+                features=vectors,
+                by=by,
+                seed=seed,
+                threads=threads,
+                progress=progress,
             )
             values, each = asdict(found) | {"by": by}, found.folds
             lines = {

@@ -22,7 +22,10 @@ def export(
         int, Option(metavar="N", help="With --clusters: smaller groups that split off are none.")
     ] = 1,
     similarity: Annotated[
-        bool, Option("--similarity", help="Write a forest's matrix of similarities instead.")
+        bool, Option("--similarity", help="Write the chance that two items are the closest pair.")
+    ] = False,
+    coordinates: Annotated[
+        bool, Option("--coordinates", help="Write an embedding's point for each item instead.")
     ] = False,
     output: options.Output = None,
     names: options.NamesFile = None,
@@ -30,53 +33,50 @@ def export(
     where: options.Where = None,
     sheet: options.Sheet = None,
 ) -> None:
-    """Write a model's tree, clusters or similarities; or answers as they were understood.
+    """Write a model's tree, clusters, similarities or points; or answers as they were understood.
 
     Given tables of answers, or a store of `collect`, it writes plain CSV.
     """
     import polars as pl
 
     import oddleaf
-    from oddleaf.cli.common.inputs import named_model, read_answers, read_named
+    from oddleaf.cli.common.inputs import model_or_answers, read_named
     from oddleaf.cli.common.outputs import without_weak_clades
     from oddleaf.formats.answers.study_store import export_store, is_store
-    from oddleaf.formats.files.many import files_in
-    from oddleaf.formats.files.reading import Loaded
-    from oddleaf.formats.models.model_file import ENDING
+    from oddleaf.formats.lists.item_features import write_matrix
     from oddleaf.formats.tables.writing import write_table
-    from oddleaf.formats.trees.tree_files import holds_trees, write_tree
+    from oddleaf.formats.trees.tree_files import write_tree
 
-    if (collapse is not None) + (clusters is not None) + similarity > 1:
-        raise InputError("give just one of --collapse, --clusters and --similarity")
-    as_table, (first, *more) = similarity or clusters is not None, inputs
-    of_a_tree, of_answers = as_table or collapse is not None, bool(columns or where or sheet)
-    if is_store(first) and not more:
-        if of_a_tree or of_answers or names:
+    asked = (collapse is not None) + (clusters is not None) + similarity + coordinates
+    if asked > 1:
+        raise InputError("give just one of --collapse, --clusters, --similarity and --coordinates")
+    if len(inputs) == 1 and is_store(inputs[0]):
+        if asked or columns or where or sheet or names:
             raise InputError("a store holds named answers, and no tree; export it with no option")
-        return export_store(first, console.destination(output, inputs, "table"))
-    model = None if more or files_in(first) else Loaded(first, may_be_model=True)
-    if not (model and (model.is_model or first.suffix == ENDING or holds_trees(model))):
-        target = console.destination(output, [*inputs, names], "table")
-        answers = read_answers(
-            [model] if model else inputs, read_named(names), columns, where, sheet
-        )
-        if of_a_tree:
-            raise InputError("--collapse, --clusters and --similarity need a tree; fit one first")
-        return oddleaf.write_triplets(answers, target)
-    if of_answers:
-        raise InputError("--columns, --where and --sheet go with answers, and this is a tree")
-    target = console.destination(output, [first, names], "table" if as_table else "tree")
-    tree = named_model(model, read_named(names))
-    ids = pl.Series(list(tree.names))
-    if clusters is not None:
-        numbers = pl.Series(tree.cut(clusters, min_size) + 1).cast(pl.String).replace("0", "")
-        if clusters > 1 and min_size == 1 and max(numbers.unique_counts()) > 0.8 * len(ids):
+        return export_store(inputs[0], console.destination(output, inputs, "table"))
+    given, read = (
+        model_or_answers(inputs, read_named(names), columns, where, sheet),
+        [*inputs, names],
+    )
+    if isinstance(given, oddleaf.Triplets):
+        if asked:
+            raise InputError("these are answers, and that option needs a tree; fit one first")
+        oddleaf.write_triplets(given, console.destination(output, read, "table"))
+    elif clusters is not None:
+        numbers = pl.Series(given.cut(clusters, min_size) + 1).cast(pl.String).replace("0", "")
+        if clusters > 1 and min_size == 1 and max(numbers.unique_counts()) > 0.8 * len(numbers):
             note("one cluster holds most items; --min-size N passes over the small groups")
-        write_table(target, ["id", "cluster"], [ids, numbers])
-    elif not similarity:
-        write_tree(without_weak_clades(tree, collapse), target)
-    elif isinstance(tree, oddleaf.Forest):
-        cells = [pl.Series(row).round(4).cast(pl.String) for row in tree.similarity()]
-        write_table(target, ["id", *tree.names], [ids, *cells])
+        target = console.destination(output, read, "table")
+        write_table(target, ["id", "cluster"], [pl.Series(list(given.names)), numbers])
+    elif similarity:
+        target = console.destination(output, read, "matrix")
+        write_matrix(target, given.similarity().round(4), given.names, given.names)
+    elif not coordinates:
+        write_tree(without_weak_clades(given, collapse), console.destination(output, read, "tree"))
+    elif isinstance(given, oddleaf.Embedding):
+        titles = [f"x{number + 1}" for number in range(given.coordinates.shape[1])]
+        write_matrix(
+            console.destination(output, read, "matrix"), given.coordinates, given.names, titles
+        )
     else:
-        raise InputError("only a forest has similarities; fit with --method forest", tree.where)
+        raise InputError("only an embedding has points; fit with --method embedding", given.where)

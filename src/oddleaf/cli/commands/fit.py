@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from oddleaf.cli.common import console, extras, options
 from oddleaf.errors import InputError
@@ -12,9 +12,13 @@ _DRAWN_UP_TO = 60
 
 
 def fit(
-    inputs: options.Inputs,
+    inputs: Annotated[
+        list[Path] | None,
+        Argument(metavar="INPUT", help="Tables of answers, files of source trees, or folders."),
+    ] = None,
     output: options.Output = None,
     method: options.Method = "auto",
+    features: options.Features = None,
     samples: Annotated[
         int | None, Option(metavar="N", help="With posterior: how many trees to keep.")
     ] = None,
@@ -51,34 +55,42 @@ def fit(
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
-    """Learn a tree from answers and source trees.
+    """Learn a tree from answers, source trees and the items' features.
 
     An output ending in .oddleaf is a model file; any other is Newick.
     """
     import oddleaf
-    from oddleaf.cli.common.inputs import read_inputs, read_named
+    from oddleaf.cli.common.inputs import read_inputs, read_item_features, read_named
     from oddleaf.cli.common.outputs import is_model_file, without_weak_clades, write_result
     from oddleaf.core.sources.gather import gather
     from oddleaf.formats.trees.tree_files import read_tree
     from oddleaf.learn.fit import with_groups_apart
     from oddleaf.report.fit_summary import Summary
 
-    read = [*inputs, names, constraint]
+    if not inputs and features is None:
+        raise InputError("give answers or source trees; for a tree from features alone, --features")
+    read = [*(inputs or ()), names, constraint, features]
     target = console.destination(output, read, "model")
     tables = [
         console.destination(table, read, "table") if table else None
         for table in (source_table, clade_table)
     ]
     console.require_different([target, *tables])
-    if binary and (method != "build" or constraint or supported_only or bootstrap or samples):
+    if binary and (
+        method != "build" or constraint or supported_only or bootstrap or samples or features
+    ):
         raise InputError("--binary goes with --method build alone; other methods resolve the tree")
     if collapse is not None and is_model_file(target):
         raise InputError("a model file keeps every clade; `oddleaf export` takes --collapse")
     with console.progress_bar("Reading"):
         named = read_named(names)
-        data = read_inputs(
-            inputs, named, columns, fans, outgroup, min_support, weights, where, sheet
-        )
+        vectors = read_item_features(features, named)
+        if inputs or vectors is None:
+            data = read_inputs(
+                inputs or (), named, columns, fans, outgroup, min_support, weights, where, sheet
+            )
+        else:
+            data = [oddleaf.Triplets([], names=vectors.names)]
     if any(tables) and not isinstance(data[0], oddleaf.Tree):
         raise InputError("--source-table and --clade-table go with source trees; there are none")
     with extras.cluster(scheduler), console.progress_bar("Fitting") as progress:
@@ -90,6 +102,7 @@ def fit(
                 data,
                 seed,
                 method=method,
+                features=vectors,
                 fans=fans,
                 constraint=read_tree(constraint) if constraint else None,
                 supported_only=supported_only,
@@ -98,7 +111,7 @@ def fit(
                 threads=threads,
                 progress=progress,
             )
-    summary = Summary(tree, data, fans)
+        summary = Summary(tree, data, fans, threads)
     summary.write_tables(*tables)
     values = summary.values() if as_json else {}
     shown = without_weak_clades(tree, collapse)

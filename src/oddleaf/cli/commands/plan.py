@@ -18,6 +18,12 @@ def plan(
     answers: Annotated[
         int | None, Option(metavar="M", help="Instead: the error that so many answers buy.")
     ] = None,
+    participants: Annotated[
+        int | None, Option(metavar="P", help="Instead: so many people, with --per-person.")
+    ] = None,
+    per_person: Annotated[
+        int | None, Option(metavar="N", help="How many answers each participant gives.")
+    ] = None,
     confidence: Annotated[
         float, Option(metavar="C", help="The probability with which the guarantees hold.")
     ] = 0.95,
@@ -49,6 +55,8 @@ def plan(
             items,
             error,
             answers=answers,
+            participants=participants,
+            per_person=per_person,
             confidence=confidence,
             noise=noise,
             tuple_size=tuple_size,
@@ -58,6 +66,7 @@ def plan(
             threads=threads,
             progress=progress,
         )
+    answers = participants * per_person if participants and per_person else answers
     asked = {"error": error, "answers": answers, "confidence": confidence}
     print(
         json.dumps(asdict(found) | asked)

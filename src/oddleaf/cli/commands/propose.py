@@ -18,6 +18,7 @@ def propose(
     items: Annotated[
         Path | None, Option(metavar="FILE", help="All the items, if the answers lack some.")
     ] = None,
+    features: options.Features = None,
     random_share: options.RandomShare = 0.0,
     output: options.Output = None,
     names: options.NamesFile = None,
@@ -34,23 +35,31 @@ def propose(
     import polars as pl
 
     import oddleaf
-    from oddleaf.cli.common.inputs import read_answers, read_named
+    from oddleaf.cli.common.inputs import read_answers, read_item_features, read_named
     from oddleaf.core.sampling import three_different
     from oddleaf.formats.lists.items import read_items
     from oddleaf.formats.tables.writing import write_table
 
     require_share("--random-share", random_share)
-    if not inputs and items is None:
+    if not inputs and items is None and features is None:
         raise InputError("give the answers so far, or for a first batch --items FILE")
-    target = console.destination(output, [*(inputs or ()), items, names], "table")
+    target = console.destination(output, [*(inputs or ()), items, names, features], "table")
     console.require_file_for_json(target, as_json)
     with extras.cluster(scheduler), console.progress_bar("Choosing", target) as progress:
         answers = read_answers(inputs, read_named(names), columns, where, sheet) if inputs else None
-        listed = read_items(items).names if items else answers.names if answers else None
+        vectors = read_item_features(features, read_named(names))
+        named = read_items(items) if items else vectors or answers
+        listed = named.names if named else None
         # The same seed must not repeat its random questions in a later batch.
         rng = np.random.default_rng([seed, len(answers or ())])
         rows = oddleaf.propose(
-            answers, count, names=listed, seed=rng, threads=threads, progress=progress
+            answers,
+            count,
+            names=listed,
+            features=vectors,
+            seed=rng,
+            threads=threads,
+            progress=progress,
         )
     is_random = np.arange(count) >= count - round(random_share * count)
     rows[is_random] = np.array(listed, object)[

@@ -28,6 +28,7 @@ def report(
     tree_only: Annotated[
         bool, Option("--tree-only", help="Leave out the comparisons, which take several fits.")
     ] = False,
+    title: options.Title = None,
     names: options.NamesFile = None,
     columns: options.Columns = None,
     where: options.Where = None,
@@ -64,9 +65,9 @@ def report(
         found = None if tree_only else assess(tree, given, repeated, seed, workers)
         if output.suffix.lower() == ".html":
             with writing(target) as stream:
-                stream.write(page(tree, model.name, found).encode())
+                stream.write(page(tree, title or model.name, found).encode())
         else:
-            save(lambda: draw_poster(tree, model.name, found), target)
+            save(lambda: draw_poster(tree, title or model.name, found), target)
     lines = {"report": target}
     if found:
         last = found.curve[-1]

@@ -40,6 +40,8 @@ def destination(output: Path | None, inputs: Sequence[Path | None], content: str
         raise InputError(cause, Location(str(output)))
     if content == "model" and output.suffix.lower() != ".oddleaf":
         content = "tree"
+    if content == "matrix" and output.suffix.lower() != ".npy":
+        content = "table"
     if content in _ENDINGS:
         written_as, ending, others = _ENDINGS[content]
         if output.suffix.lower() in f"{others} {_OTHER_FORMATS}".split():

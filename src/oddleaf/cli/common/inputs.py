@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from oddleaf.core.edit import collapse, renamed, reroot
+from oddleaf.core.features import Features
 from oddleaf.core.sources.gather import scaled
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, concatenate
@@ -160,3 +161,31 @@ def named_model(path: FilePath, named: Mapping[str, str] | None) -> Tree:
     if set(named.values()).isdisjoint(model.names):
         note(f"--names has no name for {some(unnamed)}, so the items keep their ids", model.where)
     return model
+
+
+def model_or_answers(
+    paths: Sequence[Path],
+    named: dict[str, str] | None,
+    columns: str | None,
+    where: list[str] | None,
+    sheet: str | None,
+) -> Tree | Triplets:
+    """The model or the tree if there is just that, and else the answers."""
+    from oddleaf.formats.models.model_file import ENDING
+
+    first, *more = paths
+    file = None if more or is_store(first) or files_in(first) else Loaded(first, may_be_model=True)
+    if not (file and (file.is_model or first.suffix == ENDING or holds_trees(file))):
+        return read_answers([file] if file else paths, named, columns, where, sheet)
+    if columns or where or sheet:
+        raise InputError("--columns, --where and --sheet go with answers, and this is a tree")
+    return named_model(file, named)
+
+
+def read_item_features(path: Path | None, named: dict[str, str] | None) -> Features | None:
+    """The file of --features, if one is given."""
+    if path is None:
+        return None
+    from oddleaf.formats.lists.item_features import read_features
+
+    return read_features(path, names=named)

@@ -13,7 +13,8 @@ Inputs = Annotated[
     Argument(metavar="INPUT", help="Tables of answers, files of source trees, or folders."),
 ]
 Method = Annotated[
-    str, Option(metavar="M", help="auto, posterior, forest, search, build, exact or mincut.")
+    str,
+    Option(metavar="M", help="auto, embedding, forest, posterior, search, build, exact or mincut."),
 ]
 Folds = Annotated[int, Option(metavar="K", help="The number of folds.")]
 RandomShare = Annotated[
@@ -97,3 +98,10 @@ Collapse = Annotated[
 OmitAnswers = Annotated[
     bool, Option("--omit-answers", help="Keep the answers out of the model file.")
 ]
+Features = Annotated[
+    Path | None, Option(metavar="FILE", help="A vector for each item: a table, or .npy by id.")
+]
+Items = Annotated[
+    Path, Argument(metavar="ITEMS", help="One item a line; name,picture; or a folder of pictures.")
+]
+Title = Annotated[str | None, Option(metavar="TEXT", help="The heading to show.")]

@@ -72,7 +72,7 @@ def _name_column(table: Table, ids: range) -> int | None:
 def _names(table: Table, column: int, distinct: bool) -> Names:
     table.require_filled(column)
     table.names_in([column])
-    seen, names = Counter[str](), []
+    seen, names = Counter[str](), list[str]()
     for name in table.column(column).to_list():
         seen[name] += 1
         if distinct and seen[name] > 1:

@@ -75,7 +75,7 @@ def propose(
     answers = over(items, answers)
     workers = Workers(threads, progress)
     trees = posterior(answers, try_to_build(gather(answers)), SAMPLES, rng, workers.within(0, 0.5))
-    values = vectors.values[vectors.names.find(items)] if vectors else None
+    values = vectors.of(items) if vectors else None
     return items.array[informative(answers, trees, values, count, rng, workers.within(0.5, 1))]
 
 

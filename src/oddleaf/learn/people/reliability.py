@@ -23,8 +23,6 @@ from oddleaf.learn.smooth.priors import feature_prior
 from oddleaf.parallel.blas_threads import one_blas_thread
 from oddleaf.parallel.workers import Workers
 
-CARELESS = 0.5
-"""Below this reliability, a summary calls someone careless."""
 _FOLDS, _GRID = 3, 41
 _IN_FULL = 0.7  # from this reliability on, answers count in full
 _LEAST_WEIGHT = 0.02  # so that nobody's items are cut off
@@ -40,21 +38,20 @@ def reliabilities(
     assert answers.people is not None
     codes, person = np.unique(answers.people.codes, return_inverse=True)
     weights, chance = answers.weights * ~answers.fans, KINDS[answers.kind].chance()
-    with one_blas_thread():
-        shares = cross_fitted(answers, features, rng, workers.within(0, 0.7))
-        excess = np.bincount(person, weights * (shares[:, 2] - chance))
-        # The excess that the points expect; a guesser's has `chance` times that as its variance.
-        expected = np.bincount(person, weights * ((shares**2).sum(axis=1) - chance)) + 1e-9
-        has_signal = excess.sum() > _CLEAR * np.sqrt(chance * expected.sum())
-        reliability, right = np.ones(len(codes)), shares.argmax(axis=1) == 2
-        if has_signal:
-            reliability = _shrunk(excess / expected, np.sqrt(chance / expected))
-        suspect = (reliability < _IN_FULL)[person] & ~answers.fans
-        differs = np.zeros(len(codes), bool)
-        for rows, own in _closer_looks(answers, suspect, person) if suspect.any() else ():
-            found = cross_fitted(own, None, rng, workers.within(0.7, 0.7)).argmax(axis=1) == 2
-            gains = found - chance, found - right[rows].astype(float)
-            differs |= np.all([_clearly_positive(g, person[rows], len(codes)) for g in gains], 0)
+    shares = cross_fitted(answers, features, rng, workers.within(0, 0.7))
+    excess = np.bincount(person, weights * (shares[:, 2] - chance))
+    # The excess that the points expect; a guesser's has `chance` times that as its variance.
+    expected = np.bincount(person, weights * ((shares**2).sum(axis=1) - chance)) + 1e-9
+    has_signal = excess.sum() > _CLEAR * np.sqrt(chance * expected.sum())
+    reliability, right = np.ones(len(codes)), shares.argmax(axis=1) == 2
+    if has_signal:
+        reliability = _shrunk(excess / expected, np.sqrt(chance / expected))
+    suspect = (reliability < _IN_FULL)[person] & ~answers.fans
+    differs = np.zeros(len(codes), bool)
+    for rows, own in _closer_looks(answers, suspect, person) if suspect.any() else ():
+        found = cross_fitted(own, None, rng, workers.within(0.7, 0.7)).argmax(axis=1) == 2
+        gains = found - chance, found - right[rows].astype(float)
+        differs |= np.all([_clearly_positive(g, person[rows], len(codes)) for g in gains], 0)
     reliability[differs] = 1
     agreement = np.bincount(person, weights * right) / np.bincount(person, weights).clip(min=1e-9)
     return tuple(
@@ -85,11 +82,12 @@ def cross_fitted(
     """For each row, the chance of each odd position, by points that have not seen its question."""
     group = held_together(answers)
     fold = rng.permutation(int(group.max()) + 1)[group] % _FOLDS
-    prior = None if features is None else feature_prior(features, answers, rng)
-    seeded = enumerate(rng.spawn(_FOLDS))
-    found = workers.run(
-        [partial(quick_points, answers[fold != k], prior, own) for k, own in seeded]
-    )
+    with one_blas_thread():
+        prior = None if features is None else feature_prior(features, answers, rng)
+        seeded = enumerate(rng.spawn(_FOLDS))
+        found = workers.run(
+            [partial(quick_points, answers[fold != k], prior, own) for k, own in seeded]
+        )
     shares = np.empty(answers.rows.shape)
     for k, points in enumerate(found):
         shares[fold == k] = shares_of(points.logits(answers.rows[fold == k]), KINDS[answers.kind])

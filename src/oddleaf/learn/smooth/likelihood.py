@@ -55,10 +55,10 @@ def batches_of(answers: Triplets, fixed: Singles | None, rng: np.random.Generato
     rows, fans = answers.rows, answers.fans
     counts = answers.weights / np.where(fans, 3, 1)
     rows = np.concatenate([rows, rows[fans][:, [1, 2, 0]], rows[fans][:, [2, 0, 1]]])
-    counts = np.concatenate([counts, counts[fans], counts[fans]]).astype(np.float32)
+    counts = np.concatenate([counts, counts[fans], counts[fans]])
     number = 1 + len(rows) // max(_BATCH_ROWS, _BATCH_PER_ITEM * len(answers.names))
     parts = np.array_split(rng.permutation(len(rows)), number)
-    return [batch_of(rows[part], counts[part], fixed) for part in parts]
+    return [batch_of(rows[part], counts[part].astype(np.float32), fixed) for part in parts]
 
 
 def batch_of(rows: Ints, counts: Singles, fixed: Singles | None) -> Batch:

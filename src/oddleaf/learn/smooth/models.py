@@ -24,7 +24,7 @@ def from_points(
     """An "embedding", a "forest", or by any other `method` one tree."""
     if sources.has_fans:
         note("points never answer with a fan; each fan counts as a third for every pair")
-    features, names = options.features and options.features.values, sources.names
+    features, names = options.features.values if options.features else None, sources.names
     # One thread in linear algebra gives one result, and leaves the cores to the chains.
     with one_blas_thread():
         learned = learn_points(sources.rows, features, rng, workers.within(0, 0.6))
@@ -33,7 +33,7 @@ def from_points(
         found, held_out = summary.found, learned.held_out
         tree = Tree(found.tree, names, lengths=lengths_by(learned.points, found.tree, rng))
         if method == "embedding":
-            noise = learned.slips * (1 - learned.held.chance)
+            noise: float | None = held_out.noise
             model: FittedTree = recast(
                 FittedTree(tree, method, noise), Embedding, points=learned.points
             )

@@ -1,0 +1,33 @@
+"""`oddleaf draw`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from oddleaf.cli.common import console, options
+
+
+def draw(
+    model: options.Model,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE", help="A figure: .svg, .png or .pdf.")
+    ],
+    heat_map: Annotated[
+        bool, Option("--heat-map", help="Add the dissimilarities, in the tree's order.")
+    ] = False,
+    pictures: Annotated[
+        Path | None, Option(metavar="ITEMS", help="Thumbnails, from a folder or a list of items.")
+    ] = None,
+    title: options.Title = None,
+    names: options.NamesFile = None,
+) -> None:
+    """Draw a dendrogram with its heights, for print."""
+    import oddleaf
+    from oddleaf.cli.common.inputs import named_model, read_named
+    from oddleaf.report.figures import save
+
+    target = console.destination(output, [model, names], "picture")
+    with console.progress_bar("Drawing"):
+        tree = named_model(model, read_named(names))
+        save(lambda: oddleaf.draw(tree, heat_map=heat_map, pictures=pictures, title=title), target)

@@ -1,0 +1,33 @@
+"""`oddleaf embed`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from oddleaf.cli.common import console, options
+
+
+def embed(
+    items: options.Items,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE", help="A table with names, or a bare .npy.")
+    ],
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="A model on the Hugging Face hub, or in a folder.")
+    ] = None,
+    template: Annotated[
+        str | None, Option(metavar="TEXT", help="A text around each word: 'a photo of a {}'.")
+    ] = None,
+) -> None:
+    """Make features for `fit` from the items' words or pictures, by a pretrained model."""
+    import oddleaf
+    from oddleaf.formats.lists.item_features import write_matrix
+
+    target = console.destination(output, [items], "matrix")
+    with console.progress_bar("Embedding") as progress:
+        found = oddleaf.embed(items, model, template=template, progress=progress)
+    titles = [f"x{number + 1}" for number in range(found.values.shape[1])]
+    write_matrix(target, found.values, found.names, titles)
+    lines = {"items": f"{len(found.names):,}", "features": f"{len(titles):,} each, in {target}"}
+    console.summarise({}, lines, False, console.beside(target))

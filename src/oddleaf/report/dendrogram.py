@@ -1,0 +1,139 @@
+"""Figures for a paper: a dendrogram with its heights, and the matrix as a heat map in its order."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.offsetbox import AnnotationBbox, OffsetImage
+
+from oddleaf.core.topology.topology import Topology
+from oddleaf.core.tree import Tree
+from oddleaf.errors import InputError, Location, some
+from oddleaf.formats.files.pictures import read_picture
+from oddleaf.formats.lists.items import read_items
+from oddleaf.kernels.arrays import Floats
+from oddleaf.report import outline
+from oddleaf.report.figures import FAINT, INK, clipped
+from oddleaf.report.layout import elbows, positions
+
+_MOST_NAMED = 300  # items; more are drawn without their names
+_ROW, _PICTURE_ROW, _LETTER = 0.13, 0.36, 0.062  # inches
+_THUMBNAIL = 96  # pixels
+_SCALE = "Dissimilarity: the chance of not being the closest pair"
+
+
+def draw(
+    model: Tree,
+    *,
+    heat_map: bool = False,
+    pictures: str | PathLike[str] | None = None,
+    title: str | None = None,
+) -> Figure:
+    """A Matplotlib figure of a model with up to 5,000 items; up to 300 are named.
+
+    A node stands at the mean `dissimilarity` of the pairs that meet there, or at a child's height
+    if that is more. A dot marks a clade with a support of 0.9 or more.
+
+    Args:
+        pictures: a folder of pictures or a list of items, as `collect` takes them.
+    """
+    tree, n_items = model.topology, model.n_leaves
+    matrix = model.dissimilarity()[np.ix_(tree.leaf_at, tree.leaf_at)]
+    names = model.names.array[tree.leaf_at] if n_items <= _MOST_NAMED else np.empty(0, object)
+    files = (
+        [] if pictures is None else _picture_files(pictures, list(model.names.array[tree.leaf_at]))
+    )
+    labels, row = [clipped(name, 32) for name in names], _PICTURE_ROW if files else _ROW
+    high = max(2.0, row * n_items) if labels else 7.0
+    beside = 0.15 + _LETTER * max(map(len, labels), default=0) + row * bool(files)
+    wide, square = 2.0 if heat_map else 4.0, min(high, 12.0) * heat_map
+    width, height = 0.25 + wide + square + beside + 0.15, high + (1.15 if title else 0.8)
+    with mpl.rc_context({"text.parse_math": False, "font.size": 8}):
+        figure = Figure(figsize=(width, height))
+
+        def box(left: float, bottom: float, across: float, up: float) -> Axes:
+            return figure.add_axes((left / width, bottom / height, across / width, up / height))
+
+        axes = box(0.25, 0.65, wide - 0.05, high)
+        _draw_tree(axes, model, heights(tree, matrix))
+        axes.set_xlabel("Dissimilarity" if heat_map else _SCALE)
+        if heat_map:
+            axes = box(0.25 + wide, 0.65, square, high)
+            np.fill_diagonal(matrix, np.nan)
+            image = axes.imshow(matrix, "viridis", vmin=0, vmax=1, aspect="auto")
+            axes.set_axis_off()
+            scale = box(0.25 + wide + square / 2 - 0.75, 0.45, 1.5, 0.1)
+            figure.colorbar(image, scale, orientation="horizontal", label="Dissimilarity")
+        _label_rows(axes, labels, files, 72 * row)
+        if title:
+            figure.text(0.25 / width, 1 - 0.15 / height, title, va="top", size=11, weight="bold")
+    return figure
+
+
+def heights(tree: Topology, matrix: Floats) -> Floats:
+    """For each node, the mean over the pairs that meet at it, of a matrix in the leaves' order."""
+    running = np.pad(matrix, [(1, 0), (1, 0)]).cumsum(axis=0).cumsum(axis=1)
+    low, high = tree.start, tree.start + tree.size
+    inside = running[high, high] - 2 * running[low, high] + running[low, low], tree.size**2.0
+    total, pairs = (own - np.bincount(tree.parent[:-1], own[:-1], tree.n_nodes) for own in inside)
+    height = np.where(tree.size > 1, total / pairs.clip(min=1), 0)
+    for node in range(tree.n_leaves, tree.n_nodes - 1):
+        height[tree.parent[node]] = max(height[tree.parent[node]], height[node])
+    return height
+
+
+def _draw_tree(axes: Axes, model: Tree, height: Floats) -> None:
+    place = positions(model)[0]
+    lines = elbows(model, place, height)[:, :, ::-1]
+    thickness = 0.8 if model.n_leaves <= _MOST_NAMED else 0.3
+    axes.add_collection(LineCollection(list(lines), colors=INK, lw=thickness), autolim=False)
+    strong = outline.support_shares(model) >= 0.9
+    if strong.any():
+        axes.plot(
+            height[strong], place[strong], "o", ms=3.5, color=INK, label="support of 0.9 or more"
+        )
+        axes.legend(
+            loc="lower left",
+            frameon=False,
+            labelcolor=FAINT,
+            bbox_to_anchor=(-0.05, 0.99),
+            borderaxespad=0,
+            handletextpad=0,
+        )
+    axes.set(xlim=(1.02, 0), ylim=(model.n_leaves - 0.5, -0.5), yticks=[])
+    axes.spines[["left", "right", "top"]].set_visible(False)
+
+
+def _label_rows(axes: Axes, labels: list[str], files: list[Path], row: float) -> None:
+    """Names and thumbnails to the right of the axes; a `row` is so many points high."""
+    edge = axes.get_yaxis_transform()
+    for y, path in enumerate(files):
+        picture = read_picture(path, _THUMBNAIL)
+        thumbnail = OffsetImage(np.asarray(picture), zoom=0.92 * row / max(picture.size))
+        where: dict[str, Any] = {"xycoords": edge, "boxcoords": "offset points"}
+        axes.add_artist(
+            AnnotationBbox(
+                thumbnail, (1, y), (2 + row / 2, 0), frameon=False, annotation_clip=False, **where
+            )
+        )
+    for y, label in enumerate(labels):
+        shift = (4 + row * bool(files), 0)
+        axes.annotate(
+            label, (1, y), shift, edge, "offset points", va="center", annotation_clip=False
+        )
+
+
+def _picture_files(path: str | PathLike[str], names: list[str]) -> list[Path]:
+    listed, where = read_items(path), Location(str(path))
+    if len(names) > _MOST_NAMED:
+        raise InputError(f"thumbnails fit up to {_MOST_NAMED} items; leave them out", where)
+    found = {name: own for name, own in zip(*listed, strict=True) if own}
+    found |= {own.name: own for own in found.values() if own.name not in found}
+    if missing := [name for name in names if name not in found]:
+        raise InputError(f"there is no picture of {some(missing)}; add it", where)
+    return [found[name] for name in names]
