@@ -4,7 +4,7 @@ PYTEST := -m pytest -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 
 # The scripts of `make targets`, in benchmarks/
 SIMULATED := startup build ladders scale check posterior plan asking collect newick tables
-ON_DATA := human certainty sources audit
+ON_DATA := human certainty studies people sources audit
 
 .PHONY: demo test lowest lint installed bench targets
 

@@ -23,6 +23,7 @@ from oddleaf.report.layout import elbows, positions
 
 _MOST_NAMED = 300  # items; more are drawn without their names
 _ROW, _PICTURE_ROW, _LETTER = 0.13, 0.36, 0.062  # inches
+_LEAVES = -0.05  # they hang below 0, since one tree's closest pairs meet at 0
 _THUMBNAIL = 96  # pixels
 _SCALE = "Dissimilarity: the chance of not being the closest pair"
 
@@ -52,7 +53,7 @@ def draw(
     high = max(2.0, row * n_items) if labels else 7.0
     beside = 0.15 + _LETTER * max(map(len, labels), default=0) + row * bool(files)
     wide, square = 2.0 if heat_map else 4.0, min(high, 12.0) * heat_map
-    width, height = 0.25 + wide + square + beside + 0.15, high + (1.15 if title else 0.8)
+    width, height = 0.25 + wide + square + beside + 0.15, high + (1.25 if title else 0.92)
     with mpl.rc_context({"text.parse_math": False, "font.size": 8}):
         figure = Figure(figsize=(width, height))
 
@@ -89,6 +90,7 @@ def heights(tree: Topology, matrix: Floats) -> Floats:
 
 def _draw_tree(axes: Axes, model: Tree, height: Floats) -> None:
     place = positions(model)[0]
+    height[: model.n_leaves] = _LEAVES
     lines = elbows(model, place, height)[:, :, ::-1]
     thickness = 0.8 if model.n_leaves <= _MOST_NAMED else 0.3
     axes.add_collection(LineCollection(list(lines), colors=INK, lw=thickness), autolim=False)
@@ -105,7 +107,8 @@ def _draw_tree(axes: Axes, model: Tree, height: Floats) -> None:
             borderaxespad=0,
             handletextpad=0,
         )
-    axes.set(xlim=(1.02, 0), ylim=(model.n_leaves - 0.5, -0.5), yticks=[])
+    axes.set(xlim=(1.02, _LEAVES), ylim=(model.n_leaves - 0.5, -0.5), yticks=[])
+    axes.spines.bottom.set_bounds(0, 1)
     axes.spines[["left", "right", "top"]].set_visible(False)
 
 

@@ -146,8 +146,9 @@ def _by_embedding(tree: FittedTree, threads: int | None) -> float | None:
         return None
     if held.accuracy > _NEAR_A_TREE or tree.method not in ("search", "features"):
         return None
-    from oddleaf.learn.people.reliability import cross_fitted  # it loads SciPy
+    from oddleaf.learn.people.reliability import cross_fitted, weighted_by  # it loads SciPy
 
+    answers = weighted_by(answers, tree.participants) if tree.participants else answers
     fair = fair_to_score(answers) * answers.weights
     shares = cross_fitted(answers, tree.features, np.random.default_rng(0), Workers(threads))
     accuracy = float(np.average(shares.argmax(axis=1) == 2, weights=fair))

@@ -32,7 +32,6 @@ def compare(
     where: options.Where = None,
     sheet: options.Sheet = None,
     seed: options.Seed = 0,
-    threads: options.Threads = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure the distances of two rooted trees, or test whether two groups of people differ."""
@@ -55,7 +54,7 @@ def compare(
             )
         else:
             found = oddleaf.compare_groups(
-                one, other, seed, permutations=permutations, threads=threads, progress=progress
+                one, other, seed, permutations=permutations, progress=progress
             )
             values, lines = _of_groups(found)
     console.summarise(values, lines, as_json, sys.stdout)

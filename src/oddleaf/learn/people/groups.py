@@ -18,7 +18,7 @@ from oddleaf.core.triplets import Triplets, concatenate, file_of, require_triple
 from oddleaf.errors import InputError, argument, note, require_whole, some
 from oddleaf.kernels.arrays import Flags, Floats, Longs
 from oddleaf.learn.data.tally import as_counts
-from oddleaf.learn.smooth.points import learn_points
+from oddleaf.learn.smooth.points import quick_points
 from oddleaf.parallel.blas_threads import one_blas_thread
 from oddleaf.parallel.workers import Progress, Workers
 
@@ -54,7 +54,6 @@ def compare_groups(
     seed: Seed = 0,
     *,
     permutations: int = 999,
-    threads: int | None = None,
     progress: Progress | None = None,
 ) -> GroupComparison:
     """Test whether the answers of two separate groups of participants differ.
@@ -64,9 +63,9 @@ def compare_groups(
     """
     require_whole("the number of permutations", permutations, 19, 10**5)
     answers, person, in_first = _pooled(first, second)
-    rng, workers = generator(seed), Workers(threads, progress)
+    rng, workers = generator(seed), Workers(1, progress)
     with one_blas_thread():
-        points = learn_points(answers, None, rng, workers.within(0, 0.6)).points.first_axes(_AXES)
+        points = quick_points(answers, None, rng, workers.within(0, 0.6)).first_axes(_AXES)
         pulls, n_items = _pulls(answers, person, points), len(answers.names)
     signs = in_first - in_first.mean()
     signs = np.vstack([signs, rng.permuted(np.tile(signs, (permutations, 1)), axis=1)])

@@ -87,6 +87,8 @@ def learn_points(
     )
     points = mean_of(run.points for run in final)
     points = replace(points, sharpness=points.sharpness * fit.factor)
+    if prior and not len(answers):  # the chains have then added nothing but noise
+        points = mean_of([Points(prior.fixed * prior.scale**0.5, 0 * points.spread)])
     # Slips and scale stand in for each other, so the held-out answers' correction is carried over.
     slips = fit.slips + np.mean([r.slips for r in final]) - np.mean([r.slips for r in early])
     slips = float(np.clip(slips, 1e-4, 0.9)) if held_out.signal or not held_out.questions else 1.0

@@ -14,6 +14,7 @@ from oddleaf.kernels.arrays import Floats, Longs, Singles
 _FIXED_AXES, _KERNEL_AXES, _LANDMARKS = 32, 256, 512
 _MOST_TRIED = 20_000  # answers
 _MANY_FEATURES = 32
+_WITHOUT_ANSWERS = 30.0  # the factor on the features' squared distances
 _CLEARLY = 4.0  # nats
 _LEAST_STRENGTH, _SMALL_STRENGTH, _USUAL_STRENGTH = 1e-3, 0.05, 3.0
 _EMPTY_CLUSTER = 0.3  # the items that a cluster is taken to have beyond its own
@@ -53,9 +54,11 @@ def feature_prior(features: Singles, answers: Triplets, rng: np.random.Generator
     components stressed. A few measurements do best as they are, or standardised. Those are also the
     readings that are taken where the answers cannot tell.
     """
-    centred = features - features.mean(axis=0)
-    centred = centred[:, np.ptp(features, axis=0) > 0] / np.abs(centred).max()
-    plain, standard = _components(centred), _components(centred / centred.std(axis=0))
+    varying = features[:, np.ptp(features, axis=0) > 0]
+    centred, ranges = varying - varying.mean(axis=0), np.ptp(varying, axis=0)
+    plain = _components(centred / ranges.max())
+    centred /= ranges  # the squares of tiny or huge numbers would be out of range
+    standard = _components(centred / centred.std(axis=0))
     readings = [(plain, 3.0, True), (standard, 1.0, False), (plain, 1.0, False)]
     readings = readings if centred.shape[1] >= _MANY_FEATURES else readings[1:] + readings[:1]
     tried = answers[~answers.fans]
@@ -88,7 +91,7 @@ def _stressed(components: Singles, power: float, unit: bool) -> Singles:
 def _best_scale(fixed: Singles, answers: Triplets) -> tuple[float, float]:
     """The factor on squared distances that fits best, and its log likelihood over guessing."""
     if not len(answers):
-        return 1.0, 0.0
+        return _WITHOUT_ANSWERS, 0.0
     sides, kind = squared_sides(fixed, answers.rows), KINDS[answers.kind]
 
     def loss(log_scale: float) -> float:
