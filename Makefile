@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := -m pytest -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 
 # The scripts of `make targets`, in benchmarks/
-SIMULATED := startup build ladders scale check posterior plan asking collect newick tables
+SIMULATED := startup build ladders scale check posterior plan asking collect newick tables exports
 ON_DATA := human certainty sources audit
 
 .PHONY: demo test lowest lint installed bench targets

@@ -1,7 +1,7 @@
-"""Fuzz the readers of Newick, NEXUS and model files: nothing but `InputError` may come out.
+"""Fuzz the readers of trees, models and tables: nothing but `InputError` may come out.
 
     pip install atheris
-    python fuzz/readers.py newick -max_total_time=60      # or nexus, or model
+    python fuzz/readers.py newick -max_total_time=60      # or nexus, auspice, model, table, cell
     NUMBA_DISABLE_JIT=1 python fuzz/readers.py newick -max_total_time=60
 
 Kernels run with bounds checking on. Without the compiler they run slowly, but as Python, so that
@@ -18,6 +18,7 @@ import sys
 import tempfile
 import warnings
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import atheris
@@ -26,21 +27,42 @@ os.environ["NUMBA_BOUNDSCHECK"] = "1"
 TESTS = Path(__file__).parents[1] / "tests"
 # Numba cannot compile a function that has been instrumented.
 KERNELS = ["formats.trees.scanner", "core.topology.assemble"]
-TREE_READERS = ["tree_files", "newick", "newick_nodes", "nexus", "nexus_taxa"]
+TREE_READERS = ["tree_files", "newick", "newick_nodes", "nexus", "nexus_taxa", "auspice"]
+TABLE_READERS = ["dialect", "delimited", "header", "json_records", "reshape", "rows", "distances"]
+ANSWER_READERS = ["column_roles", "shapes", "screens", "trials", "picked_item", "advice"]
 PLAIN = [*(f"formats.trees.{name}" for name in TREE_READERS), "formats.models.model_file"]
+PLAIN += [f"formats.tables.{name}" for name in TABLE_READERS]
+PLAIN += [f"formats.answers.{name}" for name in ANSWER_READERS]
+PLAIN += ["audit.tips.measurements", "audit.tips.tip_ids"]
 WATCHED = PLAIN + (KERNELS if os.environ.get("NUMBA_DISABLE_JIT") == "1" else [])
 
+import polars as pl  # noqa: E402
+
 import oddleaf  # noqa: E402
+import oddleaf.formats.answers.answer_files  # noqa: E402
 import oddleaf.formats.models.model_file  # noqa: E402
+from oddleaf.audit.tips.measurements import classes_at, strata  # noqa: E402
+from oddleaf.audit.tips.tip_ids import joining_rule  # noqa: E402
+from oddleaf.core.names import Names  # noqa: E402
 from oddleaf.formats.files.reading import decoded  # noqa: E402
+from oddleaf.formats.tables.reshape import lists_in  # noqa: E402
 from oddleaf.formats.trees.tree_files import trees_in  # noqa: E402
 
 WORDS = ["#NEXUS", "begin trees;", "begin taxa;", "begin data;", "end;", "translate ", "matrix\n"]
 WORDS += ["taxlabels ", "title ", "link taxa=", "dimensions ntax=", "tree t=", "[&W ", "[&R]"]
 WORDS += ['[&label="', "'[pp1=", "Node1/", ":1e308", ":0,5", "''", "null"]
+WORDS += ['"children":[', '"tree":{', '"div":', "options=", "ranking=", "position0=", "<=", "[]"]
 VALUES = [None, True, -1, 2, 0.5, 10**400, float("nan"), "", "\ud800", [], {}, [[]], [1, 2]]
 VALUES += ["tree", "posterior", "forest", "anchor", "levels", "answers", ["parent"], {"parent": 1}]
 INTEGERS = [*range(16), 0x7F7FFFFF, 0x7F800000, 0x7FF00000, 0x7FEFFFFF, 2**31 - 1, 2**32 - 1]
+EXPORTS = TESTS.parent / "examples/exports"
+ROLES = {
+    "jspsych.csv": "anchor=stimulus,options=choices,position0=response",
+    "psychopy/p01.csv": "odd=mouse*name",
+    "anthrotools.txt": "position=PART*",
+    "meadows.csv": "",
+    "microreact.csv": "",
+}
 SEPARATOR = b"\n--\n"
 
 
@@ -63,8 +85,35 @@ def read_text(data):
         return
     for tree in trees[:3]:
         oddleaf.Tree(tree.parent, list(tree.names), lengths=tree.lengths, supports=tree.supports)
+        if tree.n_leaves == 1:  # a lone tip named "begin data" is written as NEXUS starts
+            continue
         [back] = oddleaf.parse_trees(tree.to_newick())
         assert back.names == tree.names and back.to_newick() == tree.to_newick()
+
+
+def read_table(data, path):
+    """The first line gives the roles, and the rest is a table. Answers must be exported whole."""
+    roles, _, table = data.partition(b"\n")
+    path.write_bytes(table)
+    with suppress(oddleaf.InputError):
+        oddleaf.read_tip_table(path, oddleaf.Tree([2, 2, -1], ["iso1", "iso2"]))
+    try:
+        answers = oddleaf.read_triplets(path, columns=roles.decode(errors="ignore") or None)
+    except oddleaf.InputError:
+        return
+    oddleaf.Triplets(answers.rows, answers.kind, answers.names, answers.weights)
+    oddleaf.write_triplets(answers, path)
+    assert len(oddleaf.read_triplets(path)) == len(answers)
+
+
+def read_cells(data):
+    """Each line as a list, as a measurement, and as a tip or an id."""
+    cells = data.replace(b"\0", b"").decode(errors="ignore").split("\n")
+    assert len(lists_in(pl.Series(cells))) == len(strata(cells, 2)) == len(cells)
+    with suppress(oddleaf.InputError):
+        assert set(classes_at(4, cells)) <= {"", "0", "1"}
+    tips, ids = Names(filter(None, dict.fromkeys(cells[::2]))), list(dict.fromkeys(cells[1::2]))
+    joining_rule(tips, ids, [name for name in ids if name not in tips])
 
 
 def zipped(data):
@@ -116,6 +165,19 @@ def seeds(reader):
             with zipfile.ZipFile(path) as archive:
                 names = ["oddleaf.json", *json.loads(archive.read("oddleaf.json"))["arrays"]]
                 yield SEPARATOR.join(map(archive.read, names))
+    elif reader == "auspice":
+        yield (EXPORTS / "nextstrain.json").read_bytes()
+    elif reader == "cell":
+        yield from (
+            b"<=0.25\n8/4\n>2\n1,5",
+            b"['a', \"b\\n\", None]\n[1 2]",
+            b"x_a.fa\na\nx_b.fa\nb",
+        )
+    elif reader == "table":
+        for name, roles in ROLES.items():
+            yield roles.encode() + b"\n" + (EXPORTS / name).read_bytes()[:700].rpartition(b"\n")[0]
+        yield b'anchored=t,votes=v\n{"t": [[1,2,3],[2,3,4]], "v": [[1,0],[2,1]]}'
+        yield b'anchor=r,options=o,ranking=k\n{"r": "a", "o": ["b","c","d"], "k": ["c","b"]}\n{}'
     else:
         suffix = {"newick": ".nwk", "nexus": ".nex"}[reader]
         cases = json.loads((TESTS / "cases/trees.json").read_bytes())
@@ -128,7 +190,11 @@ def main(reader, *options):
     # libFuzzer ends the process itself, so the folder is left behind, with the inputs it found.
     folder = Path(tempfile.mkdtemp(prefix="oddleaf-fuzz-"))
     corpus, words, model = folder / "corpus", folder / "words", folder / "input.oddleaf"
-    test = (lambda data: read_model(data, model)) if reader == "model" else read_text
+    test = {
+        "model": lambda data: read_model(data, model),
+        "table": lambda data: read_table(data, folder / "input.csv"),
+        "cell": read_cells,
+    }.get(reader, read_text)
     corpus.mkdir()
     for number, seed in enumerate(seeds(reader)):
         (corpus / str(number)).write_bytes(seed)

@@ -15,6 +15,7 @@ from polars import Series
 import oddleaf
 from oddleaf import InputError, InputWarning, read_triplets, write_triplets
 from oddleaf.core.sources.gather import gather
+from oddleaf.core.spelling import composed
 from oddleaf.formats.tables.reshape import lists_in
 from oddleaf.learn.bootstrap import resampled
 from tests.formats.writers import as_csv, as_json_lines, as_xlsx, workbook
@@ -179,7 +180,7 @@ NAMES = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"
 
 @given(st.lists(NAMES, max_size=4), st.sampled_from([json.dumps, repr]))
 def test_a_list_in_a_cell_is_what_its_writer_meant(names, write):
-    assert lists_in(Series([write(names)])).to_list() == [names]
+    assert lists_in(Series([composed(write(names))])).to_list() == [list(map(composed, names))]
 
 
 TRIALS = """a,b,odd,subject,phase,note

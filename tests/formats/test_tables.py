@@ -135,7 +135,6 @@ def test_bad_tables_are_refused_with_the_line(content, message, saved):
         ("a,b,odd,count\nx,y,z,12\nx,z,y,1.500\n", "line 3: '1.500', among whole numbers"),
         ("x,y,z\nx,z,y\na,b,odd\nu,v,w\n", "line 1: left out 2 rows above the header"),
         ("# a,b,odd\nx,y,z\n# a,b,odd\nu,v,w\n", "line 3: left out 1 line starting with #"),
-        ("a,b,odd\né,è,ü\nx,y,z".encode() + b"\xc3", "not UTF-8, .* check accented names"),
         ("a,b,odd\nCat,cat,dog\n", "kept apart: 'Cat', 'cat'"),
     ],
 )

@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import combinations, count
 from typing import Any, NamedTuple
 
+from oddleaf.core.spelling import composed
 from oddleaf.errors import InputError, some
 
 LIST_HEADERS = ["", "x"], ["", "0"]
@@ -19,7 +20,7 @@ LIST_HEADERS = ["", "x"], ["", "0"]
 
 def plain(title: str) -> str:
     """A title without regard to case, blanks, punctuation and Microreact's mark for colouring."""
-    return re.sub(r"__autocolou?r$|[\W_]", "", title).casefold()
+    return re.sub(r"__autocolou?r$|[\W_]", "", composed(title)).casefold()
 
 
 def columns_titled(header: Sequence[str], title: str, parts: bool = False) -> list[int]:

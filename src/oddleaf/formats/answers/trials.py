@@ -80,6 +80,7 @@ def kinds_in(table: Table, column: int) -> str | None:
     if not (_KIND.fullmatch(plain(title)) or _FLAG.fullmatch(plain(title))):
         return None
     values = values_in(table, column)
-    if not 1 < len(values) <= _MOST_KINDS or len({re.sub(r"\d", "", own) for own in values}) < 2:
+    few = len(values) <= min(_MOST_KINDS, len(table) - 1)
+    if not few or len({re.sub(r"\d", "", own) for own in values}) < 2:
         return None  # blocks 1, 2 and 3 are of one kind
     return parting(table, column)

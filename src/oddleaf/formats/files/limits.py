@@ -1,6 +1,7 @@
 """How much a reader takes. Each limit is far above real use; an environment variable moves it."""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from oddleaf.errors import InputError, Location, quoted
@@ -42,13 +43,13 @@ ITEMS = Limit("ODDLEAF_MAX_ITEMS", 10**7, "items")
 NAME_LENGTH = Limit("ODDLEAF_MAX_NAME_LENGTH", 10_000, "characters in a name")
 
 
-def require_short_rows(data: bytes, mark: bytes, where: Location) -> None:
-    """Refuse a text that goes on for too long without the mark that parts its rows."""
+def require_short_rows(data: bytes, marks: Sequence[bytes], where: Location) -> None:
+    """Refuse a text that goes on for too long without one of the marks that part its rows."""
     at, most = 0, ROW_BYTES.most
     while at + most < len(data):
-        if (found := data.rfind(mark, at, at + most + len(mark))) < 0:
+        if (found := max(data.rfind(own, at, at + most + len(own)) for own in marks)) < 0:
             ROW_BYTES.require(most + 1, Location(where.file, data.count(b"\n", 0, at) + 1))
-        at = found + len(mark)
+        at = found + 1
 
 
 def require_shape(n_rows: int, n_columns: int, where: Location) -> None:

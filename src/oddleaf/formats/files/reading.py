@@ -120,7 +120,7 @@ def decoded(data: bytes, where: Location) -> bytes:
     """A file's bytes as UTF-8 with plain line ends."""
     data = _unpacked(data, where)
     _refuse_other_formats(data, where)
-    if not data.isascii():  # ASCII is UTF-8 as it stands
+    if not _is_plain_utf8(data):
         data = _as_utf8(data, where)
     _refuse_nul(data, where)
     if b"\r" not in data or _RETURNS_IN_QUOTES_ONLY.fullmatch(data):
@@ -128,6 +128,17 @@ def decoded(data: bytes, where: Location) -> bytes:
     if not re.search(rb"\r[^\n]", data):  # a single byte is removed much faster
         return data.replace(b"\r", b"")
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _is_plain_utf8(data: bytes) -> bool:
+    """Tested a piece at a time, since to decode a large text whole takes several times its room."""
+    pieces = (data[at : at + _CHUNK] for at in range(0, len(data), _CHUNK))
+    try:
+        return data.isascii() or all(
+            "\ufeff" not in own for own in codecs.iterdecode(pieces, "utf-8")
+        )
+    except UnicodeError:
+        return False
 
 
 def _as_utf8(data: bytes, where: Location) -> bytes:

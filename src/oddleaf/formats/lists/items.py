@@ -71,7 +71,9 @@ def read_items(path: FilePath) -> ItemList:
 
 def _rows(file: TableFile) -> list[Row]:
     table = (
-        file.read(ITEM_TITLES.is_header) if file.text is None else _table_or_list(file, file.text)
+        file.as_written(ITEM_TITLES.is_header)
+        if file.text is None
+        else _table_or_list(file, file.text)
     )
     if table.width > 1 and table.header is None:
         cause = "this is a table with no known header; give the column of items the title 'name'"
@@ -140,7 +142,7 @@ def _table_or_list(file: TableFile, written: bytes) -> Table:
     if (any(divided[:1]) or 2 * sum(divided) > len(lines)) and file.has_header(
         ITEM_TITLES.is_header
     ):
-        return file.read(ITEM_TITLES.is_header)
+        return file.as_written(ITEM_TITLES.is_header)
     bare = any(all(mark in text and text[0] != '"' for _, text in lines) for mark in ",;\t")
     if len(lines) > 1 and (bare or all(_QUOTED_CELL.match(text) for _, text in lines[1:])):
         remedy = "give the column of items the title 'name', or put each item in quotes"

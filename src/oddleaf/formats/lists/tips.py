@@ -221,8 +221,9 @@ def _table_in(file: TableFile, tips: Names, by_title: dict[str, str], named: lis
     is_header = sure if file.has_header(sure) else SOLE_TIP_TITLES.is_header
     table = _as_list(file, tips) or file.read(is_header, row_names=True)
     if table.header is None and not table.from_numpy:
-        listed = any(map(tips.has, table.first_row))
-        if _starts_with_titles(rest := table if listed else below_prose(table), tips):
+        rest = below_prose(table)
+        rest = table if any(map(tips.has, table.first_row + rest.first_row)) else rest
+        if _starts_with_titles(rest, tips):
             table = with_first_row_as_header(rest)
     table.require_rows()
     return table

@@ -21,7 +21,7 @@ def refuse_distances(rows: Rows, file: str, needed: str) -> None:
 
 def rough_rows(text: bytes) -> Rows:
     """The first cells of the first lines of a text that could not be read as a tree or a table."""
-    lines = [line.strip() for line in text[: 2**22].decode(errors="ignore").split("\n")[:200]]
+    lines = [line.strip() for line in text[: 2**20].decode(errors="ignore").split("\n")[:200]]
     separator = next((own for own in "\t;," if own in "".join(lines[1:3])), None)
     return [[cell.strip('" ') for cell in line.split(separator)[:20]] for line in lines if line]
 

@@ -21,6 +21,7 @@ from oddleaf.formats.tables.parquet import read_parquet
 from oddleaf.formats.tables.table import Table, empty_file
 from oddleaf.formats.tables.xlsx import read_xlsx
 
+_START_BYTES = 2**24
 # Each format's name in messages, whether it is text, how it starts, and its reader.
 _FORMATS: list[tuple[str, bool, bytes, Callable[[bytes, str], list[Table]]]] = [
     ("JSON file", True, JSON_START, read_json),
@@ -40,7 +41,7 @@ class TableFile:
             self._sheets = [self._sheet_named(sheet)]
         self.text = file.data if self._sheets is None else None
         """The content, if it is delimited text. How that is split depends on its header."""
-        require_short_rows(self.text or b"", b"\n", Location(self.name))
+        require_short_rows(self.text or b"", [b"\n"], Location(self.name))
 
     def has_header(self, is_header: IsHeader) -> bool:
         """Whether `read` would find a header. Of a text, only the first lines are looked at."""
@@ -50,6 +51,10 @@ class TableFile:
         return dialect.has_header or dialect.commented is not None
 
     def read(self, is_header: IsHeader, row_names: bool = False) -> Table:
+        """The table in composed Unicode; see `as_written`."""
+        return self.as_written(is_header, row_names).respelled(_composed)
+
+    def as_written(self, is_header: IsHeader, row_names: bool = False) -> Table:
         """The table, under the first early row that `is_header`, if there is one.
 
         With `row_names`, the untitled first column that R writes may hold text, not just numbers.
@@ -85,8 +90,8 @@ class TableFile:
 
 
 def read_table(path: FilePath, is_header: IsHeader, row_names: bool = False) -> Table:
-    """The table in a file of any format, in composed Unicode; see `TableFile.read`."""
-    return TableFile(path).read(is_header, row_names).respelled(_composed)
+    """The table in a file of any format; see `TableFile.read`."""
+    return TableFile(path).read(is_header, row_names)
 
 
 def _composed(texts: pl.Series) -> pl.Series:
@@ -100,7 +105,7 @@ def _has_header(sheet: Table, is_header: IsHeader) -> bool:
 def _sheets_in(file: Loaded) -> list[Table] | None:
     """The file's tables, or None if it is delimited text."""
     for kind, is_text, start, read in _FORMATS:
-        if is_text == file.is_text and re.match(start, file.data):
+        if is_text == file.is_text and re.match(start, file.data[:_START_BYTES]):
             try:
                 sheets = read(file.data, name_of(file))
             except (InputError, MemoryError):

@@ -53,7 +53,9 @@ def lists_in(cells: pl.Series) -> pl.Series:
     ).to_series()
     if cells.str.contains("\\", literal=True).any():
         escaped = lists.explode().filter(lists.explode().str.contains("\\", literal=True)).unique()
-        lists = lists.list.eval(member.replace(escaped, list(map(_unescaped, escaped))))
+        lists = lists.list.eval(
+            member.replace(escaped, list(map(_unescaped, escaped))).str.normalize("NFC")
+        )
     return lists
 
 

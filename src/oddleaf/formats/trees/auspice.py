@@ -29,7 +29,7 @@ def is_auspice(data: bytes) -> bool:
 def parse_auspice(data: bytes, file: str) -> Tree:
     """The tree, with lengths from the divergences or else the dates. Subtrees share a new root."""
     where = Location(file)
-    require_short_rows(data, b'"name"', where)
+    require_short_rows(data, [b'"name"'], where)
     above, names, heights = _nodes(data.decode(), file)
     parent = np.array(above, np.int32)
     leaves = np.setdiff1d(np.arange(len(parent)), parent).astype(np.int32)

@@ -4,6 +4,7 @@ import re
 
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, count, note, quoted, some
+from oddleaf.formats.files.limits import require_short_rows
 from oddleaf.formats.files.reading import FilePath, Loaded, name_of, read_utf8
 from oddleaf.formats.files.writing import writing
 from oddleaf.formats.tables.distances import refuse_distances, rough_rows
@@ -76,6 +77,7 @@ def trees_in(data: bytes, file: str) -> list[Tree]:
     """Every tree in a file's text."""
     if is_auspice(data):
         return [parse_auspice(data, file)]
+    require_short_rows(data, [b"\n", b",", b"(", b")"], Location(file))
     text = Text(data, file)
     try:
         trees = _parse(text)
