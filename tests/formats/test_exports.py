@@ -16,6 +16,7 @@ import oddleaf
 from oddleaf import InputError, InputWarning, read_triplets, write_triplets
 from oddleaf.core.sources.gather import gather
 from oddleaf.core.spelling import composed
+from oddleaf.formats.lists.items import read_items
 from oddleaf.formats.tables.reshape import lists_in
 from oddleaf.learn.bootstrap import resampled
 from tests.formats.writers import as_csv, as_json_lines, as_xlsx, workbook
@@ -197,7 +198,7 @@ cat,fox,yew,3,second,
         (None, [3, 4, 5]),
         ("phase=SECOND", [4, 5]),
         ("phase=practice", [2]),
-        ("phase!=none", [2, 3, 4, 5]),
+        ("phase=*", [2, 3, 4, 5]),
         (["phase=first", "phase=practice"], [2, 3]),
         (["phase=second", "subject!=2"], [5]),
         ("participant!=1", [4, 5]),
@@ -217,6 +218,19 @@ def test_notes_count_what_is_left_out_and_name_the_kinds_that_remain(saved):
     assert "1 row marked as practice in column 'phase'" in text
     assert "1 row with no question" in text
     assert "'phase' parts the rows into 'second', 'first'" in text
+
+
+def test_a_value_that_nearly_meets_a_condition_is_pointed_out(saved):
+    with pytest.warns(InputWarning, match="'main.' in column 'part' is not taken for 'main'"):
+        assert (
+            len(read_triplets(saved("a,b,odd,part\nx,y,z,main\nx,y,w,main.\n"), where="part=main"))
+            == 1
+        )
+
+
+def test_items_can_be_chosen_too(saved):
+    path = saved("name,set\ncat,A\ndog,A\noak,B\nelm,A\n")
+    assert read_items(path, ["set=A"]).names == ("cat", "dog", "elm")
 
 
 def test_a_check_that_most_rows_have_passed_marks_none(saved):

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from oddleaf import InputError, read_hierarchy, read_triplets
+from oddleaf import InputError, read_hierarchy, read_trees, read_triplets
 from oddleaf.core.names import Names
 from oddleaf.formats.answers.questions import read_questions
 from oddleaf.formats.lists.id_names import read_names
@@ -155,3 +155,30 @@ def test_a_large_id_allocates_nothing_large(write, saved):
 def test_the_limit_on_columns(write, saved, monkeypatch):
     path = saved(write([*HEADER, "time"], [[*row, "1"] for row in ROWS]))
     assert holds_at(monkeypatch, "COLUMNS", 4, lambda: read_triplets(path)).file == str(path)
+
+
+@pytest.mark.parametrize(
+    "read, text",
+    [
+        (read_triplets, "a,b,odd\n" + "x,y,z\n" * 40 + "x,y,{}\n"),
+        (
+            read_triplets,
+            '# a [ "\n'
+            + '{{"a": "x\\"]", "b": "y\\\\", "odd": "z"}}\n' * 39
+            + '{{"a":"x","b":"y","odd":"{}"}}',
+        ),
+        (
+            read_triplets,
+            '[["a","b","odd"],' + '["x","y","z"],' * 40 + "\n" * 41 + '["x","y","{}"]]',
+        ),
+        (read_trees, "(" + "".join(f"(tip{k}:1e-400)clade{k},\n" for k in range(41)) + "{});"),
+        (read_trees, "(a," + "\n" * 41 + "'{}');"),
+        (read_trees, '{{"tree":{{"children":[' + "\n" * 41 + '{{"name":"a"}},{{"name":"{}"}}]}}}}'),
+    ],
+    ids=["csv", "json lines", "json list", "newick", "quoted", "auspice"],
+)
+def test_a_row_is_measured_before_it_is_parsed(read, text, saved, monkeypatch):
+    monkeypatch.setenv("ODDLEAF_MAX_ROW_BYTES", "80")
+    assert read(saved(text.format("w" * 20)))
+    with pytest.raises(InputError, match=r"line 4\d: .* 80 bytes in one .*ODDLEAF_MAX_ROW_BYTES"):
+        read(saved(text.format("w(" * 45 if "'" in text else "w" * 90)))

@@ -20,7 +20,7 @@ LIST_HEADERS = ["", "x"], ["", "0"]
 
 def plain(title: str) -> str:
     """A title without regard to case, blanks, punctuation and Microreact's mark for colouring."""
-    return re.sub(r"__autocolou?r$|[\W_]", "", composed(title)).casefold()
+    return re.sub(r"(?i)__autocolou?r$|[\W_]", "", composed(title)).casefold()
 
 
 def columns_titled(header: Sequence[str], title: str, parts: bool = False) -> list[int]:

@@ -37,6 +37,8 @@ def collect(
     tokens: Annotated[
         bool, Option("--tokens", help="Give participants' links a token on this machine too.")
     ] = False,
+    where: options.Where = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Serve a page that asks odd-one-out questions, and store the answers."""
     extras.require_extra("collect", "collect")
@@ -50,7 +52,8 @@ def collect(
     from oddleaf.formats.lists.items import read_items
 
     require_share("--random-share", random_share)
-    listed, store = read_items(items), Path(console.destination(output, [items], "store"))
+    listed = read_items(items, where, sheet)
+    store = Path(console.destination(output, [items], "store"))
     with _listening(host, port) as listener, closing(Ledger(store, listed.names)) as ledger:
         # A proxy can make any request look local, so the owner always needs a token.
         local = is_loopback(listener.getsockname()[0]) and not tokens

@@ -4,7 +4,7 @@ import json
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -47,8 +47,10 @@ def destination(output: Path | None, inputs: Sequence[Path | None], content: str
             if content == "tree" and output.suffix.lower() in _ONLY["report"]:
                 cause += ", and draw it with `oddleaf report`"
             raise InputError(cause, Location(str(output)))
-    with without_notes():
-        files = [file for path in inputs if path for file in files_in(path) or [path]]
+    files = [path for path in inputs if path]
+    for path in files.copy():
+        with suppress(InputError), without_notes():  # reading it will say what there is to say
+            files += files_in(path) or []
     if output.is_file() and any(file.is_file() and output.samefile(file) for file in files):
         raise InputError("this is also an input; write to another file", Location(str(output)))
     return str(output)

@@ -10,7 +10,7 @@ from oddleaf.audit.tips.tip_ids import with_ids
 from oddleaf.cli.common.inputs import collapsed, read_named
 from oddleaf.core.titles import columns_titled
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, Location, argument, count, note, printable, quoted, some
+from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
 from oddleaf.formats.files.reading import ZIP, FilePath, Loaded
 from oddleaf.formats.lists.tips import TipTable, read_tips
 from oddleaf.formats.tables.rows import conditions_in, rows_where
@@ -68,8 +68,7 @@ class SeveralTables:
 
     def __init__(self, tree: Tree, where: list[str] | None, sheet: str | None) -> None:
         self._tree, self._conditions, self._sheet = tree, conditions_in(where), sheet
-        self._unused = {f"--where {own}": True for own in self._conditions}
-        self._unused[f"--sheet {sheet}"] = sheet is not None
+        self._used = set[str | None]()
 
     def _read(self, file: Loaded, columns: str | None = None) -> TipTable:
         sheet = self._sheet if file.data.startswith(ZIP) else None
@@ -77,8 +76,7 @@ class SeveralTables:
         header = tips.table.header or []
         where = [str(own) for own in self._conditions if columns_titled(header, own.title)]
         tips.table = rows_where(tips.table, where)
-        for option in f"--sheet {sheet}", *(f"--where {own}" for own in where):
-            self._unused[option] = False
+        self._used.update([sheet, *where])
         return tips
 
     def listed(self, path: Path | None) -> list[str] | None:
@@ -101,8 +99,9 @@ class SeveralTables:
 
     def require_options_used(self) -> None:
         """Refuse a condition or a sheet that no table has had."""
-        for option in filter(self._unused.get, self._unused):
-            raise InputError(f"{printable(option)} fits none of the tables; check its spelling")
+        given = filter(None, [self._sheet, *map(str, self._conditions)])
+        if unused := some(own for own in given if own not in self._used):
+            raise InputError(f"{unused} fits none of the tables; correct --where or --sheet")
 
 
 def dates_from(source: str | None, tips: TipTable, tree: Tree) -> list[object] | None:

@@ -41,7 +41,7 @@ def without_practice(table: Table, free: Sequence[int], chosen: Collection[int])
     for column, marked, what in _marks(table, [own for own in free if own not in chosen]):
         rows = table.holds_any(column, marked)
         if not (chosen and rows.all()):
-            keep = argument("where", f"{table.first_row[column]}!=none")
+            keep = argument("where", f"{table.first_row[column]}=*")
             reason = f"marked as {what} in column {table.title(column)} ({keep} keeps them)"
             table = table.leave_out(rows, reason)
     return table

@@ -16,6 +16,7 @@ from oddleaf.formats.tables.damaged_ids import note_doubtful_names
 from oddleaf.formats.tables.dialect import list_table, with_doubled_quotes
 from oddleaf.formats.tables.numbers import NUMBER
 from oddleaf.formats.tables.reading import TableFile
+from oddleaf.formats.tables.rows import Where, rows_where
 from oddleaf.formats.tables.table import Table
 
 PICTURE_TYPES = {
@@ -42,16 +43,18 @@ class ItemList(NamedTuple):
     pictures: list[Path | None]
 
 
-def read_items(path: FilePath) -> ItemList:
+def read_items(path: FilePath, where: Where = None, sheet: str | None = None) -> ItemList:
     """The items of a file, or the pictures in a folder. A picture's path starts from the file."""
-    where = Location(name_of(path))
+    file = Location(name_of(path))
     if Path(path).is_dir():
+        if where or sheet:
+            raise InputError("a folder of pictures has no rows or sheets to choose", file)
         found = sorted(
             own for own in Path(path).iterdir() if own.suffix.lower() in _PICTURE_ENDINGS
         )
-        rows = [(own.stem, own.name, where) for own in found if not own.name.startswith(".")]
+        rows = [(own.stem, own.name, file) for own in found if not own.name.startswith(".")]
     else:
-        rows = _rows(TableFile(path))
+        rows = _rows(TableFile(path, sheet), where)
     folder, seen = Path(path) if Path(path).is_dir() else Path(path).parent, set()
     for name, picture, place in rows:
         if composed(name) in seen:
@@ -63,18 +66,19 @@ def read_items(path: FilePath) -> ItemList:
             cause = f"there is no picture {quoted(picture)} of a kind for browsers in {folder}"
             raise InputError(f"{cause}; correct its path, or save it as PNG or JPEG", place)
     if len(rows) < 3:
-        raise InputError(f"found {count(len(rows), 'item')}; list three or more, one a line", where)
+        raise InputError(f"found {count(len(rows), 'item')}; list three or more, one a line", file)
     names = Names.checked(name for name, _, _ in rows)
     note_doubtful_names(pl.Series(list(names)), name_of(path))
     return ItemList(names, [(folder / own).resolve() if own else None for _, own, _ in rows])
 
 
-def _rows(file: TableFile) -> list[Row]:
+def _rows(file: TableFile, where: Where) -> list[Row]:
     table = (
         file.as_written(ITEM_TITLES.is_header)
         if file.text is None
         else _table_or_list(file, file.text)
     )
+    table = rows_where(table, where)
     if table.width > 1 and table.header is None:
         cause = "this is a table with no known header; give the column of items the title 'name'"
         raise InputError(cause, table.where(0))

@@ -136,7 +136,7 @@ def _joined_dates(parts: list[pl.Series]) -> pl.Series:
     """Year, month and perhaps day as one date. A month may be a name, and a missing part is xx."""
     year, *rest = (part.str.replace(r"[.,]0+$", "").str.to_lowercase() for part in parts)
     month, *day = (
-        part.str.replace(r"^(0*|na|nan|null|none|unknown|[-?.])$", "xx") for part in rest
+        part.str.replace(r"^(0*|n/?a|nan|null|none|unknown|[-?.])$", "xx") for part in rest
     )
     numbers = {name: str(number) for number, name in enumerate(_MONTHS.split(), 1)}
     month = month.str.replace(r"^([a-z]{3})[a-z]*\.?$", "$1").replace(numbers)

@@ -15,11 +15,11 @@ from oddleaf.formats.files.limits import ROWS, require_short_rows
 from oddleaf.formats.files.reading import NPY, PARQUET, ZIP, FilePath, Loaded, name_of
 from oddleaf.formats.tables.dialect import dialect_of, read_delimited
 from oddleaf.formats.tables.header import IsHeader, header_row, with_header
-from oddleaf.formats.tables.json_records import JSON_START, read_json
-from oddleaf.formats.tables.npy import read_npy
-from oddleaf.formats.tables.parquet import read_parquet
+from oddleaf.formats.tables.readers.json_records import JSON_START, read_json
+from oddleaf.formats.tables.readers.npy import read_npy
+from oddleaf.formats.tables.readers.parquet import read_parquet
+from oddleaf.formats.tables.readers.xlsx import read_xlsx
 from oddleaf.formats.tables.table import Table, empty_file
-from oddleaf.formats.tables.xlsx import read_xlsx
 
 _START_BYTES = 2**24
 # Each format's name in messages, whether it is text, how it starts, and its reader.
@@ -84,7 +84,7 @@ class TableFile:
         titled = [sheet for sheet in sheets if _has_header(sheet, is_header)]
         chosen = titled[0] if titled else max(sheets, key=lambda sheet: len(sheet) * sheet.width)
         if others := some(sheet.sheet for sheet in sheets if sheet is not chosen):
-            how = f"for a table of answers or tips, {argument('sheet', 'NAME')} picks another"
+            how = f"for answers, tips or items, {argument('sheet', 'NAME')} picks another"
             note(f"read sheet {quoted(chosen.sheet)}, and not {others}; {how}", Location(self.name))
         return chosen
 

@@ -41,31 +41,42 @@ def conditions_in(where: Where) -> list[Condition]:
 
 
 def rows_where(table: Table, where: Where) -> Table:
-    """The rows that meet all conditions. Of several values for one column, any will do."""
-    wanted, absent = dict[int, Flags](), []
+    """The rows that meet all conditions. Of several values for one column, any will do.
+
+    The value * stands for any.
+    """
+    wanted, notes = dict[int, Flags](), []
     kept, conditions = np.ones(len(table), bool), conditions_in(where)
     for condition in conditions:
         column = column_titled(table, condition.title, "where")
         texts = table.distinct([column])
-        same = texts.filter(_comparable(texts) == _comparable(pl.Series([condition.value])))
+        cells, value = _comparable(texts), _comparable(pl.Series([condition.value]))
+        same = texts if condition.value == "*" else texts.filter(cells == value)
         holds = table.holds_any(column, same)
+        alike = texts.filter(
+            (_bare(cells) == _bare(value)) & (cells != value) & (_bare(cells) != "")
+        )
+        if len(alike):
+            notes.append(
+                f"{some(alike)} in column {table.title(column)} is not taken for {quoted(condition.value)}"
+            )
         if condition.equal:
             wanted[column] = wanted.get(column, holds) | holds
         else:
             kept &= ~holds
         if not len(same) and condition.value:
-            absent.append(_not_among(table, column, condition.value))
+            notes.append(_not_among(table, column, condition.value))
     for column, holds in wanted.items():
         if not holds.any():
-            value = next(own.value for own in conditions if _is_on(own, table, column))
+            first = next(own.value for own in conditions if _is_on(own, table, column))
             held = f"it holds {some(values_in(table, column), 12)}"
-            cause = f"{_not_among(table, column, value)}; {held}, so correct {argument('where')}"
+            cause = f"{_not_among(table, column, first)}; {held}, so correct {argument('where')}"
             raise NoRows(cause, Location(table.file))
         kept &= holds
     if len(table) and not kept.any():
         cause = f"no row meets {' and '.join(quoted(str(own)) for own in conditions)}"
         raise NoRows(f"{cause}; correct {argument('where')}", Location(table.file))
-    for message in absent:
+    for message in notes:
         note(message, Location(table.file))
     return table if kept.all() else table.keep(kept)
 
@@ -99,6 +110,11 @@ def _is_on(condition: Condition, table: Table, column: int) -> bool:
 
 def _not_among(table: Table, column: int, value: str) -> str:
     return f"no row has {quoted(value) if value else 'a gap'} in column {table.title(column)}"
+
+
+def _bare(texts: pl.Series) -> pl.Series:
+    """Without the punctuation at a word's ends, which may be a slip."""
+    return texts.str.normalize("NFKC").str.strip_chars(" .,;:*_!?")
 
 
 def _comparable(texts: pl.Series) -> pl.Series:

@@ -77,7 +77,10 @@ def _nodes(text: str, file: str) -> tuple[list[int], list[str], list[tuple[float
 
 def _number(value: Any) -> float:
     value = value.get("value") if isinstance(value, dict) else value
-    return value if isinstance(value, float) and isfinite(2 * value) else nan
+    try:
+        return float(value) if isfinite(2 * float(value)) else nan
+    except (TypeError, ValueError):
+        return nan
 
 
 def _events(text: str, file: str) -> Iterator[tuple[str, Any]]:

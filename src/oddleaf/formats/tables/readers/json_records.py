@@ -13,7 +13,7 @@ import polars as pl
 
 from oddleaf.errors import InputError, Location, note, some
 from oddleaf.formats.files.limits import COLUMNS, require_shape
-from oddleaf.formats.tables.json_sizes import require_short_records
+from oddleaf.formats.tables.readers.json_sizes import require_short_records
 from oddleaf.formats.tables.table import Table
 
 _STRING = rb'"(?:[^"\\\n]|\\.)*+"'
