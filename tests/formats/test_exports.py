@@ -248,6 +248,8 @@ def test_a_check_that_most_rows_have_passed_marks_none(saved):
         ("item1,item2,item3,item4,odd\nw,x,y,z,w\n", {}, "a row shows 4 items"),
         ("a,b,c,odd\nx,y,z,2\nx,y,z,z\n", {}, "'2' is not an item on offer, as other answers are"),
         ('s,k\n"[""x"",""y""",1\n', {"columns": "options=s,odd=k"}, "line 2: .* no plain list"),
+        ("id,split,label\nx,test,1\ny,train,0\nz,train,1\n", {}, "cannot tell what the columns"),
+        ("r,o,k\nx,y,z\n", {"columns": "anchor=r,answer=k,options=k"}, "'k' two roles"),
         ("x,x,0\nx,y,4\ny,x,4\ny,y,0\n", {}, "pairs with distances"),
         ("1\t1\t0\n1\t2\t4\n2\t2\t0\n2\t3\t5\n3\t3\t0\n", {}, "pairs with distances"),
         ("from;to;snps\nx;y;4\nx;z;2\ny;z;3\n", {}, "pairs with distances"),

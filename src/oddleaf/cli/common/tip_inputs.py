@@ -40,6 +40,8 @@ def read_labelled(
 def _with_classes(tips: TipTable, breakpoint: float | None) -> TipTable:
     if breakpoint is not None:
         tips.take_measurements()
+        if "label" not in tips.stated:
+            note(f"the measurements are taken from column {tips.table.title(tips.roles['label'])}")
         with tips.locating():
             for role in filter(tips.roles.__contains__, ("label", "prediction")):
                 tips.put(role, classes_at(breakpoint, tips.needed(role), role))

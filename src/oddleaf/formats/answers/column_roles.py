@@ -13,6 +13,7 @@ from oddleaf.core.titles import (
     ANSWER_TITLES,
     ANSWERS,
     QUESTIONS,
+    TIP_TITLES,
     Form,
     columns_titled,
     form_of,
@@ -194,6 +195,9 @@ def _roles_by_title(table: Table, given: Given) -> Roles:
         roles[role] = [own for part in found for own in part] if all(found) else []
         if given[role] == ["*"]:  # all that have no role by their titles
             roles[role] = [own for own in roles[role] if not ANSWER_TITLES.role_of(header[own])]
+        if twice := some(header[own] for own in roles[role] if own in taken):
+            cause = f"{argument('columns')} gives the column {twice} two roles"
+            raise InputError(f"{cause}; keep one", table.where_titles)
         taken.update(roles[role])
     for role, columns in ANSWER_TITLES.candidates(header, given.keys()).items():
         if free := [own for own in columns if own not in taken]:
@@ -302,7 +306,7 @@ def _first_row_is_titles(table: Table, expected: bool) -> bool:
         return False
     # Items such as NA and n1 look like the titles of votes.
     roles = [role for role in ANSWER_TITLES.columns(first) if not role.startswith("votes")]
-    if expected or len(roles) >= 2:
+    if expected or len(roles) >= 2 or TIP_TITLES.is_header(first):
         return True
     if len(rest) and below.str.contains(r"^[\d.e+]*$").all():
         return not all(re.fullmatch(r"[\d.e+]*", cell) for cell in first)

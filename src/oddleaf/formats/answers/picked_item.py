@@ -127,7 +127,7 @@ def weighted(table: Table, layout: Layout, last: Codes) -> Picks:
     if not (form.counts or (ordered and is_count(table, column))):
         return Picks(last, _not_negative(table, column, "weight"))
     counts = numbers_in(table, column)
-    if form.counts or counts.min() < 0:
+    if form.counts or counts.min(initial=0) < 0:
         sign = "if positive for the first option as the nearer, and if negative for the second"
         note(f"column {table.title(column)} is taken as votes: {sign}", Location(table.file))
     return Picks(np.where(counts < 0, 1, 2).astype(np.int8), np.abs(counts))

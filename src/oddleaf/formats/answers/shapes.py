@@ -89,9 +89,10 @@ def _from_options(table: Table, roles: Roles, pick: str) -> tuple[Table, Roles]:
     picks = roles.get(pick, [])
     if anchor and len(picks) == 1 and holds_lists(table, picks[0]):
         table, picks = spread(table, picks[0])
-    if anchor and picks and (len(options) > 2 or picks != roles[pick][:1] or pick == "ranking"):
+    several = len(options) > 2 or picks != roles.get(pick, [])[:1] or pick == "ranking"
+    if anchor and picks and options and several:
         return _from_screens(table, anchor[0], options, picks, pick, others)
-    if len(options) != size and len(table):
+    if not options or (len(options) != size and len(table)):
         cause = (
             f"there are {count(len(options), 'option')}, {'with' if anchor else 'and no'} anchor"
         )

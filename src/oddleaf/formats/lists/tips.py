@@ -69,7 +69,6 @@ class TipTable:
         measured = [place for place, title in enumerate(titles) if _MEASURED.fullmatch(title)]
         if measured and "label" not in self.stated:
             self.roles["label"] = measured[0]
-            note(f"column {self.table.title(measured[0])} is taken as the label")
         cells = pl.Series(self.needed("label"))
         own = titles[self.roles["label"]] if titles else ""
         signs = [place for place, title in enumerate(titles) if title == f"{own}sign"]

@@ -12,11 +12,12 @@ _CORNER = 8  # rows and columns of a matrix that are looked at
 
 def refuse_distances(rows: Rows, file: str, needed: str) -> None:
     """Refuse a file whose first rows, with or without a header, hold distances."""
-    for check, what in (_is_matrix, "a distance matrix"), (_are_pairs, "pairs with distances"):
-        if check(rows) or check(rows[1:]):
-            how = "build a tree from the distances first, as by neighbour joining"
-            cause = f"this looks like {what}, where {needed} is needed"
-            raise InputError(f"{cause}; {how}", Location(file)) from None
+    is_matrix = _is_matrix(rows) or _is_matrix(rows[1:])
+    if is_matrix or _are_pairs(rows) or (_are_pairs(rows[1:]) and _of_one_kind(rows[1:])):
+        what = "a distance matrix" if is_matrix else "pairs with distances"
+        how = "build a tree from the distances first, as by neighbour joining"
+        cause = f"this looks like {what}, where {needed} is needed"
+        raise InputError(f"{cause}; {how}", Location(file)) from None
 
 
 def rough_rows(text: bytes) -> Rows:
@@ -56,6 +57,12 @@ def _are_pairs(rows: Rows) -> bool:
     decimals = any(re.fullmatch(r"\d*[.,]\d*[1-9]\d*", cell) for cell in third)
     whole = all(cell.isdigit() for cell in first | second)
     return (decimals and whole) or (len(to_itself) > 2 and all(map(_is_zero, to_itself)))
+
+
+def _of_one_kind(rows: Rows) -> bool:
+    """Whether the first two columns name the same things, unlike an id and its class."""
+    first, second = ({row[place] for row in rows} for place in range(2))
+    return len(first) == 1 or not first.isdisjoint(second)
 
 
 def _is_number(cell: str) -> bool:

@@ -57,9 +57,8 @@ def rows_where(table: Table, where: Where) -> Table:
             (_bare(cells) == _bare(value)) & (cells != value) & (_bare(cells) != "")
         )
         if len(alike):
-            notes.append(
-                f"{some(alike)} in column {table.title(column)} is not taken for {quoted(condition.value)}"
-            )
+            found = f"{some(alike)} in column {table.title(column)}"
+            notes.append(f"{found} is not taken for {quoted(condition.value)}")
         if condition.equal:
             wanted[column] = wanted.get(column, holds) | holds
         else:

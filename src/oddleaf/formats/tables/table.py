@@ -151,7 +151,7 @@ class Table:
     @property
     def where_titles(self) -> Location:
         """The line of the header, or else of the first row."""
-        return Location(self.file, self.header_line) if self.header_line else self.where(0)
+        return Location(self.file, self.header_line or (int(self.lines[0]) if len(self) else 1))
 
     def where_first(self, texts: pl.Series, columns: Iterable[int]) -> Location:
         """The first row that has one of these texts in some columns."""
