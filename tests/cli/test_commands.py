@@ -114,7 +114,7 @@ def test_simulate(run, saved):
     "line, text, message",
     [
         ("fit missing.csv -o old", "", "missing.csv: there is no such file"),
-        ("fit examples -o old", "", "examples/isolates.csv"),
+        ("fit examples/*.none -o old", "", "no file is found"),
         ("fit input.csv -o old", "", "input.csv, line 1: the file is empty"),
         ("fit input.csv -o old", "x,y,z\nx,y\nx,y,z\n", "input.csv, line 2: the row has 2 cells"),
         ("fit input.csv -o old", "a,b,odd\nx,y,x\n", "input.csv, line 2: no row holds"),

@@ -6,7 +6,7 @@ from oddleaf.core.features import Features
 from oddleaf.errors import Location
 from oddleaf.formats.files.reading import NPY, FilePath, Loaded, name_of
 from oddleaf.formats.lists.vectors import read_vectors
-from oddleaf.formats.tables.npy import array_in
+from oddleaf.formats.tables.readers.npy import array_in
 
 
 def read_features(path: FilePath, *, names: Mapping[str, str] | None = None) -> Features:

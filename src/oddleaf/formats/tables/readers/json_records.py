@@ -28,7 +28,8 @@ JSON_START = rb"(?:\s|(?:#|//|```).*+)*+" + (
 _BETWEEN = re.compile(r"(?:[\s,]|(?:#|//|```).*)*+")
 _OUTER_LIST = re.compile(r"\[(?=\s*[\[{])")
 _WORDS = {None: "", True: "true", False: "false"}
-_BATCH = 500_000  # cells
+# A batch has about so many cells, but enough rows to be worth the making of its columns.
+_BATCH, _FEWEST_ROWS = 500_000, 64
 # Numbers keep their digits, but a whole one loses the decimal that a column with gaps gave it.
 _DECODER = json.JSONDecoder(
     parse_int=str,
@@ -70,7 +71,7 @@ def _batch(records: Iterator[tuple[int, Any]], lines: list[int], file: str) -> l
         lines.append(line)
         if len(cells) > most:
             COLUMNS.require(len(cells), Location(file, line))
-        if (size := size + len(cells) + 1) > _BATCH:
+        if (size := size + len(cells) + 1) > _BATCH and len(rows) >= _FEWEST_ROWS:
             break
     return rows
 
