@@ -83,7 +83,7 @@ def test_the_docs_read_each_pipeline(program, expected, run):
 def test_export_keeps_its_inputs_and_its_options_apart(run):
     folder = "examples/exports/psychopy"
     before = Path(folder, "p01.csv").read_bytes()
-    assert "also an input" in run(f"export {folder} -o {folder}/p01.csv").err
+    assert "also an input" in run(f"export {folder} --columns odd=*name -o {folder}/p01.csv").err
     assert Path(folder, "p01.csv").read_bytes() == before
     assert "need a tree" in run("export examples/test.csv --clusters 2").err
     assert "this is a tree" in run("export examples/taxonomy.nwk --where a=b").err
