@@ -85,7 +85,7 @@ def test_export_keeps_its_inputs_and_its_options_apart(run):
     before = Path(folder, "p01.csv").read_bytes()
     assert "also an input" in run(f"export {folder} --columns odd=*name -o {folder}/p01.csv").err
     assert Path(folder, "p01.csv").read_bytes() == before
-    assert "need a tree" in run("export examples/test.csv --clusters 2").err
+    assert "needs a tree" in run("export examples/test.csv --clusters 2").err
     assert "this is a tree" in run("export examples/taxonomy.nwk --where a=b").err
     listed = run(f"export {folder}/p01.csv {folder}/p02.csv --columns odd=mouse.clicked_name")
     assert {row["participant"] for row in rows_of(listed.out)} == {"p01", "p02"}
