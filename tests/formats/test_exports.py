@@ -15,6 +15,8 @@ from polars import Series
 import oddleaf
 from oddleaf import InputError, InputWarning, read_triplets, write_triplets
 from oddleaf.core.sources.gather import gather
+from oddleaf.core.spelling import composed
+from oddleaf.formats.lists.items import read_items
 from oddleaf.formats.tables.reshape import lists_in
 from oddleaf.learn.bootstrap import resampled
 from tests.formats.writers import as_csv, as_json_lines, as_xlsx, workbook
@@ -179,7 +181,7 @@ NAMES = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"
 
 @given(st.lists(NAMES, max_size=4), st.sampled_from([json.dumps, repr]))
 def test_a_list_in_a_cell_is_what_its_writer_meant(names, write):
-    assert lists_in(Series([write(names)])).to_list() == [names]
+    assert lists_in(Series([composed(write(names))])).to_list() == [list(map(composed, names))]
 
 
 TRIALS = """a,b,odd,subject,phase,note
@@ -196,7 +198,7 @@ cat,fox,yew,3,second,
         (None, [3, 4, 5]),
         ("phase=SECOND", [4, 5]),
         ("phase=practice", [2]),
-        ("phase!=none", [2, 3, 4, 5]),
+        ("phase=*", [2, 3, 4, 5]),
         (["phase=first", "phase=practice"], [2, 3]),
         (["phase=second", "subject!=2"], [5]),
         ("participant!=1", [4, 5]),
@@ -218,6 +220,19 @@ def test_notes_count_what_is_left_out_and_name_the_kinds_that_remain(saved):
     assert "'phase' parts the rows into 'second', 'first'" in text
 
 
+def test_a_value_that_nearly_meets_a_condition_is_pointed_out(saved):
+    with pytest.warns(InputWarning, match="'main.' in column 'part' is not taken for 'main'"):
+        assert (
+            len(read_triplets(saved("a,b,odd,part\nx,y,z,main\nx,y,w,main.\n"), where="part=main"))
+            == 1
+        )
+
+
+def test_items_can_be_chosen_too(saved):
+    path = saved("name,set\ncat,A\ndog,A\noak,B\nelm,A\n")
+    assert read_items(path, ["set=A"]).names == ("cat", "dog", "elm")
+
+
 def test_a_check_that_most_rows_have_passed_marks_none(saved):
     text = "a,b,odd,attention_check\n" + "x,y,z,TRUE\n" * 3 + "x,y,w,FALSE\n"
     assert len(read_triplets(saved(text))) == 4
@@ -233,6 +248,8 @@ def test_a_check_that_most_rows_have_passed_marks_none(saved):
         ("item1,item2,item3,item4,odd\nw,x,y,z,w\n", {}, "a row shows 4 items"),
         ("a,b,c,odd\nx,y,z,2\nx,y,z,z\n", {}, "'2' is not an item on offer, as other answers are"),
         ('s,k\n"[""x"",""y""",1\n', {"columns": "options=s,odd=k"}, "line 2: .* no plain list"),
+        ("id,split,label\nx,test,1\ny,train,0\nz,train,1\n", {}, "cannot tell what the columns"),
+        ("r,o,k\nx,y,z\n", {"columns": "anchor=r,answer=k,options=k"}, "'k' two roles"),
         ("x,x,0\nx,y,4\ny,x,4\ny,y,0\n", {}, "pairs with distances"),
         ("1\t1\t0\n1\t2\t4\n2\t2\t0\n2\t3\t5\n3\t3\t0\n", {}, "pairs with distances"),
         ("from;to;snps\nx;y;4\nx;z;2\ny;z;3\n", {}, "pairs with distances"),

@@ -13,7 +13,7 @@ from oddleaf.errors import Location
 from oddleaf.formats.files.reading import NPY, FilePath, Loaded, name_of
 from oddleaf.formats.files.writing import writing
 from oddleaf.formats.lists.vectors import read_vectors
-from oddleaf.formats.tables.npy import array_in
+from oddleaf.formats.tables.readers.npy import array_in
 from oddleaf.formats.tables.writing import write_table
 
 

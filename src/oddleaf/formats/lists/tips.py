@@ -69,7 +69,6 @@ class TipTable:
         measured = [place for place, title in enumerate(titles) if _MEASURED.fullmatch(title)]
         if measured and "label" not in self.stated:
             self.roles["label"] = measured[0]
-            note(f"column {self.table.title(measured[0])} is taken as the label")
         cells = pl.Series(self.needed("label"))
         own = titles[self.roles["label"]] if titles else ""
         signs = [place for place, title in enumerate(titles) if title == f"{own}sign"]
@@ -136,7 +135,7 @@ def _joined_dates(parts: list[pl.Series]) -> pl.Series:
     """Year, month and perhaps day as one date. A month may be a name, and a missing part is xx."""
     year, *rest = (part.str.replace(r"[.,]0+$", "").str.to_lowercase() for part in parts)
     month, *day = (
-        part.str.replace(r"^(0*|na|nan|null|none|unknown|[-?.])$", "xx") for part in rest
+        part.str.replace(r"^(0*|n/?a|nan|null|none|unknown|[-?.])$", "xx") for part in rest
     )
     numbers = {name: str(number) for number, name in enumerate(_MONTHS.split(), 1)}
     month = month.str.replace(r"^([a-z]{3})[a-z]*\.?$", "$1").replace(numbers)
@@ -221,8 +220,9 @@ def _table_in(file: TableFile, tips: Names, by_title: dict[str, str], named: lis
     is_header = sure if file.has_header(sure) else SOLE_TIP_TITLES.is_header
     table = _as_list(file, tips) or file.read(is_header, row_names=True)
     if table.header is None and not table.from_numpy:
-        listed = any(map(tips.has, table.first_row))
-        if _starts_with_titles(rest := table if listed else below_prose(table), tips):
+        rest = below_prose(table)
+        rest = table if any(map(tips.has, table.first_row + rest.first_row)) else rest
+        if _starts_with_titles(rest, tips):
             table = with_first_row_as_header(rest)
     table.require_rows()
     return table

@@ -29,7 +29,7 @@ def is_auspice(data: bytes) -> bool:
 def parse_auspice(data: bytes, file: str) -> Tree:
     """The tree, with lengths from the divergences or else the dates. Subtrees share a new root."""
     where = Location(file)
-    require_short_rows(data, b'"name"', where)
+    require_short_rows(data, [b'"name"'], where)
     above, names, heights = _nodes(data.decode(), file)
     parent = np.array(above, np.int32)
     leaves = np.setdiff1d(np.arange(len(parent)), parent).astype(np.int32)
@@ -77,7 +77,10 @@ def _nodes(text: str, file: str) -> tuple[list[int], list[str], list[tuple[float
 
 def _number(value: Any) -> float:
     value = value.get("value") if isinstance(value, dict) else value
-    return value if isinstance(value, float) and isfinite(2 * value) else nan
+    try:
+        return float(value) if isfinite(2 * float(value)) else nan
+    except (TypeError, ValueError):
+        return nan
 
 
 def _events(text: str, file: str) -> Iterator[tuple[str, Any]]:
