@@ -6,7 +6,7 @@ PYTEST := -m pytest -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 SIMULATED := startup build ladders scale check posterior plan asking collect newick tables exports
 ON_DATA := human certainty studies people sources audit
 
-.PHONY: demo test lowest lint installed bench targets
+.PHONY: demo test lowest pretrained lint installed bench targets
 
 demo: .venv/.product
 	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for a while."
@@ -22,6 +22,9 @@ test: .venv/.test
 # With a cache folder of its own, one version of Numba does not delete what the other compiled.
 lowest: .venv-lowest/.ready
 	NUMBA_CACHE_DIR="$(CURDIR)/.venv-lowest/kernels" .venv-lowest/bin/python $(PYTEST)
+
+pretrained: .venv-pretrained/.ready
+	.venv-pretrained/bin/python -m pytest -q tests/pretrained.py
 
 lint: .venv/.test
 	$(BIN)/ruff check .
@@ -64,6 +67,12 @@ $(BIN)/python:
 	$(PYTHON) -m venv --clear .venv-lowest
 	grep -oE '"[A-Za-z][^" ]*>=[0-9.]+' $< | sed -E 's/"//; s/(\[.*\])?>=/==/' > .venv-lowest/pins.txt
 	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/pins.txt --editable ".[test]"
+	@touch $@
+
+# TORCH may name a build for the processor alone, which is far smaller than one for graphics cards.
+.venv-pretrained/.ready: pyproject.toml
+	$(PYTHON) -m venv .venv-pretrained
+	.venv-pretrained/bin/python -m pip install --quiet $(TORCH) hypothesis pytest --editable ".[embed]"
 	@touch $@
 
 # cblearn pins NumPy 1, so it has an environment of its own.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from oddleaf.cli import main
+from oddleaf.learn.smooth import forest, points
 
 
 class Outcome(NamedTuple):
@@ -17,6 +18,19 @@ class Outcome(NamedTuple):
     @property
     def json(self):
         return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def short_chains(monkeypatch):
+    """These tests are about the commands; tests/learn holds the models to their accuracy."""
+    for name, value in (
+        ("_SETTLING", 100),
+        ("_EARLY_SAMPLES", 6),
+        ("_SAMPLES", 14),
+        ("_MOST_FOLDS", 1),
+    ):
+        monkeypatch.setattr(points, name, value)
+    monkeypatch.setattr(forest, "_MOST_TREES", 32)
 
 
 @pytest.fixture

@@ -5,19 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from oddleaf.learn.forest import training
 
 import oddleaf
 from oddleaf.simulate import answers_from_vectors
 
 TRAIN, TEST = "examples/train.csv", "examples/test.csv"
-
-
-@pytest.fixture(autouse=True)
-def short_chains(monkeypatch):
-    monkeypatch.setattr(training, "_SETTLING", 150)
-    monkeypatch.setattr(training, "_SAMPLING", 48)
-    monkeypatch.setattr(training, "_MOST_TREES", 32)
 
 
 def rows(text):
@@ -43,7 +35,7 @@ def test_a_model_file_serves_every_command(run, method):
     assert len(set(cluster.values())) == 3
     # With such short chains, rounding decides where the forest makes its second cut.
     assert cluster["cat"] != cluster["oak"] or method == "forest"
-    assert run("export m.oddleaf --similarity").status == 2 * (method != "forest")
+    assert run("export m.oddleaf --similarity").out.startswith("id,bicycle,bus,")
     assert "model file" in run("fit m.oddleaf").err
 
 

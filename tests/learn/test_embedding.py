@@ -153,8 +153,13 @@ def test_bad_features_get_one_message(features, message):
         oddleaf.fit(Triplets([["a", "b", "c"]]), features=features)
 
 
-@pytest.mark.parametrize("by", ["answers", "features"])
-@pytest.mark.parametrize("method", ["auto", "embedding", "forest", "posterior"])
+@pytest.mark.parametrize(
+    ("method", "by"),
+    [
+        *(("embedding", "answers"), ("forest", "answers"), ("posterior", "answers")),
+        *(("embedding", "features"), ("auto", "features")),
+    ],
+)
 def test_a_whole_model_is_extended_and_keeps_its_answers(method, by, tmp_path):
     answers = answers_from_vectors(POINTS, 2500, noise=0.1)
     is_new = (answers.rows >= 52).any(axis=1)

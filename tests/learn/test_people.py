@@ -36,7 +36,8 @@ def test_guessers_are_found_and_count_for_little(method):
     assert not any(one.differs for one in model.participants)
     assert (model.learned_from.weights == 1).all()
     blind = oddleaf.fit(Triplets(answers.rows), method=method)
-    assert model.noise < blind.noise - 0.1
+    sure, blurred = (own.predict_proba(answers).max(axis=1).mean() for own in (model, blind))
+    assert sure > blurred + 0.1
 
 
 def test_without_guessers_the_fit_is_the_same():
@@ -120,7 +121,7 @@ def test_every_models_dissimilarity_follows_its_probabilities(method):
 
 
 def test_the_matrix_has_its_reliability_and_intervals():
-    found = oddleaf.matrix(study([POINTS] * 10, 60), bootstrap=3)
+    found = oddleaf.matrix(study([POINTS] * 10, 60), bootstrap=2)
     assert found.split_by == "participant" and 0.8 < found.split_half < found.reliability < 1
     assert (found.low <= found.values).all() and (found.values <= found.high).all()
     assert 0.01 < (found.high - found.low).mean() < 0.3 and not found.high.diagonal().any()

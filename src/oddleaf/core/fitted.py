@@ -11,6 +11,7 @@ from oddleaf.core.immutable import recast, replace
 from oddleaf.core.kinds import Kind
 from oddleaf.core.named_tree import one_per_node
 from oddleaf.core.points import Points, shares_of
+from oddleaf.core.sampling import three_different
 from oddleaf.core.scoring import Votes, backed_by
 from oddleaf.core.topology.clade_frequency import clade_frequencies, transfer_supports
 from oddleaf.core.topology.induce import induce
@@ -140,10 +141,31 @@ class FittedTree(Tree):
         if not (self.held_out and (self.samples or self.points)):
             return votes, self.noise
         if self.points:
-            shares = np.pad(shares_of(self.points.logits(rows), kind), [(0, 0), (0, 1)])
-        else:
-            shares = count_votes(indexes_of(self.samples), rows) / np.float64(len(self.samples))
+            return self._by_points(self.points, rows, kind)[1], self._noise_by_points(kind)
+        shares = count_votes(indexes_of(self.samples), rows) / np.float64(len(self.samples))
         return backed_by(votes, shares, kind), self.held_out.noise
+
+    def _by_points(self, points: Points, rows: Ints, kind: Kind) -> tuple[Floats, Votes]:
+        """The points' own shares, and the same made to agree with the tree."""
+        shares = np.pad(shares_of(points.logits(rows), kind), [(0, 0), (0, 1)])
+        return shares, backed_by(self._votes(rows, kind), shares, kind)
+
+    def _noise_by_points(self, kind: Kind) -> float:
+        """Where the points doubt the tree's answer, it is still given as the likeliest. This noise
+        makes up for that, so that the mean probability is the accuracy that the points expect."""
+        assert self.points and self.held_out
+        rows, wrong = (
+            three_different(self.n_leaves, 4000, np.random.default_rng(0)),
+            1 - kind.chance(),
+        )
+        shares, votes = self._by_points(self.points, rows, kind)
+        own = self._votes(rows, kind).shares[:, kind.odd_positions]
+        expected, given = (
+            ((part[:, kind.odd_positions] - kind.chance()) * own).sum()
+            for part in (shares, votes.shares)
+        )
+        trust = np.clip(expected / (given + 1e-9), 0, 1) * max(0, 1 - self.held_out.noise / wrong)
+        return float(wrong * (1 - trust))
 
     def _stored(self) -> dict[str, Any]:
         """What the model file holds for this class alone: numbers for its header, and arrays."""

@@ -12,7 +12,7 @@ from oddleaf.core.sources.gather import Data, gather
 from oddleaf.core.sources.support import Support, support_in
 from oddleaf.core.tree import evaluate
 from oddleaf.core.triplets import fair_to_score
-from oddleaf.errors import count, printable, some
+from oddleaf.errors import argument, count, printable, some
 from oddleaf.learn.data.sparse_items import too_few_answers
 from oddleaf.learn.supertree.drop_clades import source_supports
 from oddleaf.parallel.workers import Workers
@@ -95,8 +95,8 @@ class Summary:
             tested = count(tree.held_out.questions, "question")
             lines["held out"] = f"{tree.held_out.accuracy:.1%} on {tested}, by a first, rougher fit"
         if self._better:
-            lines["not one tree"] = (
-                f"--method embedding predicts better: about {self._better:.1%} held out"
+            lines["better method"] = (
+                f"{argument('method', 'embedding')} predicts {self._better:.0%} of new answers"
             )
         if self._trees:
             lines |= self._about_sources()
@@ -165,7 +165,7 @@ def _about_participants(people: Sequence[Participant]) -> dict[str, str]:
 
     def listed(some_of: Sequence[Participant]) -> str:
         shown = ", ".join(f"{printable(one.id)} ({one.reliability:.2f})" for one in some_of[:8])
-        return shown + f" and {len(some_of) - 8:,} more; --json lists all" * (len(some_of) > 8)
+        return shown + f" and {len(some_of) - 8:,} more" * (len(some_of) > 8)
 
     lines = {"participants": f"{len(people):,}; the lowest reliabilities are {listed(ranked[:3])}"}
     if careless := [one for one in ranked if (one.reliability or 0) < _CARELESS]:

@@ -33,8 +33,9 @@ from oddleaf.parallel.workers import Progress, Workers
 
 SAMPLES = 32
 _CANDIDATES, _FEWEST_CANDIDATES = 20, 5000  # for each question, and in all
+_MOST_CANDIDATES = 300_000  # up to here, the points get three times as many
 _NEAR_A_TREE = 0.2  # the most noise at which trees choose
-_CROWDING = 0.85  # what a question is still worth once an item of it has had its share of the batch
+_CROWDING = 0.8  # what a question is still worth once an item of it has had its share of the batch
 
 
 def propose(
@@ -95,7 +96,8 @@ def informative(
         if not learned.held_out.signal:
             return spread_evenly(n_items, count, rng)
         if (trees.noise or 0) > _NEAR_A_TREE or learned.held_out.accuracy > _accuracy(trees):
-            rows = distinct_questions(three_different(n_items, candidates, rng)).asked
+            more = max(candidates, min(3 * candidates, _MOST_CANDIDATES))
+            rows = distinct_questions(three_different(n_items, more, rng)).asked
             return _best(rows, _by_points(learned, rows), count, n_items, rng)
     each = np.full(candidates // len(trees.members) + 1, n_items, np.int32)
     drawn = [tree.leaf_at[three_nearby(each, 0.3, rng)] for tree in trees.members]

@@ -13,7 +13,7 @@ from oddleaf.kernels.arrays import Ints, Singles
 from oddleaf.kernels.jit import numeric_kernel
 
 AXES = 24
-_BATCH_ROWS, _BATCH_PER_ITEM = 30_000, 10
+_BATCH_ROWS, _BATCH_PER_ITEM = 16_000, 10
 _MOST_LOG_ODDS = np.float32(30)
 
 
