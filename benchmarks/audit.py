@@ -39,11 +39,20 @@ def certificates(data):
         )
         seen = one.test_tips, one.matched, one.errors.test
         row(f"gonorrhoeae, {name}", *seen, one.max_test_errors, many.max_test_errors)
+        if name == "random":
+            stated = [
+                audit_split(
+                    tree, tips["id"], tips["split"], **outcomes, hypotheses=size, random_split=True
+                ).max_test_errors
+                for size in (1, 10**6)
+            ]
+            row("the same, stated to be random", *seen, *stated)
+            target("the hypergeometric bound", stated == [24, 46])
         bounded = one.max_test_errors <= 80 if name == "random" else not one.useful
         target(f"gonorrhoeae, {name}", one.matched == matched and bounded)
     tree, tips = read(data / "ecoli", "iqtree.treefile", "train_test_split_ciprofloxacin.tsv")
     found = audit_split(
-        tree, tips["genome_id"], tips["split"], test="clade_1", train="train", hypotheses=1
+        tree, tips["genome_id"], tips["split"], test="clade_1", train="training", hypotheses=1
     )
     row("ecoli, clade_1", f"{found.test_tips:,}", found.matched, "", "none", "none")
     target("ecoli", found.matched == 1 and not found.useful)

@@ -1,15 +1,17 @@
 import pickle
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
 from sklearn.tree import DecisionTreeClassifier
 
-from oddleaf import InputError, InputWarning
+from oddleaf import InputError, InputWarning, Tree
 from oddleaf.audit import TreeKFold, audit_split, make_folds
 from oddleaf.simulate import binary_genomes, random_tree
-from tests.reference.trees import awkward, parse
+from tests.reference.trees import awkward, leaves_under, parse
 
 GOALS = ["same-population", "new-lineage"]
 SHAPES = ["yule", "uniform", "balanced", "ladder"]
@@ -124,9 +126,67 @@ def test_refusals():
         (lambda: make_folds(tree, "random"), "unknown goal"),
         (lambda: make_folds(tree, GOALS[0], 11), "from 2 to 10"),
         (lambda: make_folds(tree, GOALS[0], 2, ids=["1", "2", "x"]), "lacks 1 id"),
+        (lambda: make_folds(tree, GOALS[0], min_distance=1), "goes with the goal new-lineage"),
+        (lambda: make_folds(tree, "later-dates"), "needs the tips' dates"),
+        (lambda: make_folds(tree, "later-dates", dates=[2000, 2001] * 5), "need 6 different"),
         (lambda: make_folds([tree], GOALS[0]), "one Tree"),
         (lambda: list(TreeKFold(tree, GOALS[0]).split(pd.DataFrame(np.eye(10)))), "no names"),
         (lambda: list(TreeKFold(tree, GOALS[0], ids=tree.names).split(np.eye(8))), "8 rows"),
     ]:
         with pytest.raises(InputError, match=cause):
             call()
+
+
+def with_lengths(tree):
+    lengths = np.random.default_rng(0).integers(0, 4, len(tree.parent))
+    return Tree(tree.parent, tree.names, lengths=lengths)
+
+
+def distances(tree):
+    """Between every two leaves: the branches that lie above just one of them."""
+    under = np.array([[name in own for name in tree.names] for own in leaves_under(tree)[:-1]])
+    return np.einsum("b,bij->ij", tree.lengths[:-1], under[:, :, None] != under[:, None])
+
+
+def test_a_least_distance_is_kept_and_joins_no_more_than_it_must():
+    for tree, limit in product(map(with_lengths, awkward(3)), (0, 1, 2.5, 4)):
+        ids, apart = tree.names[1:], distances(tree)[1:, 1:]
+        most = connected_components(apart < limit)[0]
+        if most > 1:
+            splitter = TreeKFold(tree, "new-lineage", most, ids=ids, min_distance=limit)
+            reached = splitter.distances(ids)
+            for train, test in splitter.split(ids):
+                assert (reached[test] == apart[np.ix_(test, train)].min(axis=1)).all()
+            assert reached.min() >= limit
+        if most < len(ids):
+            with pytest.raises(InputError, match="must stay together"):
+                make_folds(tree, "new-lineage", most + 1, ids=ids, min_distance=limit)
+
+
+def test_named_lineages_stay_whole_at_every_level():
+    tree = random_tree([f"t{i}" for i in range(300)])
+    lineage = pd.Series(np.sqrt(tree.topology.start[:300]).astype(int), index=list(tree.names))
+    frame = lineage.to_frame().sample(frac=1, random_state=0)
+    for given in ({"lineages": lineage}, {"lineages": list(lineage), "ids": tree.names}):
+        splitter = TreeKFold(tree, "new-lineage", 4, **given)
+        for part in (frame[1:], frame[:200]):
+            for train, test in splitter.split(part):
+                assert set(part[0].iloc[train]).isdisjoint(part[0].iloc[test])
+                assert 0.18 < len(test) / len(part) < 0.32
+    tree, named = parse("(((a:1,b:1):1,c:5):9,(d:1,e:1):9);"), ["x", "", "y", "NA", "z"]
+    with pytest.warns(InputWarning, match="2 tips took that of the nearest"):
+        fold = make_folds(tree, "new-lineage", 3, lineages=named)
+    assert groups(fold) == groups(np.array([0, 0, 1, 2, 2]))
+
+
+@pytest.mark.parametrize("years", [np.arange(60) % 12, np.maximum(np.arange(60) - 56, 0)])
+def test_folds_by_date_train_on_the_past(years):
+    tree, years = random_tree(60), 2000 + years
+    splits = list(TreeKFold(tree, "later-dates", 3, ids=tree.names, dates=years).split(years))
+    for train, test in splits:
+        assert len(test) and set(train) == set(np.flatnonzero(years < years[test].min()))
+    assert len(splits) == 3 and sum(map(len, splits[-1])) == 60
+    fold = make_folds(tree, "later-dates", 3, dates=years)
+    found = audit_split(tree, tree.names, [f"period{own + 1}" for own in fold], hypotheses=1)
+    assert (found.claim, found.max_test_errors) == ("later-dates", None)
+    assert [own.train_tips for own in found.folds] == [len(train) for train, _ in splits]

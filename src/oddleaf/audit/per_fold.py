@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from oddleaf.audit.guarantee.assumptions import Terms
-from oddleaf.audit.guarantee.certificate import Pairing, certify
+from oddleaf.audit.guarantee.certificate import Certificate, Pairing, certify
 from oddleaf.audit.guarantee.dated_matching import DatedMatchings
 from oddleaf.audit.guarantee.matching import CHERRIES, EDGES, NODES, partners
+from oddleaf.audit.guarantee.random_draw import DrawCertificate, certify_uniform
 from oddleaf.audit.result import UNSTATED, Fold
+from oddleaf.audit.tips.split_column import TEST, TRAIN
 from oddleaf.core.tree import Tree
 from oddleaf.errors import count
 from oddleaf.kernels.arrays import Codes, Flags, Ints
@@ -39,25 +41,26 @@ class Finding(NamedTuple):
     """If no hypothesis class is stated, the certificate for some numbers of hypotheses."""
 
 
-def examine(tree: Tree, is_test: Flags, name: str, wrong: Flags | None, terms: Terms) -> Finding:
-    """Match one test set against all other leaves, and certify it."""
-    side, tests = is_test.astype(np.int8), int(is_test.sum())
+def examine(tree: Tree, side: Codes, name: str, wrong: Flags | None, terms: Terms) -> Finding:
+    """Match one test set against its train tips, and certify it."""
+    trains, tests = int((side == TRAIN).sum()), int((side == TEST).sum())
     plain = _pairing(tree, side, terms, cherries=False)
     pairing = _pairing(tree, side, terms, cherries=True) if terms.cherries else plain
-    bound = partial(
-        certify,
-        pairing,
-        tests,
-        delta=terms.delta,
-        uncounted_pairs=int(terms.cherries and terms.unrooted),
-    )
-    size = terms.log_size(len(side) - tests, tests)
-    matched, needed = _size(plain(1)), ceil(tests / (len(side) - tests))
+
+    def bound(wrong: Flags | None, log_size: float) -> Certificate | DrawCertificate:
+        if terms.random_split:
+            errors = 0 if wrong is None else int(wrong[side == TRAIN].sum())
+            return certify_uniform(trains + tests, tests, errors, log_size, terms.delta)
+        uncounted = int(terms.cherries and terms.unrooted)
+        return certify(pairing, tests, wrong, log_size, terms.delta, uncounted)
+
+    size = terms.log_size(trains, tests)
+    matched, needed = _size(plain(1)), ceil(tests / trains)
     covered = _size(plain(needed))
     undated = covered if terms.dates is None else _size(partners(tree, side, needed))
     return Finding(
-        Fold(name, len(side) - tests, tests, matched, None if size is None else bound(wrong, size)),
-        plain(1)[is_test],
+        Fold(name, trains, tests, matched, None if size is None else bound(wrong, size)),
+        plain(1)[side == TEST],
         needed,
         covered,
         undated,
@@ -99,7 +102,7 @@ def claim_of(parts: list[Finding]) -> str:
     return "new-lineage" if undated <= _APART * tests else "in-between"
 
 
-def why_not(parts: list[Finding], baseline: int | None) -> str:
+def why_not(parts: list[Finding], baseline: int | None, by_matchings: bool) -> str:
     """Why the certificate is missing, or of no use."""
     tests, matched = (sum(getattr(p.fold, key) for p in parts) for key in ("test_tips", "matched"))
     to_beat, stated = tests / 2 if baseline is None else baseline, parts[0].fold.certificate
@@ -110,9 +113,9 @@ def why_not(parts: list[Finding], baseline: int | None) -> str:
         return "the classifier errs on too many train tips"
     if 2 * perfect < tests:
         return "even for a perfect fit, the bound is no better than naming the commonest class"
-    if 2 * matched < tests:
+    if by_matchings and 2 * matched < tests:
         return f"only {matched:,} of the {count(tests, 'test tip')} can be matched"
-    if 2 * sum(part.usable_pairs for part in parts) < tests:
+    if by_matchings and 2 * sum(part.usable_pairs for part in parts) < tests:
         return "too few pairs are cherries, which alone count for a VC dimension"
     if not stated:
         return "there are too few test tips, whatever the hypothesis class"

@@ -2,14 +2,16 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from oddleaf.audit.guarantee.certificate import Certificate
+from oddleaf.audit.guarantee.random_draw import DrawCertificate
 from oddleaf.audit.tips.clades import Clade, Errors
+from oddleaf.audit.tips.distances import Distance
 from oddleaf.audit.tips.join import IdMatch
 from oddleaf.core.tree import Tree
 from oddleaf.errors import count, for_caller, printable, quoted, some
@@ -20,12 +22,13 @@ _SHOWN, _KINDS, _WIDTH = 8, 4, 100
 _CLAIMS = {
     "same-population": "This split supports a claim about more tips from the same population, and "
     "none about new lineages.",
-    "new-lineage": "This split holds out whole lineages: it tests the harder claim, about new "
+    "new-lineage": "This split holds out whole clades: it tests the harder claim, about new "
     "lineages, for which there is no guarantee.",
     "in-between": "This split supports neither claim cleanly: some test tips stand among train "
     "tips, and others in lineages of their own.",
     "other-dates": "This split tests a claim about other dates: its test tips have relatives in "
     "training, but few that were sampled at about the same time.",
+    "later-dates": "This split trains on the past: it tests a claim about later dates.",
     "unresolved": "The tree is too unresolved to tell whether this split tests the same population "
     "or new lineages.",
 }
@@ -39,7 +42,7 @@ class Fold:
     train_tips: int
     test_tips: int
     matched: int
-    certificate: Certificate | None
+    certificate: Certificate | DrawCertificate | None
 
 
 @dataclass(frozen=True)
@@ -69,17 +72,20 @@ class Audit:
     """What a split can guarantee; `str` gives the report. With folds, counts are sums over them."""
 
     claim: str
-    """same-population, new-lineage, in-between, other-dates or unresolved."""
+    """same-population, new-lineage, in-between, other-dates, later-dates or unresolved."""
     ids: IdMatch
     test_tips: int
     matched: int
     """The test tips in a largest matching."""
+    distance: Distance
     uncovered: list[Uncovered]
     """The largest hundred, the largest first."""
     errors: Errors | None
     errors_by_clade: list[Errors]
     max_test_errors: int | None
     """The certificate; None if there is none, and then `no_guarantee` says why."""
+    bound: str
+    """Which bound the certificate is: matching, or hypergeometric for a random split."""
     baseline_errors: int | None
     """The test errors of always naming the commonest class; None if no labels are given."""
     useful: bool
@@ -113,23 +119,47 @@ class Audit:
         names, partner = self._detail.tree.names, self._detail.partner
         return {names[test]: names[partner[test]] for test in np.flatnonzero(partner >= 0)}
 
+    def to_dict(self) -> dict[str, Any]:
+        """All figures, as the command's JSON has them, and a paragraph of `methods` for a paper."""
+        fields = asdict(replace(self, _detail=None))  # type: ignore[arg-type]
+        del fields["_detail"]
+        more = {"matched_share": self.matched_share, "methods": _methods(self)}
+        return {"summary": self.summary} | fields | more
+
     def __str__(self) -> str:
         return _report(self)
 
 
 def _report(audit: Audit) -> str:
     """The claim, the ids, the matching, the errors and the certificate."""
-    sections = {
-        "Ids": _ids(audit),
-        "Matching": _matching(audit),
-        "Errors": _errors(audit),
-        "Certificate": _certificate(audit),
-    }
     parts = [audit.summary]
-    for title, section in sections.items():
-        if lines := [f"  {printable(line)}" for line in section]:
-            parts.append("\n".join([title, *lines]))
+    for title, lines in sections(audit).items():
+        parts.append("\n".join([title, *(f"  {printable(line)}" for line in lines)]))
     return "\n\n".join(parts)
+
+
+def sections(audit: Audit) -> dict[str, list[str]]:
+    """The report's lines, under their titles."""
+    writers = {"Ids": _ids, "Matching": _matching, "Errors": _errors, "Certificate": _certificate}
+    return {title: lines for title, write in writers.items() if (lines := list(write(audit)))}
+
+
+def _methods(audit: Audit) -> str:
+    from importlib.metadata import version
+
+    text = (
+        f"We audited the split on the phylogeny with oddleaf {version('oddleaf')}. Of "
+        f"{count(audit.test_tips, 'test tip')}, {audit.matched:,} could each be matched with a "
+        "train tip along separate paths (Kuželka, Wang and Ramon 2016). The distance from a test "
+        f"tip to the nearest train tip was {audit.distance}. {audit.summary}"
+    )
+    if not audit.useful or audit.if_perfect_fit:
+        return text
+    return (
+        f"{text} For {audit.hypotheses}, the {audit.bound} bound allows at most "
+        f"{audit.max_test_errors:,} test errors, with probability {1 - audit.delta:.10g}. It "
+        f"assumes the following. {' '.join(audit.assumptions)}"
+    )
 
 
 def _prose(text: str, bullet: str = "") -> list[str]:
@@ -172,6 +202,7 @@ def _matching(audit: Audit) -> Iterator[str]:
         f"{audit.matched:,} of {count(audit.test_tips, 'test tip')} ({audit.matched_share:.1%}) "
         f"are each matched with a train tip, {among}."
     )
+    yield from _prose(f"Distance to the nearest train tip: {audit.distance}.")
     if several:
         yield from aligned(
             ("test tips", "matched", "fold"),
@@ -282,12 +313,14 @@ def _doubt(audit: Audit) -> Iterator[str]:
 
 def _terms(audit: Audit) -> Iterator[str]:
     terms = audit.folds[0].certificate
-    if terms and len(audit.folds) == 1:
+    if isinstance(terms, DrawCertificate):
+        yield "It is the hypergeometric bound, which needs no model of evolution."
+    elif terms and len(audit.folds) == 1:
         yield from _prose(
             f"It rests on {count(terms.matchings, 'matching')}, with "
             f"{count(terms.unmatched, 'test tip')} left over and "
             f"{count(terms.paired_train_errors, 'train error')} in the pairs."
         )
-    else:
+    if len(audit.folds) > 1:
         each = ", ".join(f"{f.certificate.max_test_errors:,}" for f in audit.folds if f.certificate)
         yield from _prose(f"The folds' bounds hold together: {each}.")

@@ -8,9 +8,11 @@ import numpy as np
 
 from oddleaf.audit.guarantee.assumptions import Terms
 from oddleaf.audit.guarantee.hypotheses import Rules
+from oddleaf.audit.guarantee.random_draw import require_random
 from oddleaf.audit.per_fold import claim_of, examine, why_not
 from oddleaf.audit.result import Audit, Detail, Uncovered
 from oddleaf.audit.tips.clades import Tally, clade_at, highest
+from oddleaf.audit.tips.distances import Distance, nearest_train_tips
 from oddleaf.audit.tips.join import Join, as_texts, coded, ordered_ids, years_of
 from oddleaf.audit.tips.measurements import check_classes, classes_at
 from oddleaf.audit.tips.split_column import UNUSED, Values, names_folds, outcomes, sides_of
@@ -38,6 +40,7 @@ def audit_split(
     hypotheses: float | Rules | None = None,
     vc_dimension: int | None = None,
     delta: float = 0.05,
+    random_split: bool = False,
     dates: Column | None = None,
     date_window: float = 1.0,
     fans: bool = False,
@@ -51,7 +54,8 @@ def audit_split(
     Args:
         ids: the tips' names; `split`, `labels`, `predictions` and `dates` have a value for each.
             Tips that are not listed are ignored.
-        split: "train" and "test"; True for test; fold numbers; or any values, with `test`.
+        split: "train" and "test"; True for test; fold numbers; "period0", "period1", ... for
+            folds that train on the past; or any values, with `test`.
         labels, predictions: the certificate needs them on train tips only. Without predictions it
             is for a classifier that fits every train tip. Cross-validated ones get none.
         test, train: the value, or values, that mark each side. Tips with other values, such as
@@ -59,6 +63,9 @@ def audit_split(
         hypotheses: the size of the class that the classifier was chosen from, or its `Rules`.
             Without this or `vc_dimension` there is no certificate.
         delta: the chance that the certificate may fail; folds share it.
+        random_split: you state that the test tips were drawn uniformly at random. The certificate
+            is then tighter, and needs no model of evolution. It is refused if the tree or the dates
+            contradict it.
         dates, date_window: pair only tips whose dates differ by at most this many years.
         fans: take a polytomy as a true simultaneous split, which several pairs may cross.
         min_length: inner branches up to this length count as unresolved. By default it is the
@@ -78,13 +85,15 @@ def audit_split(
     ids = ordered_ids(ids, split, labels, predictions, dates)
     join, cells = Join(tree.names, ids), as_texts("split", split, len(ids))
     join.note_joining_rule()
-    fold, sides = sides_of(join, cells, test, train)
+    fold, titles, in_time = sides = sides_of(join, cells, test, train)
+    if random_split and in_time:
+        raise InputError(f"periods are no random split; leave out {argument('random_split', True)}")
     used = np.flatnonzero(fold != UNUSED).astype(np.int32)
     label, prediction, values = _outcomes(join, labels, predictions, len(ids), breakpoint)
     years = None if dates is None else years_of(join, as_texts("dates", dates, len(ids)))[used]
     fold, label, prediction = fold[used], label[used], prediction[used]
     working, collapsed, min_length = prepare(
-        tree, used, min_length, fold < 0 if len(sides) == 1 else None
+        tree, used, min_length, fold < 0 if len(titles) == 1 else None
     )
     symmetric = vc_dimension is not None and not collapsed and is_symmetric(tree)
     terms = Terms(
@@ -97,6 +106,7 @@ def audit_split(
         symmetric,
         is_unrooted(tree),
         tree.n_leaves,
+        random_split,
     )
     if vc_dimension is not None and len(values) > 2:
         raise InputError(
@@ -107,33 +117,41 @@ def audit_split(
             "these rules predict two classes, and there are more; count the hypotheses"
         )
     tally = Tally(fold >= 0, label, prediction, values)
-    wrong, why_unknown = _train_errors(tally, fold, len(sides), names_folds(cells), hypotheses)
+    wrong, why_unknown = _train_errors(tally, fold, len(titles), names_folds(cells), hypotheses)
     # Beside a classifier's predictions, a bound for a perfect fit would be taken for its own.
     withheld = why_unknown if predictions is not None else None
-    shared = replace(terms, delta=delta / len(sides))
-    parts = [examine(working, fold == k, name, wrong, shared) for k, name in enumerate(sides)]
+    if in_time and years is None:
+        withheld = f"tips of different periods can be paired only by date; give {argument('dates')}"
+    shared = replace(terms, delta=delta / len(titles))
+    parts = []
+    for name, side in zip(titles, sides.each(), strict=True):
+        if random_split:
+            require_random(working, side[used], years)
+        parts.append(examine(working, side[used], name, wrong, shared))
     if withheld:
         parts = [p._replace(fold=replace(p.fold, certificate=None), for_scale={}) for p in parts]
     folds, partner = [part.fold for part in parts], np.full(len(used), -1, np.int32)
     for number, part in enumerate(parts):
         partner[fold == number] = part.partner
-    uncovered, holder = _uncovered(working, fold, sides, partner)
+    uncovered, holder = _uncovered(working, fold, titles, partner)
     bounds = [fold.certificate.max_test_errors for fold in folds if fold.certificate]
     test_tips, matched = int((fold >= 0).sum()), int((partner >= 0).sum())
     baseline = _baseline_errors(label, fold >= 0)
     useful = bool(bounds) and sum(bounds) < (test_tips / 2 if baseline is None else baseline)
     return Audit(
-        claim=claim_of(parts),
+        claim="later-dates" if in_time else claim_of(parts),
         ids=join.match(),
         test_tips=test_tips,
         matched=matched,
+        distance=Distance.of(tree, nearest_train_tips(tree, sides)[1]),
         uncovered=uncovered,
         errors=tally.over(np.arange(len(used))) if tally.judged.any() else None,
         errors_by_clade=tally.by_clade(working) if tally.wrong.any() else [],
         max_test_errors=sum(bounds) if bounds else None,
+        bound="hypergeometric" if random_split else "matching",
         baseline_errors=baseline,
         useful=useful,
-        no_guarantee=None if useful else withheld or why_not(parts, baseline),
+        no_guarantee=None if useful else withheld or why_not(parts, baseline, not random_split),
         if_perfect_fit=None if withheld else why_unknown,
         hypotheses=terms.described,
         delta=delta,

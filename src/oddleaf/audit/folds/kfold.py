@@ -1,19 +1,21 @@
 """The folds as a scikit-learn splitter."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from oddleaf.audit.folds.make import GOALS, make_folds
-from oddleaf.audit.tips.join import as_texts, index_of, require_order
+from oddleaf.audit.folds.make import GOALS, make_folds, sides_by_leaf
+from oddleaf.audit.tips.distances import nearest_train_tips
+from oddleaf.audit.tips.join import as_texts, index_of, ordered_ids, require_order
+from oddleaf.audit.tips.split_column import TEST, TRAIN, Sides
 from oddleaf.audit.tips.tip_ids import NameMap, with_ids
 from oddleaf.audit.tips.working_tree import require_tree
 from oddleaf.core.sampling import Seed
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, note, require_choice
-from oddleaf.kernels.arrays import Longs
+from oddleaf.kernels.arrays import Floats, Ints, Longs
 
 
 def _is_text(index: Any) -> bool:
@@ -28,7 +30,9 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
     whose index shows that its rows may no longer stand in the order of `ids` is refused.
 
     Args:
-        goal: "same-population" or "new-lineage".
+        goal: "same-population", "new-lineage", or "later-dates", whose folds train on the past.
+        lineages, dates: a dict or a pandas column that is indexed by the tips' names, or else a
+            value for each of the `ids`.
         stratify: spread the classes of y evenly, or its quantiles.
         breakpoint, tip_pattern, names: as for `make_folds`.
 
@@ -49,6 +53,9 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
         *,
         ids: Iterable[Any] | None = None,
         stratify: bool = False,
+        lineages: Iterable[Any] | None = None,
+        min_distance: float | None = None,
+        dates: Iterable[Any] | None = None,
         min_length: float | None = None,
         seed: Seed = 0,
         breakpoint: float | None = None,
@@ -64,6 +71,26 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
         self.ids = None if ids is None else as_texts("ids", ids)
         self._ids_index = index_of(ids)
         self.stratify, self.min_length, self.seed = stratify, min_length, seed
+        self.lineages, self.dates = (
+            self._by_name(what, ids, own)
+            for what, own in (("lineages", lineages), ("dates", dates))
+        )
+        self.min_distance = min_distance
+
+    def _by_name(self, what: str, ids: Any, column: Any) -> dict[str, str] | None:
+        """A column by the tips' names, so that it serves for any part of the rows."""
+        if column is None:
+            return None
+        index, names = index_of(column), self.ids
+        if isinstance(column, Mapping):
+            names, column = as_texts("ids", list(column)), list(column.values())
+        elif index is not None and (ids is None or any(map(self.tree.names.has, index))):
+            names = as_texts("the index", index)
+        elif names is None:
+            raise InputError(f"the {what} have no names; index them by the tips', or give ids=")
+        else:
+            ordered_ids(ids if hasattr(ids, "index") else names, column)
+        return dict(zip(names, as_texts(what, column, len(names)), strict=True))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of folds."""
@@ -71,21 +98,37 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Longs, Longs]]:
         """The train rows and the test rows of each fold."""
+        leaves, sides = self._sides(X, y, groups)
+        for side in sides.each():
+            yield np.flatnonzero(side[leaves] == TRAIN), np.flatnonzero(side[leaves] == TEST)
+
+    def distances(self, X: Any, y: Any = None, groups: Any = None) -> Floats:
+        """Each row's distance to the nearest train tip of its fold; NaN if it is never tested."""
+        leaves, sides = self._sides(X, y, groups)
+        return nearest_train_tips(self.tree, sides)[1][leaves]
+
+    def _sides(self, X: Any, y: Any, groups: Any) -> tuple[Ints, Sides]:
         if self.stratify and y is None:
             raise InputError("stratified folds need the labels, y")
         names = self._names(X, y, groups)
+        lineages, dates = (
+            None if own is None else [own.get(name, "") for name in names]
+            for own in (self.lineages, self.dates)
+        )
         fold = make_folds(
             self.tree,
             self.goal,
             self.n_splits,
             ids=names,
             stratify=y if self.stratify else None,
+            lineages=lineages,
+            min_distance=self.min_distance,
+            dates=dates,
             min_length=self.min_length,
             seed=self.seed,
             breakpoint=self.breakpoint,
         )
-        for number in range(self.n_splits):
-            yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+        return self.tree.names.find(names), sides_by_leaf(self.tree, names, fold, self.goal)
 
     def _names(self, X: Any, y: Any, groups: Any) -> list[str]:
         index = index_of(X)

@@ -1,26 +1,58 @@
-"""Folds that are mixed as finely as the tree allows.
+"""Folds that are mixed as finely as the tree allows, and drawn so that they can be certified.
 
 Going up from the leaves, the tips that are still single when they meet at a node form a group. The
 groups' paths share no node, so a tip is matched as long as it is the only one of its fold in its
 group.
+
+The certificate in `guarantee/random_draw.py` rests on the law of this dealing: any j given tips
+all land in one given fold with a chance of at most folds^-j. docs/guarantee.md has the proof.
 """
 
 import numpy as np
 
 from oddleaf.core.tree import Tree
-from oddleaf.kernels.arrays import Ints
+from oddleaf.kernels.arrays import Ints, Longs
 from oddleaf.kernels.jit import kernel
-
-_CLASH = 2.5  # a second tip of a group in one fold is as bad as this many too many of a class
 
 
 def mixed_folds(tree: Tree, folds: int, classes: Ints, rng: np.random.Generator) -> Ints:
-    """Each leaf's fold, with sizes and classes as even as they can be. O(n log n + n folds)."""
+    """Each leaf's fold, with sizes that differ by one at most, and even classes. O(n log n).
+
+    Each group is shuffled and cut into hands of up to `folds` tips, and a hand goes to consecutive
+    folds, counted round a circle. Hands of one size and the same classes are taken `folds` at a
+    time, along the tree, and each of such a batch starts at another fold. The tips of the hands
+    that fill no batch are dealt in rounds, one to each fold.
+    """
     group = _groups(tree.topology.parent, tree.n_leaves)
-    # Dealing along the tree spreads each fold over every clade. Rare classes choose first.
-    rarity = np.bincount(classes)[classes] + rng.random(len(classes))
-    order = np.lexsort((rarity, group, tree.topology.start[group])).astype(np.int32)
-    return _deal(order, group, classes, folds, rng)
+    tips = np.lexsort((rng.random(len(group)), classes, group, tree.topology.start[group]))
+    place = _ranks(group[tips]) % folds
+    starts = np.flatnonzero(place == 0)
+    size = np.diff(starts, append=len(tips))
+    # A sum of random numbers, one for each class, tells the hands' compositions apart.
+    marks = rng.integers(2**62, size=classes.max() + 1, dtype=np.uint64)
+    kind = np.unique(np.add.reduceat(marks[classes[tips]], starts), return_inverse=True)[1]
+    hands = np.argsort(kind, kind="stable")
+    batched = hands[_ranks(kind[hands]) < (np.bincount(kind) // folds * folds)[kind[hands]]]
+    first_fold = np.full(len(starts), -1)
+    first_fold[batched] = _rounds(len(batched), folds, rng)
+    fold = np.empty(len(tips), np.int32)
+    fold[tips] = (first_fold.repeat(size) + place) % folds
+    left = first_fold.repeat(size) < 0
+    rest = tips[left][np.lexsort((-size.repeat(size)[left], classes[tips[left]]))]
+    fold[rest] = _rounds(len(rest), folds, rng)
+    return fold
+
+
+def _ranks(keys: Ints | Longs) -> Longs:
+    """Each key's place in its run of equal keys."""
+    places = np.arange(len(keys))
+    return places - np.maximum.accumulate(places * (np.diff(keys, prepend=-1) != 0))
+
+
+def _rounds(length: int, folds: int, rng: np.random.Generator) -> Longs:
+    """Independent random orders of the folds, one after another."""
+    rounds = np.tile(np.arange(folds), (-(-length // folds), 1))
+    return rng.permuted(rounds, axis=1).ravel()[:length]
 
 
 @kernel
@@ -35,24 +67,3 @@ def _groups(parent: Ints, n_leaves: int) -> Ints:
         if singles[node] == 1:
             group[node] = group[parent[node]]
     return group[:n_leaves]
-
-
-@kernel
-def _deal(order: Ints, group: Ints, classes: Ints, folds: int, rng: np.random.Generator) -> Ints:
-    fold = np.empty(len(order), np.int32)
-    of_class = np.zeros((classes.max() + 1, folds))
-    size, in_group = np.zeros(folds), np.zeros(folds)
-    for step, leaf in enumerate(order):
-        if step and group[leaf] != group[order[step - 1]]:
-            in_group[:] = 0
-        best, least = 0, np.inf
-        for option in range(folds):
-            cost = _CLASH * in_group[option] + of_class[classes[leaf], option]
-            cost += 0.3 * size[option] + 0.1 * rng.random()
-            if cost < least:
-                best, least = option, cost
-        fold[leaf] = best
-        of_class[classes[leaf], best] += 1
-        size[best] += 1
-        in_group[best] += 1
-    return fold

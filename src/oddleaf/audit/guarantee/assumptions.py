@@ -23,6 +23,7 @@ class Terms:
     unrooted: bool
     tips: int
     """In the tree as it was given."""
+    random_split: bool = False
 
     def __post_init__(self) -> None:
         require_one_class(self.hypotheses, self.vc_dimension)
@@ -38,7 +39,7 @@ class Terms:
     @property
     def cherries(self) -> bool:
         """Whether only cherries count, as for a VC dimension on any tree but the paper's."""
-        return self.vc_dimension is not None and not self.symmetric
+        return self.vc_dimension is not None and not (self.symmetric or self.random_split)
 
     def log_size(self, train_tips: int, test_tips: int) -> float | None:
         """ln |H|, or Sauer's bound on it among the tips that a swap can move."""
@@ -55,6 +56,17 @@ class Terms:
 
     def assumptions(self, predicted: bool) -> list[str]:
         """What must be true for the certificate to hold."""
+        one_classifier = [
+            "The predictions are those of one classifier from that class, on train and test "
+            "tips alike; they are not cross-validated."
+        ] * predicted
+        if self.random_split:
+            return [
+                "The test tips were drawn uniformly at random, once, as you state. The tree does "
+                "not contradict that, but cannot confirm it.",
+                "The hypothesis class was fixed without regard to the split.",
+                *one_classifier,
+            ]
         stated = [
             "Genotype and label evolve down this tree by one Markov process, the same in every "
             "lineage.",
@@ -66,11 +78,7 @@ class Terms:
         ]
         if self.hypotheses == 1:
             stated.append("The one rule was not learned from these tips, or from their relatives.")
-        if predicted:
-            stated.append(
-                "The predictions are those of one classifier from that class, on train and test "
-                "tips alike; they are not cross-validated."
-            )
+        stated += one_classifier
         if self.fans:
             stated.append("Each polytomy is a true simultaneous split, not an unresolved one.")
         if self.cherries:
@@ -88,6 +96,8 @@ class Terms:
 
     def departures(self, collapsed: int, min_length: float) -> list[str]:
         """What may be untrue: first in this input, then in any."""
+        if self.random_split:
+            return ["The bound is about these test tips, and says nothing of new lineages."]
         found = []
         if collapsed:
             found.append(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oddleaf.audit.guarantee.matching import NEITHER, TEST
+from oddleaf.audit.tips.split_column import NEITHER, TEST
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Codes, Floats, Ints
 from oddleaf.kernels.jit import kernel, lean_kernel

@@ -9,12 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddleaf.audit.tips.split_column import NEITHER, TEST, TRAIN
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Codes, Ints, Longs
 from oddleaf.kernels.jit import kernel, lean_kernel
-
-TRAIN, TEST, NEITHER = 0, 1, 2
-"""A tip's side."""
 
 NODES, EDGES, CHERRIES = 0, 1, 2
 """What the pairs of one matching may not share: a node; a branch, which lets several cross a true

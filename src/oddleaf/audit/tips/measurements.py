@@ -17,7 +17,7 @@ _MEASUREMENT = re.compile(
     rf"([<>≤≥⩽⩾=\s]*)({_NUMBER})(?:\s*/\s*{_NUMBER})?\s*(?:[mµμu]c?g\s*/\s*m?l|mm)?", re.IGNORECASE
 )
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}(?!\d)")
-_CLASS_WORDS = dict.fromkeys(("1", "r", "resistant", "positive", "yes"), "1") | dict.fromkeys(
+CLASS_WORDS = dict.fromkeys(("1", "r", "resistant", "positive", "yes"), "1") | dict.fromkeys(
     ("0", "s", "susceptible", "sensitive", "negative", "no"), "0"
 )
 MOST_CLASSES = 200
@@ -70,9 +70,9 @@ def classes_at(breakpoint: float | None, cells: list[str], what: str = "label") 
         raise InputError(f"{argument('breakpoint')} takes a number, and not {breakpoint!r}")
     cells = blanked(cells)
     distinct = [cell for cell in dict.fromkeys(cells) if cell]
-    if what == "prediction" and all(same_value(cell) in _CLASS_WORDS for cell in distinct):
+    if what == "prediction" and all(same_value(cell) in CLASS_WORDS for cell in distinct):
         note(f"the predictions are taken as classes, 1 or R meaning {breakpoint:g} or more")
-        found = {cell: _CLASS_WORDS[same_value(cell)] for cell in distinct}
+        found = {cell: CLASS_WORDS[same_value(cell)] for cell in distinct}
         return [found.get(cell, "") for cell in cells]
     found = {cell: _required(cell, cells, what).class_at(breakpoint) for cell in distinct}
     classes = [found.get(cell, "") for cell in cells]

@@ -1,21 +1,26 @@
 """What a table's columns say: which tips are tested, and where the classifier errs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from oddleaf.audit.tips.join import WHOLE_TABLE, Coded, Join, blanked, coded, same_value
 from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
-from oddleaf.kernels.arrays import Flags, Ints
+from oddleaf.kernels.arrays import Codes, Flags, Ints
 
 Values = object | Iterable[object] | None
 
 _TEST, _TRAIN = r"test(?:ing)?|hold[-_ ]?out|held[-_ ]?out", r"train(?:ing)?"
 _VALIDATION = r"val|valid(?:ate|ation)?|dev(?:elopment)?|tun(?:e|ing)|calib(?:ration)?"
 _FOLD = r"(?:(?:fold|cv|k)[-_ ]?)?\d+|-1"
+_PERIOD = r"period[-_ ]?(\d+)"
 _MOST_FOLDS = 100
+
+TRAIN, TEST, NEITHER = 0, 1, 2
+"""A tip's side in one fold."""
+ALWAYS_TRAIN, UNUSED = -1, -2
 
 
 class Sides(NamedTuple):
@@ -24,9 +29,21 @@ class Sides(NamedTuple):
     fold: Ints
     names: list[str]
     """Each fold's name; a plain split has one fold."""
+    in_time: bool = False
+    """Whether each fold is trained on the earlier folds alone."""
 
+    @staticmethod
+    def numbered(fold: Ints, in_time: bool) -> "Sides":
+        """The folds under the names that `split` writes."""
+        names = [f"{'period' * in_time}{number + 1}" for number in range(fold.max() + 1)]
+        return Sides(fold, names, in_time)
 
-ALWAYS_TRAIN, UNUSED = -1, -2
+    def each(self) -> Iterator[Codes]:
+        """For each fold, every leaf's side."""
+        for number in range(len(self.names)):
+            side = (self.fold == number).astype(np.int8)
+            side[(self.fold == UNUSED) | (self.in_time & (self.fold > number))] = NEITHER
+            yield side
 
 
 def sides_of(join: Join, cells: list[str], test: Values, train: Values) -> Sides:
@@ -41,6 +58,8 @@ def sides_of(join: Join, cells: list[str], test: Values, train: Values) -> Sides
         test = True
     if test is None and train is None and all(re.fullmatch(_FOLD, key) for key in keys):
         return _folds(code, column.values)
+    if test is None and train is None and all(re.fullmatch(_PERIOD, key) for key in keys):
+        return _periods(code, [int(re.sub(_PERIOD, r"\1", key)) for key in keys])
     tested = _chosen(test, column.values) if test is not None else _matching(_TEST, keys)
     if not tested.any() and not _matching(_TRAIN, keys).all():
         cause = f"cannot tell the test tips from the values {some(column.values, 8)}"
@@ -77,7 +96,7 @@ def _trained(keys: list[str], tested: Flags, test: Values) -> Flags:
 def names_folds(cells: list[str]) -> bool:
     """Whether a column numbers three folds or more."""
     keys = {same_value(cell) for cell in blanked(list(set(cells)))} - {"", "-1"}
-    return len(keys) > 2 and all(re.fullmatch(_FOLD, key) for key in keys)
+    return len(keys) > 2 and all(re.fullmatch(f"{_FOLD}|{_PERIOD}", key) for key in keys)
 
 
 def may_be_split(cells: list[str]) -> bool:
@@ -103,6 +122,17 @@ def _folds(code: Ints, values: list[str]) -> Sides:
         note(f"0 and 1 are taken as two folds; if 1 marks the test tips, add {argument('test', 1)}")
     fold = np.select([code < 0, untested], [UNUSED, ALWAYS_TRAIN], np.searchsorted(used, code))
     return Sides(fold.astype(np.int32), [values[k] for k in used] if len(used) > 1 else ["test"])
+
+
+def _periods(code: Ints, numbers: list[int]) -> Sides:
+    """Periods in time. The first is never tested."""
+    period = np.array(numbers)[code]
+    used = np.unique(period[code >= 0])
+    if not 2 <= len(used) <= _MOST_FOLDS + 1:
+        cause = f"a split has from 2 to {_MOST_FOLDS + 1} periods, and this one has {len(used):,}"
+        raise InputError(cause, WHOLE_TABLE)
+    fold = np.where(code < 0, UNUSED, np.searchsorted(used, period) - 1).astype(np.int32)
+    return Sides(fold, [f"period{number}" for number in used[1:]], True)
 
 
 def _matching(pattern: str, keys: list[str]) -> np.ndarray:

@@ -41,6 +41,10 @@ Output = Annotated[
     Path | None,
     Option("-o", "--output", metavar="FILE", help="Where to write; by default standard output."),
 ]
+Page = Annotated[
+    Path | None,
+    Option("-o", "--output", metavar="FILE", help="Write a page, .html; or its figure."),
+]
 Seed = Annotated[int, Option(min=0, metavar="S", help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 NamesFile = Annotated[
@@ -77,6 +81,17 @@ TipNames = Annotated[
     Path | None,
     Option("--names", metavar="FILE", help="A table of two columns: each tip, and its id."),
 ]
+TestValues = Annotated[
+    list[str] | None, Option(metavar="VALUE", help="The value that marks test tips; may repeat.")
+]
+TrainValues = Annotated[
+    list[str] | None, Option(metavar="VALUE", help="Likewise; by default train.")
+]
+MinDistance = Annotated[
+    float | None,
+    Option(metavar="X", help="For new lineages: the least distance from test to train tips."),
+]
+Delta = Annotated[float, Option(metavar="D", help="The chance that the certificate may fail.")]
 Breakpoint = Annotated[
     float | None,
     Option(metavar="X", help="The labels are measurements, and X or more is the positive class."),

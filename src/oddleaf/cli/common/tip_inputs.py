@@ -1,9 +1,12 @@
-"""Reading the inputs of `audit`, `split` and `select`: a phylogeny, and lists of its tips."""
+"""Reading the inputs of the commands on a phylogeny: the tree, and tables of its tips."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
-from oddleaf.audit.tips.join import Join, blanked, coded, is_missing, same_value, years_of
+import numpy as np
+
+from oddleaf.audit.tips.join import Join, as_texts, blanked, coded, is_missing, same_value, years_of
 from oddleaf.audit.tips.measurements import classes_at
 from oddleaf.audit.tips.split_column import may_be_split
 from oddleaf.audit.tips.tip_ids import with_ids
@@ -57,11 +60,35 @@ def listed_tips(
         join.note_unknown_ids(f"of {tips.table.file}")
         leaves = list(dict.fromkeys(join.leaf[join.leaf >= 0].tolist()))
         ids = tree.names.array[leaves].tolist()
-        if not labelled:
-            return ids, None
-        column = coded(tips.needed("label"))
-        shown = [*column.values, ""]
-        return ids, [shown[code] for code in join.by_leaf("labels", column)[leaves]]
+    return ids, by_id(tips, tree, ids, "labels", tips.needed("label")) if labelled else None
+
+
+def by_id(
+    tips: TipTable, tree: Tree, ids: list[str], what: str, cells: Iterable[object]
+) -> list[str]:
+    """A column's value for each of some ids, whichever of the table's rows gives it; else ""."""
+    with tips.locating():
+        column = coded(as_texts(what, cells))
+        codes = np.append(Join(tree.names, tips.ids).by_leaf(what, column), -1)
+    return np.array([*column.values, ""], object)[codes[tree.names.find(ids)]].tolist()
+
+
+def lineage_title(tips: TipTable) -> str | None:
+    """The title of a column of lineages that differ, if the table has one."""
+    column = tips.titled("lineage")
+    if column is None or column in tips.roles.values():
+        return None
+    several = len(coded(tips.table.column(column).to_list()).values) > 1
+    return tips.table.first_row[column] if several else None
+
+
+def lineages_from(title: str, tips: TipTable) -> list[str]:
+    """The column that --lineages names."""
+    if (column := tips.titled(title)) is None:
+        cause = f"there is no column {quoted(title)} among {some(tips.table.first_row, 12)}"
+        raise InputError(f"{cause}; correct --lineages", tips.table.where_titles)
+    tips.roles["lineage"] = column
+    return tips.needed("lineage")
 
 
 class SeveralTables:
