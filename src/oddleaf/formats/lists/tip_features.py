@@ -1,0 +1,216 @@
+"""Files of the tips' features: Rtab, pyseer's lists of k-mers, tables and matrices."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, compress
+from pathlib import Path
+from typing import IO, Any, cast
+from zipfile import BadZipFile
+
+import numpy as np
+import polars as pl
+
+from oddleaf.core.names import Names
+from oddleaf.core.tip_features import Block, TipFeatures, packed, unpacked
+from oddleaf.core.titles import plain
+from oddleaf.errors import InputError, Location, count, note, quoted, some
+from oddleaf.formats.files.limits import BYTES
+from oddleaf.formats.files.reading import NPY, ZIP, FilePath, Loaded, name_of
+from oddleaf.formats.lists.bit_rows import Irregular, is_kmer_list, kmer_blocks, table_blocks
+from oddleaf.formats.tables.numbers import numbers_in
+from oddleaf.formats.tables.reading import read_table
+from oddleaf.parallel.workers import Progress
+
+_BLOCK = 2**22  # bytes of text
+_WHOLE_UP_TO = 2**28  # bytes of plain 0 and 1, after which any other cell is taken for a mistake
+_MATRIX_MARKET = b"%%MatrixMarket"
+_TRUTH = {"true": "1", "false": "0"}
+
+
+def read_tip_features(
+    path: FilePath,
+    ids: Iterable[Any],
+    *,
+    without: Collection[str] = (),
+    progress: Progress | None = None,
+) -> TipFeatures:
+    """Read the features of a phylogeny's tips. The format is told by content, and may be gzipped.
+
+    A table may have a feature a row, as an Rtab file does, or a tip a row. Tables of 0 and 1, and
+    pyseer's lists of k-mers, are read in a stream and held as bits.
+
+    Args:
+        ids: the tips' ids. They tell which way round a table is, and they name the rows of a matrix
+            in `.npy`, SciPy's `.npz` or Matrix Market format.
+        without: the titles of a table's columns that are no features, such as the label's.
+        progress: is called with the share of the file that has been read.
+    """
+    name, ids = name_of(path), list(map(str, ids))
+    known = Names.checked(list(dict.fromkeys(ids)))
+    source = path if Path(path).is_file() else Loaded(path)  # a pipe can be read only once
+    try:
+        with (
+            io.BytesIO(source.data) if isinstance(source, Loaded) else Path(path).open("rb") as raw
+        ):
+            found = _streamed(raw, name, ids, known, without, progress)
+        return found or _from_table(source, known, without)
+    except InputError as error:
+        if error.file is not None:
+            raise
+        raise InputError(error.cause, Location(name, error.line)) from None
+    except (OSError, EOFError, zlib.error):
+        cause = "the file cannot be read, or is damaged or cut off; copy it again"
+        raise InputError(cause, Location(name)) from None
+
+
+def _streamed(
+    raw: IO[bytes],
+    name: str,
+    ids: list[str],
+    known: Names,
+    without: Collection[str],
+    progress: Progress | None,
+) -> TipFeatures | None:
+    """The features, unless the file is a table that needs the general reader."""
+    size = raw.seek(0, io.SEEK_END)
+    raw.seek(0)
+    stream = cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if raw.read(2) == b"\x1f\x8b" else raw
+    raw.seek(0)
+    start = stream.read(2**16)
+    stream.seek(0)
+    if start.startswith((NPY, _MATRIX_MARKET)) or (start.startswith(ZIP) and b".npy" in start[:64]):
+        mapped = name if stream is raw and not isinstance(raw, io.BytesIO) else None
+        return TipFeatures.of(_matrix(stream, start, mapped), ids)
+
+    def lines() -> Iterator[list[bytes]]:
+        while text := stream.read(_BLOCK):
+            text += stream.readline(_WHOLE_UP_TO)
+            yield text.removesuffix(b"\n").split(b"\n")
+            if progress:
+                progress(raw.tell() / size)
+
+    if is_kmer_list(start):
+        return TipFeatures.merged(known, _limited(kmer_blocks(lines(), known)))
+    try:
+        titles, blocks = table_blocks(lines(), known)
+        first = next(blocks)
+        blocks = _limited(chain([first], blocks))
+        if _tips_are_columns(name, known, titles, first[0]):
+            return TipFeatures.merged(Names.checked(titles), (_less(b, without) for b in blocks))
+        if (known.find(first[0]) < 0).all():
+            return None
+        return _transposed(titles, list(blocks), without)
+    except Irregular as found:
+        if stream.tell() <= _WHOLE_UP_TO:
+            return None
+        cause = "the row has not one 0 or 1 under each title, as those above it have; correct it"
+        raise InputError(cause, Location(None, found.line)) from None
+
+
+def _matrix(stream: IO[bytes], start: bytes, mapped: str | None) -> Any:
+    from scipy.io import mmread
+    from scipy.sparse import load_npz
+
+    try:
+        if start.startswith(NPY):
+            return np.load(mapped, "r") if mapped else np.load(stream)
+        return load_npz(stream) if start.startswith(ZIP) else mmread(stream)
+    except (ValueError, KeyError, BadZipFile):
+        how = "write it with numpy.save, scipy.sparse.save_npz or scipy.io.mmwrite"
+        raise InputError(f"this is no matrix of numbers, or it is damaged; {how}") from None
+
+
+def _limited(blocks: Iterable[Block]) -> Iterator[Block]:
+    """A stream is not held as text, so the limit on a file's size counts its bits and names."""
+    held = 0
+    for names, rows in blocks:
+        held += rows.nbytes + 16 * len(names)
+        BYTES.require(held, Location())
+        yield names, rows
+
+
+def _tips_are_columns(file: str, tips: Names, titles: Sequence[str], names: Sequence[str]) -> bool:
+    """Where both margins hold tips, as numbered ones may, only an Rtab file has a feature a row."""
+    across, down = ((tips.find(own) >= 0).mean() for own in (titles, names))
+    return across > down or (across == down > 0 and ".rtab" in file.lower())
+
+
+def _kept(names: Sequence[str], without: Collection[str]) -> list[bool]:
+    dropped = {title.casefold() for title in without}
+    kept = [name.casefold() not in dropped for name in names] if dropped else [True] * len(names)
+    if not all(kept):
+        note(f"not taken as features: {some(compress(names, np.logical_not(kept)))}")
+    return kept
+
+
+def _less(block: Block, without: Collection[str]) -> Block:
+    kept = _kept(block[0], without)
+    return block if all(kept) else (list(compress(block[0], kept)), block[1][kept])
+
+
+def _transposed(titles: list[str], blocks: list[Block], without: Collection[str]) -> TipFeatures:
+    """The features of a table with a tip a row, a few thousand of them at a time."""
+    tips, step = Names.checked(chain.from_iterable(names for names, _ in blocks)), 4096
+
+    def part(first: int) -> Block:
+        names = titles[first : first + step]
+        words = np.concatenate([rows[:, first // 64 : (first + step) // 64] for _, rows in blocks])
+        return _less((names, packed(unpacked(words, len(names)).T)), without)
+
+    return TipFeatures.merged(tips, map(part, range(0, len(titles), step)))
+
+
+def _from_table(path: FilePath, known: Names, without: Collection[str]) -> TipFeatures:
+    """Any table that `read_table` reads, held whole."""
+    table = read_table(path, _is_header, row_names=True)
+    if table.header is None:
+        how = "give it a row of titles, and a first column of names"
+        raise InputError(f"the table has no header; {how}", table.where(0))
+    table.require_rows()
+    table.require_width(table.width)
+    header = table.header
+    sample = table.frame.gather_every(1 + len(table) // 20).rows()
+    margin = int(np.sum([known.find(row[:-1]) >= 0 for row in sample], axis=0).argmax())
+    names, across = table.column(margin).to_list(), known.find(header) >= 0
+    if _tips_are_columns(table.file, known, header[1:] or header, names):
+        if across.all():
+            raise InputError("the features have no names; add a first column that names them")
+        columns, names = (
+            np.flatnonzero(across).tolist(),
+            table.column(int(across.argmin())).to_list(),
+        )
+    elif (known.find(names) >= 0).any():
+        across[:] = False
+        kept = _kept(header, without)
+        # An untitled column numbers the rows.
+        columns = [c for c, title in enumerate(header) if c != margin and kept[c] and plain(title)]
+    else:
+        raise InputError(
+            f"the ids, such as {some(known, 2)}, are neither among the table's titles "
+            f"({some(header[1:], 2)}) nor in its first column ({some(names, 2)}); they must match "
+            "letter for letter"
+        )
+    if not columns:
+        raise InputError(
+            f"there are no features beside the {count(len(names), 'id')} in "
+            f"column {quoted(header[margin])}"
+        )
+    table = table.respelled(_truth_as_numbers)
+    values = np.column_stack([numbers_in(table, own).astype(np.float32) for own in columns])
+    titles = [header[own] for own in columns]
+    if not across.any():
+        return TipFeatures.of(values, names, titles)
+    kept = _kept(names, without)
+    return TipFeatures.of(values[kept].T, titles, compress(names, kept))
+
+
+def _is_header(row: list[str]) -> bool:
+    """Titles differ, and are not all yes or no."""
+    cells = [cell for cell in row[1:] if cell]
+    return len(set(cells)) > 0.9 * len(cells) and not set(cells) <= {"0", "1"}
+
+
+def _truth_as_numbers(texts: pl.Series) -> pl.Series:
+    return texts.str.to_lowercase().replace_strict(_TRUTH, default=texts)
