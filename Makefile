@@ -3,8 +3,8 @@ BIN := .venv/bin
 PYTEST := -m pytest -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 
 # The scripts of `make targets`, in benchmarks/
-SIMULATED := startup build ladders scale check posterior plan asking collect newick tables exports
-ON_DATA := human certainty studies people sources audit
+SIMULATED := startup build ladders scale check posterior plan asking collect newick tables exports validate_simulated
+ON_DATA := human certainty studies people sources audit validate
 
 .PHONY: demo test lowest lint installed bench targets
 

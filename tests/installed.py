@@ -38,6 +38,8 @@ OTHERS = (
     "compare tree.nwk taxonomy.nwk",
     "propose train.csv --count 10 -o next.csv",
     "audit phylogeny.nwk isolates.csv --hypotheses 1000 --picture split.pdf",
+    "simulate --tree phylogeny.nwk --features 20 -o genomes.csv",
+    "validate phylogeny.nwk genomes.csv genomes.csv -o validation.html",
     "split phylogeny.nwk --goal new-lineage -o folds.csv",
     "select phylogeny.nwk --budget 5 -o chosen.csv",
     "bounds 01100011",

@@ -18,6 +18,7 @@ from .core.scoring import Score as Score
 from .core.smooth import Embedding as Embedding
 from .core.sources.support import Support as Support
 from .core.sources.support import support as support
+from .core.tip_features import TipFeatures as TipFeatures
 from .core.tree import Tree as Tree
 from .core.triplets import Triplets as Triplets
 from .errors import Conflict as Conflict
@@ -26,6 +27,7 @@ from .errors import InputWarning as InputWarning
 from .formats.answers.answer_files import read_triplets as read_triplets
 from .formats.answers.answer_files import write_triplets as write_triplets
 from .formats.lists.item_features import read_features as read_features
+from .formats.lists.tip_features import read_tip_features as read_tip_features
 from .formats.lists.tips import read_tip_table as read_tip_table
 from .formats.models.model_file import read_model as read_model
 from .formats.models.model_file import write_model as write_model
@@ -52,5 +54,6 @@ from .learn.people.groups import compare_groups as compare_groups
 from .online import OnlineLearner as OnlineLearner
 from .pretrained import embed as embed
 from .report.dendrogram import draw as draw
+from .report.tips.pages import write_page as write_page
 
 __version__: str

@@ -9,3 +9,5 @@ from .paper.configuration import Configuration as Configuration
 from .paper.witness import Witness as Witness
 from .result import Audit as Audit
 from .split_audit import audit_split as audit_split
+from .validation.validate import validate as validate
+from .validation.wording import Validation as Validation

@@ -29,6 +29,7 @@ from oddleaf.cli.commands import (
     select,
     simulate,
     split,
+    validate,
 )
 from oddleaf.cli.common import process
 from oddleaf.errors import InputError, InputWarning, naming_flags
@@ -57,6 +58,7 @@ app.command()(compare.compare)
 app.command()(plan.plan)
 app.command()(collect.collect)
 app.command()(propose.propose)
+app.command()(validate.validate)
 app.command()(audit.audit)
 app.command()(split.split)
 app.command()(select.select)
@@ -78,7 +80,7 @@ def _oddleaf(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Learn a tree from odd-one-out answers, or audit a train/test split on a phylogeny."""
+    """Learn a tree from odd-one-out answers, or validate a classifier on a phylogeny."""
 
 
 def main(arguments: list[str] | None = None) -> None:

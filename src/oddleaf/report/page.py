@@ -1,12 +1,7 @@
 """The report as one HTML page, which loads nothing else. Users' text stays text."""
 
-import base64
-import hashlib
 import json
-import re
-from collections.abc import Callable, Iterable, Sequence
-from html import escape
-from importlib.resources import files
+from collections.abc import Callable
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,9 +12,10 @@ from oddleaf.core.forest import Forest
 from oddleaf.core.tree import Tree
 from oddleaf.errors import count, printable
 from oddleaf.kernels.arrays import Floats
-from oddleaf.report import charts, outline
+from oddleaf.report import charts, document, outline
 from oddleaf.report.assess import Assessment, Misfit
-from oddleaf.report.figures import rendered
+from oddleaf.report.document import table as _table
+from oddleaf.report.document import text as _text
 from oddleaf.report.fit_summary import no_structure
 
 _ROWS, _WHOLE_UP_TO = 36, 60
@@ -28,11 +24,6 @@ _ROWS, _WHOLE_UP_TO = 36, 60
 def page(tree: Tree, title: str, found: Assessment | None, status: str = "") -> str:
     """The whole document. A `status` stands where the comparisons would."""
     model = as_fitted(tree)
-    script, style = (
-        files(__package__).joinpath(f"page.{e}").read_text("utf-8") for e in ("js", "css")
-    )
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     forest = model if isinstance(model, Forest) else found.forest if found else None
     sections = [
         f'<p class="verdict">{_text(no_structure(model))}</p>' if model.signal is False else "",
@@ -41,30 +32,9 @@ def page(tree: Tree, title: str, found: Assessment | None, status: str = "") -> 
         _heaviest(forest) if forest and forest.signal is not False else "",
         _misfits(found) if found else "",
     ]
-    return f"""<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
-<title>{_text(title)}: oddleaf report</title>
-<style>{style}</style>
-</head>
-<body>
-<main>
-<h1>{_text(title)}</h1>
-<p class="faint">{_text(_facts(model))}</p>
-{"".join(sections)}
-</main>
-<script type="application/json" id="data">{_data(model)}</script>
-<script>{script}</script>
-</body>
-</html>
-"""
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
+    facts = f'<p class="faint">{_text(_facts(model))}</p>'
+    data = f'<script type="application/json" id="data">{_data(model)}</script>'
+    return document.document(title, "".join([facts, *sections, data]), "page.js")
 
 
 def _facts(model: FittedTree) -> str:
@@ -84,11 +54,7 @@ def _chart(draw: Callable[[Axes], None], label: str) -> str:
         draw(made.subplots())
         return made
 
-    text = rendered(figure, "svg").decode()
-    inline = re.sub(
-        r"<metadata>.*?</metadata>|<style.*?</style>", "", text[text.index("<svg") :], flags=re.S
-    )
-    return f'<figure role="img" aria-label="{label}">{inline}</figure>'
+    return document.figure(figure, label)
 
 
 def _accuracy(model: FittedTree, found: Assessment | None) -> str:
@@ -139,12 +105,6 @@ gathers the small groups that branch off one after another.</p>
 <div id="view"></div>
 <noscript>The tree needs JavaScript; a report ending in .svg or .pdf does not.</noscript>
 </section>"""
-
-
-def _table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    head = "".join(f"<th>{title}</th>" for title in titles)
-    body = "".join(f"<tr>{''.join(f'<td>{_text(cell)}</td>' for cell in row)}</tr>" for row in rows)
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 
 def _heaviest(forest: Forest) -> str:

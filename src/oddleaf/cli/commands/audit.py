@@ -9,16 +9,20 @@ from typer import Argument, Option
 from oddleaf.cli.common import console
 from oddleaf.cli.common.options import (
     Breakpoint,
+    Delta,
     Fans,
     Hypotheses,
     Json,
     MinLength,
     MinSupport,
+    Page,
     Phylogeny,
     Sheet,
+    TestValues,
     TipColumns,
     TipNames,
     TipPattern,
+    TrainValues,
     VcDimension,
     Where,
 )
@@ -44,16 +48,12 @@ def audit(
         str | None, Option(metavar="F", help="Which such rules: any (default), or and-or.")
     ] = None,
     vc_dimension: VcDimension = None,
-    delta: Annotated[
-        float, Option(metavar="D", help="The chance that the certificate may fail.")
-    ] = 0.05,
-    test: Annotated[
-        list[str] | None,
-        Option(metavar="VALUE", help="The value that marks test tips; may repeat."),
-    ] = None,
-    train: Annotated[
-        list[str] | None, Option(metavar="VALUE", help="Likewise; by default train.")
-    ] = None,
+    delta: Delta = 0.05,
+    random_split: Annotated[
+        bool, Option("--random-split", help="The test tips were drawn uniformly at random.")
+    ] = False,
+    test: TestValues = None,
+    train: TrainValues = None,
     dates: Annotated[
         str | None,
         Option(
@@ -72,6 +72,7 @@ def audit(
     breakpoint: Breakpoint = None,
     tip_pattern: TipPattern = None,
     names: TipNames = None,
+    output: Page = None,
     tip_table: Annotated[
         Path | None, Option(metavar="FILE", help="Write each tip's partner and error, as CSV.")
     ] = None,
@@ -91,13 +92,13 @@ def audit(
         read_phylogeny,
         split_column,
     )
-    from oddleaf.report import audit as outputs
+    from oddleaf.report.tips import audit as outputs
 
     stated = stated_class(hypotheses, rule_size, features, rule_form)
     inputs = [tree, table, names, Path(dates) if dates else None]
-    wanted = {"table": tip_table, "annotation": itol, "picture": picture}
-    targets = {kind: console.destination(to, inputs, kind) for kind, to in wanted.items() if to}
-    console.require_different(list(targets.values()))
+    targets = console.destinations(
+        inputs, report=output, table=tip_table, annotation=itol, picture=picture
+    )
     beside = "-" if "-" in targets.values() else ""
     console.require_file_for_json(beside, as_json)
     with console.progress_bar("Auditing", beside):
@@ -122,10 +123,11 @@ def audit(
                 hypotheses=stated,
                 vc_dimension=vc_dimension,
                 delta=delta,
+                random_split=random_split,
                 dates=years,
                 date_window=1.0 if date_window is None else date_window,
                 fans=fans,
                 min_length=min_length,
             )
         outputs.write(found, targets)
-    print(json.dumps(outputs.record(found)) if as_json else found, file=console.beside(beside))
+    print(json.dumps(found.to_dict()) if as_json else found, file=console.beside(beside))

@@ -58,6 +58,13 @@ def destination(output: Path | None, inputs: Sequence[Path | None], content: str
     return str(output)
 
 
+def destinations(inputs: Sequence[Path | None], **outputs: Path | None) -> dict[str, str]:
+    """The `destination` of each kind of content that is wanted, no two of them the same."""
+    targets = {kind: destination(to, inputs, kind) for kind, to in outputs.items() if to}
+    require_different(list(targets.values()))
+    return targets
+
+
 def require_different(targets: Sequence[str | None]) -> None:
     """Refuse to write two results to one place."""
     places = [Path(target).resolve() for target in targets if target]

@@ -175,9 +175,10 @@ def read_tips(
     columns: str | None = None,
     where: Where = None,
     sheet: str | None = None,
+    label: str | None = None,
 ) -> TipTable:
     """A table with a column of ids, or a plain list of them. `columns` is role=title,..."""
-    by_title = _parse(columns)
+    by_title = _parse(columns) | ({"label": label} if label else {})
     named = [condition.title for condition in conditions_in(where)]
     table = rows_where(_table_in(TableFile(path, sheet), tips, by_title, named), where)
     read = TipTable(table, {}, tuple(by_title))
@@ -185,7 +186,8 @@ def read_tips(
         column = read.titled(title)
         if column is None:
             cause = f"there is no column {quoted(title)} among {some(table.first_row, 12)}"
-            raise InputError(f"{cause}; correct {argument('columns')}", table.where_titles)
+            option = argument("label" if title == label else "columns")
+            raise InputError(f"{cause}; correct {option}", table.where_titles)
         read.roles[role] = column
     if "id" not in read.roles:
         read.roles["id"] = _id_column(table, tips)

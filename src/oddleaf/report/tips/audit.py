@@ -1,35 +1,26 @@
-"""An audit as a record for JSON, a table of tips, and an annotation for iTOL."""
+"""An audit as a page, a picture, a table of tips, and an annotation for iTOL."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from oddleaf.audit import Audit
+from oddleaf.audit.result import Audit
 from oddleaf.audit.tips.tip_ids import as_in_tree_file
 from oddleaf.errors import count, note
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.files.writing import writing
 from oddleaf.formats.tables.writing import write_table
-from oddleaf.report.tip_states import STATES, states
-
-
-def record(audit: Audit) -> dict[str, Any]:
-    """The audit's fields, in the order of the report."""
-    fields = asdict(replace(audit, _detail=None))  # type: ignore[arg-type]
-    del fields["_detail"]
-    return {"summary": audit.summary} | fields | {"matched_share": audit.matched_share}
+from oddleaf.report.tips.tip_states import STATES, states
 
 
 def write(audit: Audit, targets: Mapping[str, str]) -> None:
-    """Write any of "picture", "table" and "annotation"."""
-    if "picture" in targets:
-        from oddleaf.report.figures import save
-        from oddleaf.report.split import draw_split
+    """Write any of "report", "picture", "table" and "annotation"."""
+    for path in (targets[kind] for kind in ("report", "picture") if kind in targets):
+        from oddleaf.report.tips.pages import write_page
 
-        save(lambda: draw_split(audit), targets["picture"])
+        write_page(audit, path)
     if "table" in targets:
         _write_tips(audit, targets["table"])
     if "annotation" in targets:

@@ -7,7 +7,6 @@ import math
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -18,15 +17,24 @@ from oddleaf.errors import InputError, for_caller
 from oddleaf.kernels.arrays import Flags, Floats
 from oddleaf.report.figures import FAINT, INK, clipped
 from oddleaf.report.layout import elbows, positions
-from oddleaf.report.tip_states import STATES, states
+from oddleaf.report.tips.bands import (
+    BRANCH,
+    ERROR,
+    FOLDS,
+    LABELS,
+    draw_bands,
+    draw_branches,
+    error_colours,
+    fold_colours,
+)
+from oddleaf.report.tips.tip_states import STATES, states
 
 MOST_TIPS = 200_000
 _NAMED, _PER_STRIP, _MOST_STRIPS = 120, 700, 8
 _WIDTH, _STRIP, _HEAD = 14.0, 1.9, 1.15  # inches
 _BAND = 0.1  # of the tree's height
-_BRANCH, _PATH, _ERROR = "#b8bec6", STATES["test, matched"], "#111111"
+_PATH = STATES["test, matched"]
 _LISTED = 8
-_FOLDS = ("#117733", "#cc6677", "#332288", "#44aa99", "#aa4499", "#999933", "#882255", "#88ccee")
 
 
 def draw_split(audit: Audit) -> Figure:
@@ -42,15 +50,15 @@ def draw_split(audit: Audit) -> Figure:
     foot = 0.15 + 0.17 * (len(listed) + bool(listed)) + 0.06 * max(map(len, labels), default=0)
     height = _HEAD + (_STRIP * strips if strips > 1 else 3.2) + foot
     figure = Figure(figsize=(_WIDTH, height))
-    figure.subplots_adjust(0.02, foot / height, 0.98, 1 - _HEAD / height, hspace=0.04)
+    figure.subplots_adjust(0.06, foot / height, 0.98, 1 - _HEAD / height, hspace=0.04)
     lines, on_path, bands = elbows(tree, *positions(tree)), _on_paths(audit), _bands(audit)
     for strip, axes in enumerate(figure.subplots(strips, squeeze=False)[:, 0]):
         axes.set(xlim=(strip * width - 0.5, (strip + 1) * width - 0.5))
         axes.set(ylim=(-_BAND * (len(bands) + 1.7 * (bool(listed) or not named)), 1.03))
-        _draw_tree(axes, lines, on_path, width)
-        _draw_bands(axes, bands)
+        draw_branches(axes, lines[~on_path], BRANCH)
+        draw_branches(axes, lines[on_path], _PATH, 1.4)
+        draw_bands(axes, tree, bands, _BAND)
         _mark_clades(axes, audit, len(bands))
-        axes.set_yticks([])
         axes.spines[:].set_visible(False)
         axes.set_xticks(range(len(labels)), labels, rotation=90, fontsize=7)
         axes.tick_params(length=0)
@@ -66,40 +74,26 @@ def _on_paths(audit: Audit) -> Flags:
     return (tree.topology.totals(ends)[:-1] != 0) & (len(audit.folds) == 1)
 
 
-def _draw_tree(axes: Axes, lines: Floats, on_path: Flags, width: int) -> None:
-    left, right = axes.get_xlim()
-    seen = (lines[:, :, 0].max(axis=1) >= left) & (lines[:, :, 0].min(axis=1) <= right)
-    thickness = min(1.2, max(0.15, 330 / width))
-    for chosen, colour, factor in ((~on_path, _BRANCH, 1.0), (on_path, _PATH, 1.4)):
-        drawn = LineCollection(list(lines[seen & chosen]), colors=colour, lw=thickness * factor)
-        drawn.set_rasterized(len(lines) > 40_000)
-        axes.add_collection(drawn, autolim=False)
-
-
-def _fold_colours(audit: Audit) -> Floats:
-    """One for each fold, and last that of tips which are never tested."""
-    cycle = [_FOLDS[number % len(_FOLDS)] for number in range(len(audit.folds))]
-    return np.array(to_rgba_array([*cycle, STATES["train"]]))
-
-
-def _bands(audit: Audit) -> Floats:
-    """Rows of colours under the tips: folds if there are several, states, and errors if known."""
-    tree, fold, _, _, label, prediction, _ = audit._detail
-    rows = [_fold_colours(audit)[fold]] if len(audit.folds) > 1 else []
-    rows.append(to_rgba_array(list(STATES.values()))[states(audit)])
+def _bands(audit: Audit) -> dict[str, Floats]:
+    """Each leaf's colours: for its label, its fold if there are several, its state, its error."""
+    _, fold, _, _, label, prediction, values = audit._detail
+    bands = {}
+    if colours := _label_colours(audit):
+        palette = [colours.get(code, "white") for code in range(len(values) + 1)]
+        bands["label"] = to_rgba_array(palette)[label]
+    if len(audit.folds) > 1:
+        bands["fold"] = fold_colours(len(audit.folds))[fold]
+    bands["split"] = to_rgba_array(list(STATES.values()))[states(audit)]
     if audit.errors is not None:
-        wrong = (label != prediction) & (label >= 0) & (prediction >= 0)
-        rows.append(to_rgba_array(["white", _ERROR])[wrong.astype(int)])
-    return np.array(rows)[:, tree.topology.leaf_at]
+        bands["errors"] = error_colours((label != prediction) & (label >= 0) & (prediction >= 0))
+    return bands
 
 
-def _draw_bands(axes: Axes, bands: Floats) -> None:
-    left, right = axes.get_xlim()
-    shown = bands[:, round(left + 0.5) : round(right + 0.5)]
-    for place, band in enumerate(shown):
-        extent = (left, left + len(band), -_BAND * (place + 1), -_BAND * (place + 0.12))
-        smoothing = "nearest" if len(band) < 2000 else "hanning"
-        axes.imshow(band[None], aspect="auto", extent=extent, interpolation=smoothing)
+def _label_colours(audit: Audit) -> dict[int, str]:
+    """By their codes, the commonest labels' colours; the palest goes to the commonest."""
+    sizes = np.bincount(audit._detail.label + 1, minlength=1)[1:]
+    common = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    return dict(zip(common.tolist(), LABELS, strict=False))
 
 
 def _mark_clades(axes: Axes, audit: Audit, bands: int) -> None:
@@ -116,26 +110,33 @@ def _mark_clades(axes: Axes, audit: Audit, bands: int) -> None:
 def _describe(figure: Figure, audit: Audit, height: float) -> None:
     several = len(audit.folds) > 1
     figure.text(0.02, 1 - 0.15 / height, audit.summary, size=11, weight="bold", va="top", wrap=True)
-    errors = " and the matching" if audit.errors is None else ", the matching and the errors"
     facts = (
         f"{audit.matched:,} of {audit.test_tips:,} test tips are matched "
         f"({audit.matched_share:.1%}). {audit._detail.tree.n_leaves:,} tips, from left to right; "
         "a node's height shows the size of its clade, not time."
-        + f" The bands give the folds{errors}."
-        * several
     )
     figure.text(0.02, 1 - 0.55 / height, facts, color=FAINT, va="top")
     keys: list[Patch | Line2D] = [Patch(color=c, label=name) for name, c in STATES.items()]
     if several:
-        shown = zip(audit.folds, _fold_colours(audit), strict=False)
+        shown = zip(audit.folds, fold_colours(len(audit.folds)), strict=False)
         folds = [Patch(color=c, label=f"fold {clipped(fold.name, 8)}") for fold, c in shown]
-        keys = [*folds[: len(_FOLDS)], *keys[1:]]
+        keys = [*folds[: len(FOLDS)], *keys[1:]]
     else:
         keys.append(Line2D([], [], color=_PATH, label="path of a matched pair"))
     if audit.errors is not None:
-        keys.append(Patch(color=_ERROR, label="misclassified"))
+        keys.append(Patch(color=ERROR, label="misclassified"))
+    for code, colour in _label_colours(audit).items():
+        keys.append(Patch(color=colour, label=f"label {clipped(audit._detail.values[code], 8)}"))
     corner = (0.014, 1 - 0.72 / height)
-    figure.legend(handles=keys, loc="upper left", bbox_to_anchor=corner, ncols=12, frameon=False)
+    figure.legend(
+        handles=keys,
+        loc="upper left",
+        bbox_to_anchor=corner,
+        ncols=16,
+        frameon=False,
+        columnspacing=1,
+        handlelength=1,
+    )
     listed = [
         f"{number}   {clipped(found.clade.name, 170)}: {found.clade.tips:,} tips"
         for number, found in enumerate(audit.uncovered[:_LISTED], 1)

@@ -1,0 +1,62 @@
+"""The parts of an HTML page that loads nothing else. Users' text stays text."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Sequence
+from html import escape
+from importlib.resources import files
+
+from matplotlib.figure import Figure
+
+from oddleaf.errors import printable
+from oddleaf.report.figures import rendered
+
+
+def document(title: str, body: str, script_file: str) -> str:
+    """The whole page, under a heading. The script is a file of this package, and alone may run."""
+    script, style = (
+        files(__package__).joinpath(name).read_text("utf-8") for name in (script_file, "page.css")
+    )
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
+    policy += f"script-src 'sha256-{digest}'"
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<title>{text(title)}: oddleaf report</title>
+<style>{style}</style>
+</head>
+<body>
+<main>
+<h1>{text(title)}</h1>
+{body}
+</main>
+<script>{script}</script>
+</body>
+</html>
+"""
+
+
+def text(words: str) -> str:
+    """Words, made safe for a page."""
+    return escape(printable(words))
+
+
+def table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table of words."""
+    head = "".join(f"<th>{text(title)}</th>" for title in titles)
+    body = "".join(f"<tr>{''.join(f'<td>{text(cell)}</td>' for cell in row)}</tr>" for row in rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def figure(draw: Callable[[], Figure], label: str) -> str:
+    """A figure as inline SVG. The label describes it to a reader who cannot see it."""
+    svg = rendered(draw, "svg").decode()
+    inline = re.sub(
+        r"<metadata>.*?</metadata>|<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.S
+    )
+    return f'<figure role="img" aria-label="{text(label)}">{inline}</figure>'
