@@ -94,9 +94,9 @@ def _trained(keys: list[str], tested: Flags, test: Values) -> Flags:
 
 
 def names_folds(cells: list[str]) -> bool:
-    """Whether a column numbers three folds or more."""
+    """Whether a column may hold three folds or more: it has so many values, and none says train."""
     keys = {same_value(cell) for cell in blanked(list(set(cells)))} - {"", "-1"}
-    return len(keys) > 2 and all(re.fullmatch(f"{_FOLD}|{_PERIOD}", key) for key in keys)
+    return len(keys) > 2 and not any(re.fullmatch(_TRAIN, key) for key in keys)
 
 
 def may_be_split(cells: list[str]) -> bool:

@@ -22,8 +22,9 @@ from oddleaf.learn.smooth.boosting import bisected
 from oddleaf.learn.smooth.points import Learned
 from oddleaf.parallel.workers import Workers
 
-_PER_ITEM, _FEWEST_QUESTIONS = 60, 12_000
-_ROUNDS, _SWEEPS = 2, 3  # each round has new questions
+_PER_ITEM, _FEWEST_QUESTIONS = 60, 8000
+_SWEEPS = 3
+_SMALL = 300  # items; up to here, several starts are tried
 _BETA = 20.0
 _FAR = 0.1  # the share of the points' lead over chance that a tree may lose and still be near
 
@@ -44,8 +45,8 @@ def summary_of(
     kind, own = KINDS[learned.answers.kind], rng.spawn(2)
     tree, early = workers.within(0, 0.3).run(
         [
-            partial(distilled, learned.points, kind, _ROUNDS, own[0]),
-            partial(distilled, learned.early.points, kind, 1, own[1]),
+            partial(distilled, learned.points, kind, True, own[0]),
+            partial(distilled, learned.early.points, kind, False, own[1]),
         ]
     )
     by_points = Summary(Found(required.impose(tree)), True, None)
@@ -95,11 +96,13 @@ def _is_far(learned: Learned, tree: Topology, early: Topology) -> bool:
 def sampled_trees(learned: Learned, rng: np.random.Generator, workers: Workers) -> list[Topology]:
     """The trees of some sampled points, which show how far a clade can be trusted."""
     seeded = zip(learned.samples[::3], rng.spawn(len(learned.samples)), strict=False)
-    return workers.run([partial(distilled, one, learned.held.kind, 1, own) for one, own in seeded])
+    return workers.run(
+        [partial(distilled, one, learned.held.kind, False, own) for one, own in seeded]
+    )
 
 
 def distilled(
-    points: Points, kind: Kind, rounds: int, rng: np.random.Generator, workers: Workers
+    points: Points, kind: Kind, thorough: bool, rng: np.random.Generator, workers: Workers
 ) -> Topology:
     """Split the points again and again, and then regraft by the answers that they would give."""
     n_items = len(points.spread)
@@ -109,18 +112,21 @@ def distilled(
     def earned(tree: Topology) -> float:
         return judges.payoffs[np.arange(len(judges.rows)), tree.odd_positions(judges.rows)].sum()
 
-    # The first splits matter most, and regrafting seldom undoes them.
-    tree = max((bisected(points.coordinates, rng) for _ in range(4 * rounds)), key=earned)
-    chain = chain_from(tree, rng, fans=False)
-    for done in range(rounds):
+    def climbed(tree: Topology) -> Topology:
         near = three_nearby(np.full(number, n_items, np.int32), 0.3, rng)
-        evidence = _evidence(points, tree.leaf_at[near], kind)
+        evidence, chain = (
+            _evidence(points, tree.leaf_at[near], kind),
+            chain_from(tree, rng, fans=False),
+        )
         incidence, budget = incidence_of(evidence), step_budget(evidence) // 8
         for _ in range(_SWEEPS):
             sweep(chain, incidence, _BETA, rng, budget, workers.check, climb=True)
-        tree = tree_from(chain)
-        workers.report((done + 1) / rounds)
-    return tree
+        return tree_from(chain)
+
+    # The first splits matter most, and regrafting seldom undoes them.
+    starts = sorted((bisected(points.coordinates, rng) for _ in range(8)), key=earned, reverse=True)
+    tree = max(map(climbed, starts[: 4 if thorough and n_items <= _SMALL else 1]), key=earned)
+    return climbed(tree) if thorough else tree
 
 
 def placed(
