@@ -28,6 +28,8 @@ FEW = (
 )
 OTHERS = (
     "fit train.csv --method forest -o model.oddleaf",
+    "matrix model.oddleaf -o matrix.csv",
+    "draw model.oddleaf --heat-map -o figure.pdf",
     "check taxonomy.nwk",
     "predict model.oddleaf questions.csv -o predicted.csv",
     "score model.oddleaf test.csv",
@@ -47,6 +49,7 @@ OTHERS = (
     "reproduce --quick -o figures",
 )
 COLLECT = "collect items.txt --port 0"
+EMBED = "embed items.txt -o words.csv"
 ON_CLUSTER = "evaluate train.csv --scheduler missing.json"
 _failed = []
 
@@ -135,7 +138,7 @@ def read_only(venv):
     print("\nFrom the wheel, in a read-only folder, with a home")
     user = User(venv, has_home=True)
     listed = re.findall(r"^  (\w+)  ", user.run("--help").stdout, re.MULTILINE)
-    tried = {line.split()[0] for line in (*FEW, *OTHERS, COLLECT)}
+    tried = {line.split()[0] for line in (*FEW, *OTHERS, COLLECT, EMBED)}
     require(set(listed) == tried, "every command of --help is tried")
     user.succeeds(*FEW, *OTHERS)
     before = user.cached()
@@ -170,6 +173,7 @@ def serves(user):
 
 def extras(venv, user):
     print("\nMissing extras, installed as the messages say")
+    advice(user, EMBED)  # `make pretrained` installs and runs that one
     wanted = [*advice(user, COLLECT), *advice(user, ON_CLUSTER)]
     output_of("chmod", "-R", "u+w", venv)
     pip(venv, "install", *wanted)

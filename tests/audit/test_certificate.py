@@ -211,6 +211,9 @@ def test_folds_share_delta_and_need_one_classifier():
     found = audit_split(tree, tree.names, folds, **outcomes, hypotheses=9)
     assert "own classifier" in found.no_guarantee and found.errors.test == 20
     assert audit_split(tree, tree.names, folds, **outcomes, hypotheses=1).if_perfect_fit is None
+    lettered = np.array(list("ABCD"))[folds]
+    found = audit_split(tree, tree.names, lettered, test="A", **outcomes, hypotheses=9)
+    assert "own classifier" in found.no_guarantee
 
 
 def test_it_needs_no_test_label_and_distrusts_a_missing_train_label():

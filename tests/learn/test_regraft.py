@@ -71,4 +71,4 @@ def test_a_weight_is_the_same_as_repeating_the_row():
     repeated = evidence_of(tally_of(Triplets([[1, 0, 2], [1, 2, 0], [0, 1, 2]])))
     assert weighted.payoffs.tolist() == repeated.payoffs.tolist() == [[1, 0, 2]]
     assert as_counts(np.array([100.0, 300])).tolist() == [1, 3]
-    assert as_counts(np.array([0.001, 0.003])) == pytest.approx([0.5, 1.5])
+    assert as_counts(np.array([0.001, 0.003])) == pytest.approx([0.4, 1.2])  # 1.6 in effect

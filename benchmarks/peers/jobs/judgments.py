@@ -1,6 +1,6 @@
 """Human judgments.
 
-Held-out accuracy of the forest, of one tree and of cblearn's t-STE embedding, one seed each;
+Held-out accuracy of the embedding, the forest, one tree and cblearn's t-STE, one seed each;
 [Benchmarks](benchmarks.md#human-judgments) has the range over seeds. The sets were collected by
 Hebart et al. (things, a subsample of THINGS), Wilber, Kwak and Belongie (food), Lagunas et al.
 (material), Kleindessner and von Luxburg (car) and the Knowledge and Concepts Lab (cfd36). Chance is
@@ -8,7 +8,7 @@ Hebart et al. (things, a subsample of THINGS), Wilber, Kwak and Belongie (food),
 
 Both sides are slightly flattered. These sets guided the choice of our constants, and t-STE's
 dimension is the best on the test set of 2, 3, 5 and 10 (on things, of 2, 3 and 5). cblearn's SOE
-was slower, and no more than 0.001 better where it finished. Differences between forest and t-STE
+was slower, and no more than 0.001 better where it finished. Differences from t-STE
 on a single human set are within their sampling error, or near it.
 
 The line and the plane are simulated: anchored answers about random points, 10% of them wrong, so
@@ -23,6 +23,7 @@ from peers import ours, theirs
 from peers.harness import Measure, Program
 
 MEASURES = (Measure("Accuracy", 1),)
+EMBEDDING = Program("embedding", "oddleaf", ours.accuracy, {"method": "embedding"})
 FOREST = Program("forest", "oddleaf", ours.accuracy, {"method": "forest"})
 TREE = Program("one tree", "oddleaf", ours.accuracy, {"method": "auto"})
 DIMENSIONS = {"things": (3, 2), "food": (10,), "material": (5,), "car": (5,), "cfd36": (10,)}
@@ -61,10 +62,10 @@ def run(bench):
 
     for name in ["car"] if bench.quick else DIMENSIONS:
         if folder := bench.find(f"triplets/{name}"):
-            cases[name] = case(name, folder, (FOREST, TREE, *map(t_ste, DIMENSIONS[name])))
+            cases[name] = case(name, folder, (EMBEDDING, FOREST, TREE, *map(t_ste, DIMENSIONS[name])))
     if len(cases) == len(DIMENSIONS):
         targets(bench, cases)
-    n_points, pair = 10 if bench.quick else 200, (FOREST, t_ste(2))
+    n_points, pair = 10 if bench.quick else 200, (EMBEDDING, FOREST, t_ste(2))
     for name, dimensions in SPACES.items():
         small = case(name, write_simulated(bench.folder(), dimensions, n_points), pair)
     case(name, write_simulated(bench.folder(), dimensions, 10 * n_points), pair, tenth=small)

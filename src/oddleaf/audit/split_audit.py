@@ -191,13 +191,13 @@ def _outcomes(
 
 
 def _train_errors(
-    tally: Tally, fold: Ints, folds: int, numbers_folds: bool, hypotheses: float | Rules | None
+    tally: Tally, fold: Ints, folds: int, is_fold_column: bool, hypotheses: float | Rules | None
 ) -> tuple[Flags | None, str | None]:
     """Where the classifier errs, for the certificate; or else why that is not known."""
     trains = (fold < 0) | (folds > 1)
     if not tally.judged[trains].any():
         return None, "no train tip has both a label and a prediction"
-    if (folds > 1 or numbers_folds) and hypotheses != 1:
+    if (folds > 1 or is_fold_column) and hypotheses != 1:
         return None, (
             "each fold has its own classifier, whose train errors one column cannot hold; "
             "for one fold, mark the tips train and test, and give its classifier's predictions "

@@ -28,8 +28,8 @@ def of_tree(tree: Topology, leaves: Ints) -> Floats:
         own_side[path[1:]] = size[path[:-1]]
         meeting = tree.meet(np.column_stack([np.full(len(leaves), leaf, np.int32), leaves]))
         # Two thirds of the clade's other items count here, and the rest where they are closer.
-        matrix[row] = size[meeting] / 3 + own_side[meeting] / 3 - 1
-    return (matrix + matrix.T) / max(1, tree.n_leaves - 2)
+        matrix[row] = size[meeting] + own_side[meeting] - 3
+    return (matrix + matrix.T) / max(1, 3 * (tree.n_leaves - 2))
 
 
 def of_similarities(between: Callable[[Ints, Ints], Floats], leaves: Ints, n_items: int) -> Floats:

@@ -66,8 +66,9 @@ def fit(
     clade that makes no difference to any source.
 
     >>> from oddleaf import Triplets
-    >>> fit(Triplets([["cat", "dog", "oak"]] * 9 + [["cat", "oak", "dog"]])).to_newick()
-    '((cat,dog)1,oak);'
+    >>> tree = fit(Triplets([["cat", "dog", "oak"]] * 9 + [["cat", "oak", "dog"]]))
+    >>> tree.predict([["oak", "cat", "dog"]]).tolist()
+    ['oak']
     """
     require_choice("method", method, METHODS)
     sources, features = _gathered(data, fans, weights, features)

@@ -12,7 +12,7 @@ from oddleaf.formats.tables.table import Table
 from oddleaf.kernels.arrays import Ints
 
 _GAP, _NOT_SHOWN = -1, -2
-_GAP_WORDS = ["", "NA", "NaN", "nan", "N/A", "n/a", "null", "None"]
+_GAP_WORDS = pl.Series(["", "NA", "NaN", "nan", "N/A", "n/a", "null", "None"])
 
 
 def as_anchored(
@@ -24,7 +24,7 @@ def as_anchored(
     "ranking", also than each that comes after it.
     """
     table = without_empty_trials(table, options)
-    gaps = pl.Series(_GAP_WORDS).filter(~pl.Series(_GAP_WORDS).is_in(table.distinct([anchor])))
+    gaps = _GAP_WORDS.filter(~_GAP_WORDS.is_in(table.distinct([anchor]).implode()))
     unanswered = np.all([table.holds_any(column, gaps) for column in picks], axis=0)
     table = table.leave_out(unanswered, "with no answer")
     table.require_filled(anchor)
