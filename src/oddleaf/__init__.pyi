@@ -16,8 +16,10 @@ from .core.linkage import from_linkage as from_linkage
 from .core.posterior import Posterior as Posterior
 from .core.scoring import Score as Score
 from .core.smooth import Embedding as Embedding
+from .core.sources.judge import support as support
 from .core.sources.support import Support as Support
-from .core.sources.support import support as support
+from .core.sources.unrooted import UnrootedSupport as UnrootedSupport
+from .core.species import by_species as by_species
 from .core.tip_features import TipFeatures as TipFeatures
 from .core.tree import Tree as Tree
 from .core.triplets import Triplets as Triplets
@@ -27,6 +29,7 @@ from .errors import InputWarning as InputWarning
 from .formats.answers.answer_files import read_triplets as read_triplets
 from .formats.answers.answer_files import write_triplets as write_triplets
 from .formats.lists.item_features import read_features as read_features
+from .formats.lists.species import read_species as read_species
 from .formats.lists.tip_features import read_tip_features as read_tip_features
 from .formats.lists.tips import read_tip_table as read_tip_table
 from .formats.models.model_file import read_model as read_model

@@ -1,6 +1,6 @@
 """Editing a tree: collapsing branches, dropping tips, rooting and renaming."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,7 +13,7 @@ from oddleaf.core.names import Names
 from oddleaf.core.spelling import composed
 from oddleaf.core.topology.assemble import assemble_traced
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, count, for_caller, note, some
+from oddleaf.errors import InputError, argument, count, note, quoted, some
 from oddleaf.kernels.arrays import Flags, Ints
 
 Columns = dict[str, NDArray[Any]]
@@ -27,7 +27,14 @@ def collapse(tree: Tree, min_support: float) -> Tree:
     """
     if np.isnan(min_support):
         raise InputError("the least support must be a number")
+    if tree.several_supports:
+        note(f"{several_supports(tree)}, and the last is used", tree.where)
     return tree.tree if tree.supports is None else contracted(tree, tree.supports < min_support)
+
+
+def several_supports(tree: NamedTree) -> str:
+    """What to say of a tree whose labels leave open which number is the support."""
+    return f"labels such as {quoted(tree.several_supports)} hold several supports"
 
 
 def contracted(tree: Tree, branches: Flags) -> Tree:
@@ -52,6 +59,8 @@ def reroot(tree: Tree, outgroup: str | Iterable[str]) -> Tree:
     """
     names = [outgroup] if isinstance(outgroup, str) else list(outgroup)
     leaves = [leaf for leaf in dict.fromkeys(tree.names.find(names).tolist()) if leaf >= 0]
+    if len(tree.names.position) < tree.n_leaves:  # several individuals of a species
+        leaves = np.flatnonzero(np.isin(tree.names.array, tree.names.array[leaves])).tolist()
     if not leaves:
         raise InputError(f"the tree has no tip of the outgroup, {some(names)}", tree.where)
     if tree.n_leaves < 3:
@@ -99,6 +108,22 @@ def root_above(tree: Tree, node: int) -> Tree:
     return _rebuilt(tree, parent, columns)
 
 
+def unrooted(tree: Tree) -> Tree:
+    """The tree marked as unrooted, and written from its most central node."""
+    size = tree.topology.size
+    path = [int(np.where(2 * size > tree.n_leaves, size, 2 * tree.n_leaves).argmin())]
+    if np.count_nonzero(tree.parent == path[0]) == 2 and path[0] == len(size) - 1:
+        path = [len(size) - 2]
+    while tree.parent[path[-1]] >= 0:
+        path.append(int(tree.parent[path[-1]]))
+    parent, columns = tree.parent.copy(), _columns(tree)
+    parent[path] = [-1, *path[:-1]]
+    for name, values in columns.items():
+        values[path] = "" if name == "clade_labels" else [np.nan, *values[path[:-1]]]
+    result = _rebuilt(tree, parent, columns)
+    return replace(result, rooted=False, marked=not result.topology.looks_unrooted)
+
+
 def _columns(tree: Tree) -> Columns:
     given = {name: getattr(tree, name) for name in (*tree._BRANCH_VALUES, "clade_labels")}
     return {name: values.copy() for name, values in given.items() if values is not None}
@@ -142,17 +167,16 @@ def renamed(tree: Tree, names: Mapping[str, str]) -> Tree:
 
 
 def note_unrooted(given: Sequence[NamedTree], polytomies_are_fans: bool = False) -> None:
-    """Warn of a file with a tree marked unrooted, or in which half of the trees look it."""
-    by_file: dict[str | None, list[NamedTree]] = defaultdict(list)
-    for tree in given:
-        by_file[tree.where.file].append(tree)
-    for trees in by_file.values():
-        doubtful = [t for t in trees if is_unrooted(t) and (t.marked or not polytomies_are_fans)]
-        if 2 * len(doubtful) >= len(trees) or any(tree.marked for tree in doubtful):
-            note(
-                f"{len(doubtful):,} of {count(len(trees), 'tree')} "
-                f"{'looks' if len(doubtful) == 1 else 'look'} unrooted. The root decides every "
-                "triplet; root them by an outgroup, with "
-                + for_caller("oddleaf.reroot", "--outgroup"),
-                doubtful[0].where,
-            )
+    """Of trees that are taken as rooted, warn if half of those in one file look unrooted."""
+    files = Counter(tree.where.file for tree in given)
+    doubtful = [] if polytomies_are_fans else list(filter(is_unrooted, given))
+    in_file = Counter(tree.where.file for tree in doubtful)
+    if first := next(
+        (t for t in doubtful if 2 * in_file[t.where.file] >= files[t.where.file]), None
+    ):
+        note(
+            f"{len(doubtful):,} of {count(len(given), 'tree')} "
+            f"{'looks' if len(doubtful) == 1 else 'look'} unrooted, but all are taken as rooted; "
+            f"to disregard the roots, give {argument('rooted', False, flag='--unrooted')}",
+            first.where,
+        )

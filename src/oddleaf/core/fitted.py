@@ -26,7 +26,10 @@ SUPPORT_KINDS = {
     "reweighted": "the share of sampled trees that show the clade, when the answers get new random "
     "weights for each sample",
     "points": "the share of trees that show the clade, among those made from sampled points",
-    "sources": "the share of the source trees' weight that is for the clade",
+    "sources": "the share that is for the clade, among the source trees that are for or against "
+    "it, by their weights",
+    "local posterior": "the local posterior probability of the branch, under the multispecies "
+    "coalescent",
     "posterior": "the posterior probability of the clade",
     "bootstrap": "the share of bootstrap refits, on resampled answers or source trees, that "
     "show the clade",
@@ -79,7 +82,8 @@ class FittedTree(Tree):
         method: the method that ran; "auto" gives "build" or "search".
         noise: the estimated share of answers that depart from the model, if the method gives one.
         support_kind: what `supports` are: "reweighted" for the default fit of answers; else
-            "points", "sources", "posterior", "bootstrap" or "participant bootstrap".
+            "points", "sources", "local posterior", "posterior", "bootstrap" or
+            "participant bootstrap".
         transfer_supports: for up to 5,000 items, supports that forgive a few misplaced items. One
             stray item can take a large clade's plain support to 0. Here a sampled tree gives a
             clade of k of the n items the value 1 - d / min(k - 1, n - k), where d is the number of
@@ -90,6 +94,10 @@ class FittedTree(Tree):
     noise: float | None = None
     support_kind: str | None = None
     transfer_supports: Floats | None = None
+    sources_for: Floats | None = None
+    """For each node, the number of source trees that support its clade."""
+    sources_against: Floats | None = None
+    """For each node, the number of source trees that contradict its clade."""
     learned_from: Triplets | None = None
     """The answers behind the fit, with rows that index the leaves; `answers_of` gives them."""
 
@@ -107,7 +115,13 @@ class FittedTree(Tree):
     participants: tuple[Participant, ...] = ()
     """Who gave the answers, if they say so. A model file never holds them."""
 
-    _BRANCH_VALUES: ClassVar = ("lengths", "supports", "transfer_supports")
+    _BRANCH_VALUES: ClassVar = (
+        "lengths",
+        "supports",
+        "transfer_supports",
+        "sources_for",
+        "sources_against",
+    )
     _STORED_AS: ClassVar[str] = "tree"
     """The model file's name for the class."""
 

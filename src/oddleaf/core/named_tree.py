@@ -1,6 +1,6 @@
 """All that a tree file says of one tree: its shape, its names, and the values on its nodes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -13,6 +13,8 @@ from oddleaf.core.topology import export
 from oddleaf.core.topology.topology import Topology
 from oddleaf.errors import InputError, Location, require_whole
 from oddleaf.kernels.arrays import Floats, Ints, Longs
+
+_MANY = 10
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -37,6 +39,8 @@ class NamedTree(Immutable):
     """Whether its file states `rooted`, by `[&R]` or `[&U]`."""
     where: Location = field(default=Location())
     """The file and line that it was read from."""
+    several_supports: str = ""
+    """A label of its file that holds several supports, if the reader was not told which to take."""
 
     _BRANCH_VALUES: ClassVar[tuple[str, ...]] = ("lengths", "supports")
     """The fields whose values stay with their branches when the tree is edited."""
@@ -120,6 +124,23 @@ class NamedTree(Immutable):
 def is_unrooted(tree: NamedTree) -> bool:
     """Whether the tree is known to be unrooted, or else looks it."""
     return tree.topology.looks_unrooted if tree.rooted is None else not tree.rooted
+
+
+def are_unrooted(trees: Sequence[NamedTree], polytomies_are_fans: bool = False) -> bool:
+    """Whether to disregard the roots of some trees: if one is marked unrooted, if half of them look
+    it, or if they are many and none has a root of two children."""
+    large = [tree for tree in trees if tree.n_leaves > 3]
+    if any(tree.marked and not tree.rooted for tree in trees):
+        return True
+    if polytomies_are_fans or not large:
+        return False
+    return 2 * sum(map(is_unrooted, large)) >= len(large) or (
+        len(large) >= _MANY
+        and not any(
+            tree.rooted or np.count_nonzero(tree.parent == len(tree.parent) - 1) == 2
+            for tree in large
+        )
+    )
 
 
 def one_per_node(what: str, values: ArrayLike | None, n_nodes: int) -> Floats | None:

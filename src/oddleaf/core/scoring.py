@@ -28,6 +28,8 @@ class Score:
     rows: int
     chance: float
     """The accuracy of a fair guess."""
+    quartet_score: int | None = None
+    """With unrooted source trees, the number of their quartets that the tree shows."""
 
 
 class Votes(NamedTuple):

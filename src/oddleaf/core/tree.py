@@ -11,8 +11,9 @@ from oddleaf.core.kinds import KINDS, Kind
 from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.names import Names, as_cells, as_list, require_distinct, widest
 from oddleaf.core.scoring import Score, Votes
-from oddleaf.core.sources.gather import Data, Sources, gather
-from oddleaf.core.sources.support import score_sources
+from oddleaf.core.sources.gather import Data, Sources
+from oddleaf.core.sources.judge import gather_for, score_sources, support_in
+from oddleaf.core.sources.support import Support
 from oddleaf.core.titles import by_title
 from oddleaf.core.topology.induce import induce
 from oddleaf.core.triplets import Triplets, rows_in
@@ -103,20 +104,21 @@ class Tree(NamedTree):
         )
         return scoring.probabilities(votes, asked, noise)
 
-    def score(self, data: Data, *, fans: bool = False) -> float:
+    def score(self, data: Data, *, fans: bool = False, rooted: bool | None = None) -> float:
         """The weighted share of answers that the tree gives; see `evaluate`."""
-        return self.evaluate(data, fans=fans).accuracy
+        return self.evaluate(data, fans=fans, rooted=rooted).accuracy
 
-    def evaluate(self, data: Data, *, fans: bool = False) -> Score:
+    def evaluate(self, data: Data, *, fans: bool = False, rooted: bool | None = None) -> Score:
         """Accuracy, with the share of questions left open.
 
         An open question earns the chance of a fair guess: 1/3, or 1/2 if anchored. Where the
         answers hold fans, "fan" is a fourth answer and no question is open.
 
         A source tree of k leaves counts as k - 2 rows, shared among its resolved triplets; with
-        `fans`, among all its triplets.
+        `fans`, among all its triplets. Unrooted sources are scored by their quartets instead, and
+        `rooted` is as in `fit`.
         """
-        return evaluate(self, gather(data, fans))
+        return evaluate(self, gather_for(self, data, fans, None, rooted))
 
     def dissimilarity(self, items: Iterable[str] | None = None) -> Floats:
         """For each two of up to 5,000 items, by default all `names`, the chance that they are not
@@ -186,13 +188,16 @@ def chance_of_a_fan(model: Tree, asked: Triplets, noise: float | None) -> Floats
     return share * (1 - wrong) + (1 - share) * wrong / 3
 
 
-def evaluate(model: Tree, sources: Sources, *, allow_silence: bool = False) -> Score:
+def evaluate(
+    model: Tree, sources: Sources, *, allow_silence: bool = False, support: Support | None = None
+) -> Score:
     """The score on rows and source trees; see `Tree.evaluate`.
 
-    With `allow_silence`, source trees that resolve nothing count as fully agreed with.
+    With `allow_silence`, source trees that resolve nothing count as fully agreed with. Their
+    `support` may be given if it is at hand.
     """
     rows = sources.rows
     if not sources.trees:
         return scoring.score(votes_on(model, rows), rows)
     on_rows = scoring.score(votes_on(model, rows), rows) if rows.weights.any() else None
-    return score_sources(model, sources, on_rows, allow_silence)
+    return score_sources(support or support_in(model, sources), sources, on_rows, allow_silence)

@@ -83,7 +83,9 @@ def resampled(sources: Sources, kind: str, worth: Floats, rng: np.random.Generat
     trees = [tree for tree in sources.trees if tree.weight]
     times = _draws(np.ones(len(trees)), rng) if trees else np.empty(0)
     drawn = tuple(scaled(t, k) for t, k in zip(trees, times, strict=True) if k)
-    return Sources(replace(rows, weights=weights), drawn, sources.polytomies_are_fans)
+    return Sources(
+        replace(rows, weights=weights), drawn, sources.polytomies_are_fans, sources.unrooted
+    )
 
 
 def _draws(units: Floats, rng: np.random.Generator) -> Floats:

@@ -13,7 +13,7 @@ from oddleaf.errors import Conflict, InputError
 from oddleaf.learn.check import explain
 from oddleaf.learn.consistent.aho import construct
 from oddleaf.learn.consistent.constraints import of_sources, with_constraint
-from oddleaf.learn.data.checked_input import checked_sources
+from oddleaf.learn.data.checked_input import checked_sources, require_triplets
 from oddleaf.parallel.workers import Workers
 
 
@@ -24,11 +24,13 @@ def build(
     binary: bool = False,
     fans: bool = False,
     weights: Sequence[float] | None = None,
+    rooted: bool | None = None,
 ) -> Tree:
     """A tree that agrees with every row and source tree, unresolved where they leave it open.
 
     This is Aho's construction, in O(m log² n) unless there are fans. An anchored row is read as
-    `[anchor,near|far]`; sources of weight 0 are ignored. `fans` and `weights` are as in `fit`.
+    `[anchor,near|far]`; sources of weight 0 are ignored. `fans`, `weights` and `rooted` are as in
+    `fit`, but trees that are taken as unrooted are refused.
 
     Args:
         binary: replace each polytomy by a random binary tree, as Avdiukhin et al. (2023) do.
@@ -40,7 +42,8 @@ def build(
     >>> build(Triplets([["cat", "dog", "oak"], ["elm", "oak", "cat"]])).to_newick()
     '((cat,dog),(elm,oak));'
     """
-    sources, rng = checked_sources(data, fans, weights), generator(seed)
+    sources, rng = checked_sources(data, fans, weights, rooted), generator(seed)
+    require_triplets("build", sources)
     if binary and sources.has_fans:
         raise InputError("a binary tree cannot show a fan; leave it unresolved", sources.files)
     tree = try_to_build(sources)

@@ -1,25 +1,29 @@
 """Whether answers and source trees fit one tree, and if not, why."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
-from oddleaf.core.immutable import replace
+from oddleaf.core.edit import reroot
+from oddleaf.core.immutable import recast, replace
 from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.sources.gather import Data, Sources
-from oddleaf.core.sources.support import support_in
+from oddleaf.core.sources.judge import support_in
 from oddleaf.core.topology.topology import Topology
-from oddleaf.errors import Location, count, quoted
+from oddleaf.core.tree import Tree
+from oddleaf.errors import InputError, Location, count, quoted
 from oddleaf.kernels.arrays import Flags
 from oddleaf.kernels.lca import FAN
 from oddleaf.learn.consistent.aho import construct, still_left_out
 from oddleaf.learn.consistent.constraints import of_sources
 from oddleaf.learn.consistent.minimal_conflict import Proof, prove
 from oddleaf.learn.consistent.required_clades import Required
-from oddleaf.learn.data.checked_input import checked_sources
+from oddleaf.learn.data.checked_input import Options, checked_sources
+from oddleaf.learn.quartets.search import quartet_search
 from oddleaf.learn.search.noisy_fit import search
 from oddleaf.learn.supertree.rooted import supertree
 from oddleaf.parallel.workers import Progress, Workers
@@ -69,6 +73,8 @@ class Verdict:
     """The proof's items. Its close pairs connect them, so any split of them breaks one."""
     minimal: bool = True
     """Whether no source can be dropped from the proof; a very large one is left unreduced."""
+    rooted_at: str | None = None
+    """If the trees are unrooted, the tip at which the proof roots them all."""
 
     def __bool__(self) -> bool:
         return self.consistent
@@ -80,6 +86,8 @@ class Verdict:
         lines = [f"no tree agrees with everything; the rest do without {_counted(self.suspects)}:"]
         lines += _listed(self.suspects)
         items = count(len(self.closed_set), "item")
+        if self.rooted_at is not None:
+            lines.append(f"The trees are unrooted, so each is read from {_shown(self.rooted_at)}.")
         lines.append(f"The proof is a conflict of {_counted(self.conflict)} on {items}, {reduced}:")
         return "\n".join(lines + _listed(self.conflict))
 
@@ -101,6 +109,7 @@ def check(
     *,
     fans: bool = False,
     weights: Sequence[float] | None = None,
+    rooted: bool | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Verdict:
@@ -109,14 +118,61 @@ def check(
     The decision costs what `build` does. Explaining a conflict costs about as much as `fit`, whose
     arguments these are.
 
+    For unrooted trees no fast exact method is known unless all share a tip. So in the rare case
+    that neither such a tree nor a conflict is found, an `InputError` says so.
+
     >>> from oddleaf import Triplets
     >>> len(check(Triplets([list("abc"), list("acd"), list("adb")])).conflict)
     3
     """
-    sources, rng = checked_sources(data, fans, weights), generator(seed)
+    sources, rng = checked_sources(data, fans, weights, rooted), generator(seed)
+    if sources.has_individuals:
+        cause = "check takes one tip of a species in each tree"
+        raise InputError(f"{cause}; check the trees of individuals, or use fit", sources.files)
+    if sources.unrooted:
+        return _check_unrooted(sources, rng, Workers(threads, progress))
     if not len(construct(of_sources(sources).constraints).stuck):
         return Verdict(True)
     return explain(sources, rng, Workers(threads, progress))
+
+
+def _check_unrooted(sources: Sources, rng: np.random.Generator, workers: Workers) -> Verdict:
+    """Trees that share a tip agree exactly if they do when rooted at it."""
+    speaking = (sources.weights > 0) & (sources.joined.sizes > 3)
+    mentions = np.bincount(sources.joined.item[speaking[sources.joined.source]], minlength=1)
+    commonest = sources.names.array[np.argsort(-mentions, kind="stable")[: (mentions > 1).sum()]]
+    if not len(commonest):
+        return Verdict(True)
+    left_out = None
+    if mentions.max() < speaking.sum():
+        fitted = NamedTree(quartet_search(sources, Options(), rng, workers), sources.names)
+        left_out = np.flatnonzero(speaking & (support_in(fitted, sources).disagreement > 0))
+        if not len(left_out):
+            return Verdict(True)
+    for tip in commonest:
+        workers.check()
+        trees = (
+            reroot(recast(tree, Tree), tip) if own and tip in tree.names else _silent(tree)
+            for tree, own in zip(sources.trees, speaking, strict=True)
+        )
+        from_tip = Sources(sources.rows, tuple(trees), False)
+        if len(construct(of_sources(from_tip).constraints).stuck):
+            verdict = dataclasses.replace(explain(from_tip, rng, workers), rooted_at=tip)
+            if left_out is None:
+                return verdict
+            suspects = tuple(_describe(sources, source, None) for source in left_out.tolist())
+            return dataclasses.replace(verdict, suspects=suspects)
+        if left_out is None:
+            return Verdict(True)
+    raise InputError(
+        "no tree was found that agrees with these unrooted trees, but no proof of a conflict "
+        "either; fit shows which of them the best tree found departs from",
+        sources.files,
+    )
+
+
+def _silent(tree: NamedTree) -> NamedTree:
+    return replace(tree, weight=0.0)
 
 
 def explain(sources: Sources, rng: np.random.Generator, workers: Workers) -> Verdict:

@@ -18,9 +18,11 @@ from oddleaf.learn.data.checked_input import (
     Options,
     checked_sources,
     note_unlinked,
+    require_triplets,
     unlinked_groups,
 )
-from oddleaf.learn.methods import METHODS
+from oddleaf.learn.methods import BY_QUARTETS, METHODS, Method
+from oddleaf.learn.quartets.species_tree import as_returned
 from oddleaf.parallel.workers import Progress, Workers
 
 
@@ -32,6 +34,8 @@ def fit(
     features: Any = None,
     fans: bool = False,
     weights: Sequence[float] | None = None,
+    rooted: bool | None = None,
+    weigh_branches: bool = False,
     constraint: Tree | None = None,
     supported_only: bool = False,
     samples: int | None = None,
@@ -52,6 +56,10 @@ def fit(
             answers become part of the model, and `data` may then be None.
         fans: read a source tree's polytomy as a true fan, not as unresolved.
         weights: a factor for each element of the list.
+        rooted: whether the source trees' roots are meant; by default, unless they are marked or
+            look unrooted. Unrooted trees are fitted by their quartets, and give an unrooted tree
+            with local posterior probabilities as supports, and lengths in coalescent units.
+        weigh_branches: count a quartet for less if its branches are poorly supported or long.
         constraint: a tree whose clades the result must show, on that tree's items.
         supported_only: keep only the clades that have more weight for them than against.
         samples: how many trees the posterior keeps; by default 200, or fewer past 20,000 items.
@@ -62,21 +70,23 @@ def fit(
 
     The default fit of answers has `supports`, which the bootstrap would replace. Rows that their
     file marks as test are left out, and careless `participants` count for less.
-    With source trees, the result's `supports` are the `shares` of `oddleaf.support`, but NaN for a
-    clade that makes no difference to any source.
+    With rooted source trees, the result's `supports` are the `shares` of `oddleaf.support`, but NaN
+    for a clade that makes no difference to any source.
 
     >>> from oddleaf import Triplets
     >>> fit(Triplets([["cat", "dog", "oak"]] * 9 + [["cat", "oak", "dog"]])).to_newick()
     '((cat,dog)1,oak);'
     """
     require_choice("method", method, METHODS)
-    sources, features = _gathered(data, fans, weights, features)
+    sources, features = _gathered(data, fans, weights, rooted, features)
     require_whole("the number of bootstrap refits", bootstrap, 0, 10**4)
     if samples is not None:
         require_whole("the number of samples", samples, 1, 10**5)
-    options = Options(_checked(constraint, sources), supported_only, samples, features)
-    _require_accepted(method, sources, options._asdict() | {"bootstrap": bootstrap})
-    chosen, rng, workers = METHODS[method], generator(seed), Workers(threads, progress)
+    options = Options(
+        _checked(constraint, sources), supported_only, samples, features, weigh_branches
+    )
+    chosen = _chosen(method, sources, options._asdict() | {"bootstrap": bootstrap})
+    rng, workers = generator(seed), Workers(threads, progress)
     if features and (sources.trees or supported_only):
         cause = f"{argument('features')} goes with neither source trees nor"
         raise InputError(f"{cause} {argument('supported_only')}", sources.files)
@@ -98,30 +108,36 @@ def fit(
     if (model.feature_share or 0) < TRUSTED:  # else the features link all items
         model = with_groups_apart(model, sources, options.constraint)
     workers = workers.within(share, 1)
+    if sources.trees or not resampled:
+        model = chosen.attach_supports(model, options, sources, rng, workers)
     if resampled:
-        learn = partial(METHODS[chosen.refit_by or method].run, options)
+        learn = partial((METHODS[chosen.refit_by] if chosen.refit_by else chosen).run, options)
         trees = refits(learn, model, sources, resampled, bootstrap, rng, workers)
         model = with_supports(model, resampled, trees)
-    else:
-        model = chosen.attach_supports(model, options, sources, rng, workers)
+    if chosen is BY_QUARTETS:
+        model = as_returned(model, options, sources)
     workers.report(1)
     learned_from = given if len(given) and not sources.trees else None
     return replace(model, learned_from=learned_from, participants=participants)
 
 
 def _gathered(
-    data: Data | None, fans: bool, weights: Sequence[float] | None, features: Any
+    data: Data | None,
+    fans: bool,
+    weights: Sequence[float] | None,
+    rooted: bool | None,
+    features: Any,
 ) -> tuple[Sources, Features | None]:
     """The sources to learn from and the features, over the same items."""
     vectors = None if features is None else as_features(features)
     if vectors and data is None:
         data = Triplets([], names=vectors.names)
-    sources = checked_sources(data, fans, weights)  # type: ignore[arg-type]
+    sources = checked_sources(data, fans, weights, rooted)  # type: ignore[arg-type]
     rows = for_training(sources.rows)
     if vectors and not sources.trees:
         vectors = for_items(vectors, rows.names)
         rows = over(vectors.names, rows)
-    sources = Sources(rows, sources.trees, sources.polytomies_are_fans)
+    sources = Sources(rows, sources.trees, sources.polytomies_are_fans, sources.unrooted)
     if not sources.weights.any() and (len(rows) or not vectors):
         raise InputError("there is no answer of weight above 0 to learn from", sources.files)
     return sources, vectors
@@ -141,15 +157,23 @@ def with_groups_apart(
     return replace(model, topology=topology, lengths=None, group_of=group_of)
 
 
-def _require_accepted(method: str, sources: Sources, asked: dict[str, object]) -> None:
+def _chosen(method: str, sources: Sources, asked: dict[str, object]) -> Method:
+    """The method's row, if it goes with the sources and with the options that are asked for."""
     if sources.trees and not METHODS[method].takes_trees:
         cause = f"the method {method} learns from tables of answers, not from source trees"
         raise InputError(f"{cause}; the default method gives their supports", sources.files)
+    if method not in ("auto", "search"):
+        require_triplets(method, sources)
+    chosen = BY_QUARTETS if sources.unrooted or sources.has_individuals else METHODS[method]
+    if asked["weigh_branches"] and chosen is not BY_QUARTETS:
+        remedy = f"add {argument('rooted', False, flag='--unrooted')} to fit trees by those"
+        raise InputError(f"{argument('weigh_branches', True)} weighs quartets; {remedy}")
     for option, value in asked.items():
-        if value and option not in METHODS[method].accepts:
+        if value and option not in chosen.accepts:
             takers = ", ".join(name for name, row in METHODS.items() if option in row.accepts)
             cause = f"{argument(option)} does not go with the method {method}"
             raise InputError(f"{cause}; leave it out, or choose from: {takers}")
+    return chosen
 
 
 def _note_unasked(sources: Sources) -> None:

@@ -13,6 +13,7 @@ from oddleaf.errors import note
 from oddleaf.learn import one_tree
 from oddleaf.learn.build import try_to_build
 from oddleaf.learn.data.checked_input import Options
+from oddleaf.learn.quartets import species_tree
 from oddleaf.parallel.workers import Workers
 
 
@@ -63,6 +64,13 @@ def _with_posterior_supports(model: Posterior, *_: object) -> Posterior:
 _SHAPING = frozenset({"constraint", "supported_only"})
 _SMOOTH = frozenset({"features", "bootstrap"})
 _USUAL = _SHAPING | {"bootstrap"}
+
+BY_QUARTETS = Method(
+    species_tree.by_quartets,
+    _USUAL | {"weigh_branches"},
+    attach_supports=species_tree.with_branch_values,
+)
+"""What "auto" and "search" stand for where trees are unrooted, or have several individuals."""
 
 METHODS = {
     "auto": Method(partial(_from_points, "auto"), _USUAL | _SMOOTH),

@@ -8,7 +8,6 @@ import numpy as np
 
 from oddleaf.core.fitted import FittedTree, with_supports
 from oddleaf.core.immutable import replace
-from oddleaf.core.named_tree import one_per_node
 from oddleaf.core.sources.gather import Sources
 from oddleaf.core.topology.assemble import resolve
 from oddleaf.core.tree import Tree
@@ -24,8 +23,8 @@ from oddleaf.learn.search.supports import perturbed_trees
 from oddleaf.learn.supertree.drop_clades import (
     backed_part,
     essential_part,
-    source_supports,
     supported_part,
+    with_source_supports,
 )
 from oddleaf.learn.supertree.resolve_by_length import has_lengths, resolve_by_height
 from oddleaf.learn.supertree.rooted import supertree
@@ -115,9 +114,7 @@ def with_own_supports(
 ) -> FittedTree:
     """The model with supports from its source trees, or else from the search's samples."""
     if sources.trees:
-        supports = source_supports(model.topology, sources)
-        own = one_per_node("supports", supports, len(supports))
-        return replace(model, supports=own, support_kind="sources")
+        return with_source_supports(model, sources)
     if not model.samples or model.method not in ("search", "build"):
         return model
     required = Required(options.constraint, sources.names)

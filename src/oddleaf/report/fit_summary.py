@@ -8,15 +8,15 @@ import numpy as np
 
 from oddleaf.core.fitted import Ensemble, FittedTree, Participant
 from oddleaf.core.kinds import KINDS
-from oddleaf.core.sources.gather import Data, gather
-from oddleaf.core.sources.support import Support, support_in
+from oddleaf.core.sources.gather import Sources, gather
+from oddleaf.core.sources.judge import support_in
+from oddleaf.core.sources.support import Support
 from oddleaf.core.tree import evaluate
 from oddleaf.core.triplets import fair_to_score
 from oddleaf.errors import argument, count, printable, some
 from oddleaf.learn.data.sparse_items import too_few_answers
-from oddleaf.learn.supertree.drop_clades import source_supports
 from oddleaf.parallel.workers import Workers
-from oddleaf.report.sources import Record, by_clade, by_source
+from oddleaf.report.sources import Record, about_sources, by_clade, by_source, by_taxon
 
 _NEAR_A_TREE = 0.86  # the held-out accuracy from which no other method is tried
 _CARELESS = 0.5  # the reliability below which someone is listed
@@ -25,13 +25,16 @@ _CARELESS = 0.5  # the reliability below which someone is listed
 class Summary:
     """A fit, as JSON values, as lines of text, and as tables."""
 
-    def __init__(self, tree: FittedTree, data: Data, fans: bool, threads: int | None) -> None:
-        self._tree, self._sources = tree, gather(data, fans)
+    def __init__(self, tree: FittedTree, sources: Sources, threads: int | None) -> None:
+        self._tree, self._sources = tree, sources
         if tree.learned_from is not None:  # without any rows that are set aside for testing
             self._sources = gather(tree.learned_from)
         self._rows, self._trees = self._sources.rows, self._sources.trees
         given = self._sources.weights.any()
-        self._score = evaluate(tree, self._sources, allow_silence=True) if given else None
+        found = self._support if self._trees else None
+        self._score = (
+            evaluate(tree, self._sources, allow_silence=True, support=found) if given else None
+        )
         self._better = _by_embedding(tree, threads)
         self._needed, few = too_few_answers(self._rows, tree.tree.noise or 0.0)
         few = few if tree.features is None else []
@@ -53,6 +56,8 @@ class Summary:
             "method": tree.method,
             "agreement": self._score and self._score.accuracy,
             "ties": self._score and self._score.ties,
+            "rooted": not self._sources.unrooted,
+            "quartet_score": self._score and self._score.quartet_score,
             "noise": tree.noise,
             "signal": tree.signal,
             "held_out": None if tree.signal is None else tree.held_out and tree.held_out.accuracy,
@@ -65,6 +70,7 @@ class Summary:
             "heaviest_clades": [],
             "too_few_answers": self._few,
             "sources": by_source(trees, self._support) if trees else [],
+            "taxa": by_taxon(tree, self._support) if trees else [],
             "clades": by_clade(tree, self._support) if trees else [],
         } | tree._summary_values()
 
@@ -81,7 +87,11 @@ class Summary:
             fans = f", with {count(int(rows.fans.sum()), 'fan')}" if rows.fans.any() else ""
             lines["rows"] = f"{len(rows):,} ({KINDS[rows.kind].title}{fans})"
         if self._trees:
-            lines["source trees"] = f"{len(self._trees):,}"
+            lines["source trees"] = (
+                f"{len(self._trees):,}, taken as {'un' * self._sources.unrooted}rooted"
+            )
+            if self._sources.has_individuals:
+                lines["source trees"] += ", with several individuals of a species"
         lines["method"] = tree.method
         if score:
             lines["agreement"] = (
@@ -99,7 +109,7 @@ class Summary:
                 f"{argument('method', 'embedding')} predicts {self._better:.0%} of new answers"
             )
         if self._trees:
-            lines |= self._about_sources()
+            lines |= about_sources(tree, self._sources, self._support)
         if tree.participants:
             lines |= _about_participants(tree.participants)
         if isinstance(tree, Ensemble):
@@ -113,22 +123,6 @@ class Summary:
         if len(rows) and tree.signal is not False and tree.features is None:
             few = f"{count(len(self._few), 'item')} in fewer than {count(self._needed, 'row')}"
             lines["too few answers"] = f"{few}: {some(self._few)}" if self._few else "none"
-        return lines
-
-    def _about_sources(self) -> dict[str, str]:
-        tree, counted = self._tree, self._sources.joined.mass > 0
-        disagreement = self._support.disagreement * counted
-        n_clades, worst = len(tree.parent) - tree.n_leaves - 1, int(disagreement.argmax())
-        by_sources = tree.support_kind == "sources"
-        shares = tree.supports if by_sources else source_supports(tree.topology, self._sources)
-        favoured = 0 if shares is None else int((shares > 0.5).sum())
-        mean = disagreement.sum() / max(1, counted.sum())
-        lines = {
-            "clades": f"{n_clades:,}, of which {favoured:,} have more sources for than against",
-            "disagreement": f"{mean:.2%} of a source's triplets, on average",
-        }
-        if disagreement[worst]:
-            lines["worst source"] = f"{disagreement[worst]:.2%}: {self._sources.location(worst)}"
         return lines
 
     def write_tables(self, sources: str | None, clades: str | None) -> None:

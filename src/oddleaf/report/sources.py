@@ -1,14 +1,19 @@
-"""How each source tree and each clade fared in a fit, as records for JSON or a table."""
+"""How each source tree and each clade fared in a fit, as records and as lines of a summary."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from oddleaf.core.named_tree import NamedTree
+from oddleaf.core.sources.gather import Sources
 from oddleaf.core.sources.support import Support
+from oddleaf.core.sources.unrooted import Branches, UnrootedSupport
 from oddleaf.core.tree import Tree
+from oddleaf.errors import count, printable
+from oddleaf.kernels.arrays import Longs
 
 _TIPS_UP_TO = 50
+_LEVEL = 0.05
 
 Record = dict[str, object]
 
@@ -43,6 +48,92 @@ def by_clade(tree: Tree, support: Support) -> list[Record]:
                 | {"supporting": (supporting[node] + 1).tolist()}
                 | {"contradicting": (contradicting[node] + 1).tolist()}
                 | {"for": len(supporting[node]), "against": len(contradicting[node])}
-                | {"support": None if np.isnan(shares[node]) else float(shares[node])}
+                | {"support": _number(shares[node])}
+                | (
+                    _branch(tree, support.branches, node)
+                    if isinstance(support, UnrootedSupport)
+                    else {}
+                )
             )
     return records
+
+
+def _branch(tree: Tree, branches: Branches, node: int) -> Record:
+    quartet = branches.quartet[node]
+    values = dict(zip(("q1", "q2", "q3"), branches.frequencies[node], strict=True))
+    values |= {name: getattr(branches, name)[node] for name in Branches._fields[2:]}
+    named = tree.names.array[quartet].tolist() if quartet[0] >= 0 else None
+    return {"quartet": named} | {name: _number(value) for name, value in values.items()}
+
+
+def _number(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def by_taxon(tree: Tree, support: Support) -> list[Record]:
+    """For unrooted sources, each taxon's estimated disagreement, the greatest first."""
+    if not isinstance(support, UnrootedSupport):
+        return []
+    shares = support.item_disagreement
+    return [
+        {"taxon": tree.names[leaf], "disagreement": _number(shares[leaf])}
+        for leaf in np.argsort(-shares, kind="stable")
+    ]
+
+
+def clade_name(tree: Tree, node: int) -> str:
+    """A few words by which to find a clade: its first and last tips, which meet at it."""
+    leaves = tree.topology.leaves_under(node)
+    first, last = (printable(tree.names[leaves[end]]) for end in (0, -1))
+    return f"{first} + {last}" if len(leaves) == 2 else f"{first} to {last} ({len(leaves):,} tips)"
+
+
+def distinct_clades(tree: Tree, support: Support) -> Longs:
+    """The nodes that have clades; without roots, the two at a root of two children are one."""
+    nodes = np.arange(tree.n_leaves, len(tree.parent) - 1)
+    halved = np.count_nonzero(tree.parent == len(tree.parent) - 1) == 2
+    return nodes[:-1] if halved and isinstance(support, UnrootedSupport) else nodes
+
+
+def unequal_branches(tree: Tree, support: UnrootedSupport) -> Longs:
+    """The nodes where the two minor frequencies differ more than chance allows, the clearest first."""
+    nodes, p_value = distinct_clades(tree, support), support.branches.asymmetry_p
+    nodes = nodes[p_value[nodes] <= _LEVEL]
+    return nodes[np.argsort(p_value[nodes], kind="stable")]
+
+
+def about_sources(tree: Tree, sources: Sources, support: Support) -> dict[str, str]:
+    """The lines of a summary, by label."""
+    counted, nodes = sources.joined.mass > 0, distinct_clades(tree, support)
+    disagreement, shares = support.disagreement * counted, support.shares[nodes]
+    mean, worst = disagreement.sum() / max(1, counted.sum()), int(disagreement.argmax())
+    lines = {}
+    if sources.unrooted:
+        stated = support.counts.stated[sources.joined.weights > 0].sum()
+        shown = support.quartet_score or 0
+        lines["quartet score"] = (
+            f"{shown:,}, or {shown / max(1, stated):.2%} of the sources' quartets"
+        )
+    favoured = np.count_nonzero(shares > 0.5)
+    lines["clades"] = f"{len(nodes):,}, of which {favoured:,} have more sources for than against"
+    if len(unbacked := nodes[shares == 0]):
+        lines["only against"] = (
+            f"{count(len(unbacked), 'clade')} that some source contradicts and none has whole, "
+            f"such as {clade_name(tree, unbacked[0])}"
+        )
+    lines["disagreement"] = f"{mean:.2%} of a source's {support.unit}s, on average"
+    if disagreement[worst]:
+        lines["worst source"] = f"{disagreement[worst]:.2%}: {sources.location(worst)}"
+    if isinstance(support, UnrootedSupport) and disagreement[worst]:
+        lines["worst taxa"] = ", ".join(
+            f"{printable(str(own['taxon']))} (about {own['disagreement'] or 0:.0%})"
+            for own in by_taxon(tree, support)[:3]
+        )
+        unequal = unequal_branches(tree, support)
+        lines["unequal minors"] = (
+            f"the two other arrangements differ in frequency beyond chance at {len(unequal):,} "
+            f"of the branches, most clearly {clade_name(tree, unequal[0])}"
+            if len(unequal)
+            else "at no branch do the two other arrangements differ in frequency beyond chance"
+        )
+    return lines

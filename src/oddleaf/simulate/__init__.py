@@ -1,6 +1,7 @@
 """Simulated trees, answers and evolution."""
 
 from oddleaf.simulate.answers import answers_from_tree, answers_from_vectors
+from oddleaf.simulate.coalescent import gene_trees
 from oddleaf.simulate.evolution import Genomes, binary_genomes, evolve
 from oddleaf.simulate.trees import random_tree
 
@@ -10,5 +11,6 @@ __all__ = [
     "answers_from_vectors",
     "binary_genomes",
     "evolve",
+    "gene_trees",
     "random_tree",
 ]

@@ -13,6 +13,10 @@ def check(
     fans: options.Fans = False,
     outgroup: options.Outgroup = None,
     min_support: options.MinSupport = None,
+    support_field: options.SupportField = None,
+    rooted: options.Rooted = None,
+    species: options.Species = None,
+    species_pattern: options.SpeciesPattern = None,
     weights: options.Weights = None,
     names: options.NamesFile = None,
     columns: options.Columns = None,
@@ -29,13 +33,15 @@ def check(
     """
     import oddleaf
     from oddleaf.cli.common.inputs import read_inputs, read_named
+    from oddleaf.cli.common.source_trees import TreeOptions
 
+    how = TreeOptions(fans, outgroup, min_support, support_field, rooted, species, species_pattern)
     with console.progress_bar("Reading"):
         named = read_named(names)
-        data = read_inputs(
-            inputs, named, columns, fans, outgroup, min_support, weights, where, sheet
-        )
+        data = read_inputs(inputs, named, columns, where, sheet, weights, how)
     with extras.cluster(scheduler), console.progress_bar("Checking") as progress:
-        verdict = oddleaf.check(data, seed, fans=fans, threads=threads, progress=progress)
+        verdict = oddleaf.check(
+            data, seed, fans=fans, rooted=rooted, threads=threads, progress=progress
+        )
     print(json.dumps(asdict(verdict)) if as_json else verdict)
     raise Exit(0 if verdict.consistent else 1)

@@ -27,6 +27,7 @@ def compare(
         int, Option(metavar="N", help="How often to shuffle participants between the groups.")
     ] = 999,
     outgroup: options.Outgroup = None,
+    rooted: options.Rooted = None,
     names: options.NamesFile = None,
     columns: options.Columns = None,
     where: options.Where = None,
@@ -34,7 +35,7 @@ def compare(
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Measure the distances of two rooted trees, or test whether two groups of people differ."""
+    """Measure the distances of two trees, or test whether two groups of people differ."""
     import oddleaf
     from oddleaf.cli.common.inputs import model_or_answers, read_named
 
@@ -47,7 +48,7 @@ def compare(
             for path, own in zip((first, second or first), rules, strict=True)
         )
         if isinstance(one, oddleaf.Tree) and isinstance(other, oddleaf.Tree):
-            values, lines = _of_trees([one, other], outgroup)
+            values, lines = _of_trees([one, other], outgroup, rooted)
         elif isinstance(one, oddleaf.Tree) or isinstance(other, oddleaf.Tree):
             raise InputError(
                 "one file holds a tree and the other answers; `oddleaf score` takes those"
@@ -61,22 +62,27 @@ def compare(
 
 
 def _of_trees(
-    trees: list["Tree"], outgroup: str | None
+    trees: list["Tree"], outgroup: str | None, rooted: bool | None
 ) -> tuple[dict[str, object], dict[str, str]]:
     import oddleaf
-    from oddleaf.cli.common.inputs import rooted
-    from oddleaf.core.edit import note_unrooted
+    from oddleaf.cli.common.source_trees import each_rooted
 
-    trees = trees if outgroup is None else rooted(trees, outgroup)
-    note_unrooted(trees)
-    result = oddleaf.compare(*trees)
-    share = result.triplet_distance / max(1, result.triplets)
-    return asdict(result), {
+    trees = trees if outgroup is None else each_rooted(trees, outgroup)
+    result = oddleaf.compare(*trees, rooted=rooted)
+    lines = {
         "shared leaves": f"{result.leaves:,}",
         "left out": "{:,} only in A, {:,} only in B".format(*result.left_out),
-        "triplet distance": f"{result.triplet_distance:,} of {result.triplets:,} ({share:.2%})",
-        "rooted RF": f"{result.rf:,} (clades in just one of the trees)",
     }
+    for unit, distance, total in (
+        ("triplet", result.triplet_distance, result.triplets),
+        ("quartet", result.quartet_distance, result.quartets),
+    ):
+        if distance is not None and total is not None:
+            lines[f"{unit} distance"] = (
+                f"{distance:,} of {total:,} ({distance / max(1, total):.2%})"
+            )
+    label, parts = ("rooted RF", "clades") if result.rooted else ("unrooted RF", "splits")
+    return asdict(result), lines | {label: f"{result.rf:,} ({parts} in just one of the trees)"}
 
 
 def _of_groups(found: "GroupComparison") -> tuple[dict[str, object], dict[str, str]]:

@@ -39,6 +39,13 @@ def fit(
     fans: options.Fans = False,
     outgroup: options.Outgroup = None,
     min_support: options.MinSupport = None,
+    support_field: options.SupportField = None,
+    rooted: options.Rooted = None,
+    species: options.Species = None,
+    species_pattern: options.SpeciesPattern = None,
+    weigh_branches: Annotated[
+        bool, Option("--weigh-branches", help="Weigh quartets by their supports and lengths.")
+    ] = False,
     weights: options.Weights = None,
     source_table: Annotated[
         Path | None, Option(metavar="FILE", help="Write each source tree's disagreement.")
@@ -62,6 +69,8 @@ def fit(
     import oddleaf
     from oddleaf.cli.common.inputs import read_inputs, read_item_features, read_named
     from oddleaf.cli.common.outputs import is_model_file, without_weak_clades, write_result
+    from oddleaf.cli.common.source_trees import TreeOptions, outgroup_of
+    from oddleaf.core.fitted import as_fitted
     from oddleaf.core.sources.gather import gather
     from oddleaf.formats.trees.tree_files import read_tree
     from oddleaf.learn.fit import with_groups_apart
@@ -69,7 +78,7 @@ def fit(
 
     if not inputs and features is None:
         raise InputError("give answers or source trees; for a tree from features alone, --features")
-    read = [*(inputs or ()), names, constraint, features]
+    read = [*(inputs or ()), names, constraint, features, species]
     target = console.destination(output, read, "model")
     tables = [
         console.destination(table, read, "table") if table else None
@@ -82,21 +91,23 @@ def fit(
         raise InputError("--binary goes with --method build alone; other methods resolve the tree")
     if collapse is not None and is_model_file(target):
         raise InputError("a model file keeps every clade; `oddleaf export` takes --collapse")
+    how = TreeOptions(fans, outgroup, min_support, support_field, rooted, species, species_pattern)
+    how = how._replace(needs_roots=method not in ("auto", "search"), weighs=weigh_branches)
     with console.progress_bar("Reading"):
         named = read_named(names)
         vectors = read_item_features(features, named)
         if inputs or vectors is None:
-            data = read_inputs(
-                inputs or (), named, columns, fans, outgroup, min_support, weights, where, sheet
-            )
+            data = read_inputs(inputs or (), named, columns, where, sheet, weights, how)
         else:
             data = [oddleaf.Triplets([], names=vectors.names)]
     if any(tables) and not isinstance(data[0], oddleaf.Tree):
         raise InputError("--source-table and --clade-table go with source trees; there are none")
     with extras.cluster(scheduler), console.progress_bar("Fitting") as progress:
         if binary:
-            tree = oddleaf.FittedTree(oddleaf.build(data, seed, binary=True, fans=fans), method)
-            tree = with_groups_apart(tree, gather(data, fans), None)
+            tree = oddleaf.FittedTree(
+                oddleaf.build(data, seed, binary=True, fans=fans, rooted=rooted), method
+            )
+            tree = with_groups_apart(tree, gather(data, fans, None, rooted), None)
         else:
             tree = oddleaf.fit(
                 data,
@@ -104,6 +115,8 @@ def fit(
                 method=method,
                 features=vectors,
                 fans=fans,
+                rooted=rooted,
+                weigh_branches=weigh_branches,
                 constraint=read_tree(constraint) if constraint else None,
                 supported_only=supported_only,
                 samples=samples,
@@ -111,7 +124,9 @@ def fit(
                 threads=threads,
                 progress=progress,
             )
-        summary = Summary(tree, data, fans, threads)
+        if outgroup is not None and tree.rooted is False:
+            tree = as_fitted(oddleaf.reroot(tree, outgroup_of(outgroup, [tree])))
+        summary = Summary(tree, gather(data, fans, None, rooted), threads)
     summary.write_tables(*tables)
     values = summary.values() if as_json else {}
     shown = without_weak_clades(tree, collapse)

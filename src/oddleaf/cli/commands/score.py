@@ -22,6 +22,10 @@ def score(
     fans: options.Fans = False,
     outgroup: options.Outgroup = None,
     min_support: options.MinSupport = None,
+    support_field: options.SupportField = None,
+    rooted: options.Rooted = None,
+    species: options.Species = None,
+    species_pattern: options.SpeciesPattern = None,
     weights: options.Weights = None,
     names: options.NamesFile = None,
     columns: options.Columns = None,
@@ -31,20 +35,24 @@ def score(
 ) -> None:
     """Measure how well a model predicts held-out answers."""
     from oddleaf.cli.common.inputs import named_model, read_inputs, read_named
+    from oddleaf.cli.common.source_trees import TreeOptions
     from oddleaf.core.edit import note_unrooted
+    from oddleaf.core.named_tree import are_unrooted
     from oddleaf.core.sources.gather import gather
     from oddleaf.core.tree import evaluate
     from oddleaf.core.triplets import fair_to_score
 
+    how = TreeOptions(fans, outgroup, min_support, support_field, rooted, species, species_pattern)
     with console.progress_bar("Scoring"):
         named = read_named(names)
         tree = named_model(model, named)
-        data = read_inputs(
-            answers, named, columns, fans, outgroup, min_support, weights, where, sheet
-        )
-        given = gather(data, fans)
+        data = read_inputs(answers, named, columns, where, sheet, weights, how)
+        given = gather(data, fans, None, rooted)
+        if rooted is None and given.trees and not (len(given.rows) or given.unrooted):
+            given = replace(given, unrooted=are_unrooted([tree], fans))
         given = replace(given, rows=given.rows[fair_to_score(given.rows)])
-        note_unrooted(given.trees, fans)
+        if rooted is None and not given.unrooted:
+            note_unrooted(given.trees, fans)
         known = given.only(tree.names.find(given.names) >= 0, None)[0] if skip_unknown else given
         result = evaluate(tree, known if len(known.weights) else given)
     skipped = len(given.weights) - result.rows
@@ -54,4 +62,7 @@ def score(
         "source trees" if given.trees else "rows": counted,
         "ties": f"{result.ties:.1%} of questions are left open, and earn a fair guess",
     }
+    if given.unrooted:
+        lines["source trees"] += ", taken as unrooted"
+        lines["quartet score"] = f"{result.quartet_score:,} of their quartets are shown"
     console.summarise(asdict(result) | {"skipped": skipped}, lines, as_json, sys.stdout)

@@ -5,18 +5,20 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from oddleaf.core.edit import collapse, renamed, reroot
+from oddleaf.cli.common.source_trees import TreeOptions
+from oddleaf.core.edit import renamed
 from oddleaf.core.features import Features
 from oddleaf.core.sources.gather import scaled
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, concatenate
-from oddleaf.errors import InputError, count, note, some
+from oddleaf.errors import InputError, note, some
 from oddleaf.formats.answers.study_store import is_store
 from oddleaf.formats.files.many import files_in
 from oddleaf.formats.files.reading import FilePath, Loaded, name_of
-from oddleaf.formats.trees.tree_files import holds_trees, read_trees
+from oddleaf.formats.trees.tree_files import holds_trees
 
 Part = Triplets | Tree
+_AS_WRITTEN = TreeOptions()
 _MANY_FILES = 3  # so many, or numbered ones, are taken for a pattern that the shell has expanded
 
 
@@ -24,31 +26,22 @@ def read_inputs(
     paths: Sequence[FilePath],
     named: dict[str, str] | None,
     columns: str | None,
-    fans: bool,
-    outgroup: str | None,
-    min_support: float | None,
-    weights: str | None,
-    where: list[str] | None = None,
-    sheet: str | None = None,
+    where: list[str] | None,
+    sheet: str | None,
+    weights: str | None = None,
+    how: TreeOptions = _AS_WRITTEN,
 ) -> list[Part]:
-    """Every table and tree in the files, prepared as the options say."""
-    files = _read_all(paths, partial(_read, named=named, columns=columns, where=where, sheet=sheet))
+    """Every table and tree in the files, with the trees first and prepared as the options say."""
+    read = partial(_read, named=named, columns=columns, where=where, sheet=sheet, how=how)
+    files = _read_all(paths, read)
     parts = [part for file in files for part in file]
     if weights is not None:
         parts = list(map(scaled, parts, _factors(weights, [len(file) for file in files])))
     trees = [part for part in parts if isinstance(part, Tree)]
     if (where or sheet) and len(trees) == len(parts):
         raise InputError("--where and --sheet go with tables, and there are none")
-    if not trees and (outgroup is not None or min_support is not None):
-        raise InputError("--outgroup and --min-support go with source trees, and there are none")
-    # Rooting comes first, while the outgroup's branch is still there to root on.
-    if outgroup is not None:
-        trees = rooted(trees, outgroup)
-    if min_support is not None:
-        trees = collapsed(trees, min_support)
-        if fans:
-            note("with --fans, each branch that --min-support collapses is asserted to be a fan")
-    return [*trees, *(part for part in parts if isinstance(part, Triplets))]
+    tables = [part for part in parts if isinstance(part, Triplets)]
+    return [*how.prepared(trees, beside_tables=bool(tables)), *tables]
 
 
 def read_answers(
@@ -59,7 +52,7 @@ def read_answers(
     sheet: str | None = None,
 ) -> Triplets:
     """The rows of tables, where source trees will not do."""
-    parts = read_inputs(paths, named, columns, False, None, None, None, where, sheet)
+    parts = read_inputs(paths, named, columns, where, sheet)
     if isinstance(parts[0], Tree):
         raise InputError("this holds trees, where a table of answers is needed", parts[0].where)
     return concatenate([part for part in parts if isinstance(part, Triplets)])
@@ -98,10 +91,11 @@ def _read(
     columns: str | None,
     where: list[str] | None,
     sheet: str | None,
+    how: TreeOptions,
 ) -> Sequence[Part]:
     file = path if is_store(path) else Loaded.once(path)
     if isinstance(file, Loaded) and file.is_text and holds_trees(file):
-        return [renamed(tree, named) if named else tree for tree in read_trees(file)]
+        return [renamed(tree, named) if named else tree for tree in how.read(file)]
     from oddleaf.formats.answers.answer_files import read_one
 
     return [read_one(file, participant, columns, named, where, sheet)]
@@ -120,32 +114,6 @@ def _factors(text: str, per_file: list[int]) -> list[float]:
             f"({len(per_file)}), or for each tree and table ({sum(per_file):,})"
         )
     return factors
-
-
-def rooted(trees: list[Tree], tips: str) -> list[Tree]:
-    """The trees rooted as --outgroup says."""
-    outgroup = [name.strip() for name in tips.split(",")]
-    lacking = [tree for tree in trees if set(outgroup).isdisjoint(tree.names)]
-    unseen = set(outgroup).difference(*(tree.names for tree in trees))
-    if unseen:
-        raise InputError(f"no tree has the outgroup {some(sorted(unseen))}; check the spelling")
-    if lacking:
-        left = f"{count(len(lacking), 'tree')} with no tip of the outgroup kept the root as written"
-        note(f"{left}, this the first; list more tips, with commas between", lacking[0].where)
-    return [
-        tree if set(outgroup).isdisjoint(tree.names) else reroot(tree, outgroup) for tree in trees
-    ]
-
-
-def collapsed(trees: list[Tree], min_support: float) -> list[Tree]:
-    """The trees collapsed as --min-support says."""
-    result = [collapse(tree, min_support) for tree in trees]
-    supported = [tree.supports for tree in trees if tree.supports is not None]
-    if not supported:
-        raise InputError("--min-support needs support values, and no tree has any", trees[0].where)
-    if (min_support > 1) != any((values > 1).any() for values in supported) and min_support > 0:
-        note("--min-support and the trees' supports seem to be on different scales, 0-1 and 0-100")
-    return result
 
 
 def named_model(path: FilePath, named: Mapping[str, str] | None) -> Tree:

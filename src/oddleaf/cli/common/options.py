@@ -24,10 +24,28 @@ Fans = Annotated[
     bool, Option("--fans", help="Read a tree's polytomy as a true fan, not as unresolved.")
 ]
 Outgroup = Annotated[
-    str | None, Option(metavar="TIPS", help="Root each input tree on these tips: a,b,...")
+    str | None, Option(metavar="TIPS", help="The tips that root the trees: a,b,...")
 ]
 MinSupport = Annotated[
     float | None, Option(metavar="X", help="Collapse branches with less support than this.")
+]
+SupportField = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="Which number of a label like 99/0.9 is the support."),
+]
+Rooted = Annotated[
+    bool | None,
+    Option(
+        "--rooted/--unrooted",
+        help="Whether the trees' roots are meant; by default as they look.",
+        show_default=False,
+    ),
+]
+Species = Annotated[
+    Path | None, Option(metavar="FILE", help="Each tip's species, as ASTER or ASTRAL takes them.")
+]
+SpeciesPattern = Annotated[
+    str | None, Option(metavar="REGEX", help="A tip's species is this pattern's first group.")
 ]
 Weights = Annotated[
     str | None, Option(metavar="W,...", help="A weight for each input file, or for each tree.")

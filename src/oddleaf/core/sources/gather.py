@@ -9,12 +9,12 @@ from typing import TypeAlias, TypeVar, cast
 import numpy as np
 
 from oddleaf.core.immutable import replace
-from oddleaf.core.named_tree import NamedTree
+from oddleaf.core.named_tree import NamedTree, are_unrooted
 from oddleaf.core.names import Names
 from oddleaf.core.sources.joined import JoinedSources, join_sources
 from oddleaf.core.topology.induce import induce
 from oddleaf.core.triplets import Triplets, concatenate, file_of
-from oddleaf.errors import InputError, Location
+from oddleaf.errors import InputError, Location, argument, for_caller
 from oddleaf.kernels.arrays import Flags, Floats, Longs
 
 Data: TypeAlias = Triplets | NamedTree | Iterable[Triplets | NamedTree]
@@ -29,6 +29,8 @@ class Sources:
     trees: tuple[NamedTree, ...]
     polytomies_are_fans: bool
     """Whether a polytomy in a tree is a true simultaneous split, and not merely unresolved."""
+    unrooted: bool = False
+    """Whether the trees' roots mean nothing, so that they speak by quartets. There are no rows."""
 
     @property
     def names(self) -> Names:
@@ -51,6 +53,11 @@ class Sources:
             tree.weight and not tree.is_binary for tree in self.trees
         )
         return in_trees or bool(self.rows.weights[self.rows.fans].any())
+
+    @cached_property
+    def has_individuals(self) -> bool:
+        """Whether a tree has several tips of one item."""
+        return any(len(set(tree.names)) < tree.n_leaves for tree in self.trees)
 
     @property
     def files(self) -> Location:
@@ -83,13 +90,17 @@ class Sources:
                     trees[number] = NamedTree(
                         induce(tree.topology, leaves)[0], Names(tree.names.array[leaves])
                     )
-        rest = Sources(
-            self.rows[kept[len(trees) :]], tuple(compress(trees, kept)), self.polytomies_are_fans
-        )
+        rows, left = self.rows[kept[len(trees) :]], tuple(compress(trees, kept))
+        rest = Sources(rows, left, self.polytomies_are_fans, self.unrooted)
         return rest, np.flatnonzero(kept)
 
 
-def gather(data: Data, fans: bool = False, weights: Sequence[float] | None = None) -> Sources:
+def gather(
+    data: Data,
+    fans: bool = False,
+    weights: Sequence[float] | None = None,
+    rooted: bool | None = None,
+) -> Sources:
     """A caller's answers and trees; `weights` has a factor for each.
 
     Beside trees, an anchored row is read as `[anchor,near|far]`.
@@ -114,7 +125,21 @@ def gather(data: Data, fans: bool = False, weights: Sequence[float] | None = Non
         tips = {name: name for name in dict.fromkeys(chain.from_iterable(t.names for t in trees))}
         names = [tips.pop(name, name) for name in rows.names]
         rows = replace(rows, kind="odd", names=Names((*names, *Names.in_order(tips))))
-    return Sources(rows, trees, fans)
+    unrooted = bool(trees) and (are_unrooted(trees, fans) if rooted is None else not rooted)
+    sources = Sources(rows, trees, fans, unrooted)
+    if unrooted and (fans or len(rows)):
+        raise needs_roots(argument("fans", True) if fans else "a table of answers", sources)
+    return sources
+
+
+def needs_roots(what: str, sources: Sources) -> InputError:
+    """The error for something that goes with rooted trees alone."""
+    rooting = for_caller("root them with oddleaf.reroot", "add --outgroup to root them")
+    return InputError(
+        f"{what} goes with rooted trees, and these are taken as unrooted; give "
+        f"{argument('rooted', True)} if their roots are meant, or {rooting}",
+        sources.files,
+    )
 
 
 def _weighted(

@@ -21,6 +21,8 @@ class JoinedSources:
     topology: Topology
     lengths: Floats
     """The length of the branch above each node, 0 where there is none."""
+    supports: Floats
+    """The support of the branch above each node, NaN where there is none."""
     item: Ints
     """The item at each leaf."""
     sizes: Longs
@@ -55,11 +57,14 @@ def join_sources(
     offset = np.repeat(np.cumsum(nodes) - nodes, nodes)
     leaves = np.flatnonzero(np.arange(len(parent)) - offset < np.repeat(sizes, nodes))
     parent = np.append(np.where(parent < 0, len(parent), parent + offset), -1).astype(np.int32)
-    lengths = np.full(len(parent), np.nan)
+    lengths, supports = np.full((2, len(parent)), np.nan)
     for source, first in zip(trees, np.cumsum(nodes) - nodes, strict=False):
         if source.lengths is not None:
             lengths[first : first + len(source.lengths)] = source.lengths
+        if source.supports is not None:
+            supports[first : first + len(source.supports)] = source.supports
     topology, old_numbers = assemble_traced(parent, leaves.astype(np.int32), None, lengths)
     item = np.append(names.find(name for tree in trees for name in tree.names), rows.rows)
     weights = np.append([tree.weight for tree in trees], rows.weights)
-    return JoinedSources(topology, np.nan_to_num(lengths[old_numbers]), item, sizes, weights)
+    values = np.nan_to_num(lengths[old_numbers]), supports[old_numbers]
+    return JoinedSources(topology, *values, item, sizes, weights)

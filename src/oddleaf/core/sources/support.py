@@ -1,23 +1,16 @@
 """How a tree stands to the source trees it was learned from."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.kinds import ODD
-from oddleaf.core.named_tree import NamedTree
-from oddleaf.core.names import unknown_item
-from oddleaf.core.scoring import Score
-from oddleaf.core.sources.gather import Data, Sources, gather
 from oddleaf.core.sources.joined import JoinedSources
 from oddleaf.core.topology.clade_standing import CONTRADICTED, LEFT_OPEN, SHOWN, standing
 from oddleaf.core.topology.induce import induce
 from oddleaf.core.topology.shared_triplets import overlap, resolved_by_node
 from oddleaf.core.topology.topology import Topology
-from oddleaf.errors import InputError
-from oddleaf.kernels.arrays import Floats, Ints, Longs
+from oddleaf.kernels.arrays import Codes, Floats, Ints, Longs
 from oddleaf.kernels.jit import kernel
 
 
@@ -44,6 +37,9 @@ class Support:
     overlaps a clade of its own without either holding the other.
     """
 
+    unit = "triplet"
+    """What `disagreement` counts."""
+
     def __init__(
         self, tree: Topology, joined: JoinedSources, leaves: Ints, polytomies_are_fans: bool
     ) -> None:
@@ -55,6 +51,11 @@ class Support:
         """For each source, the share of its resolved triplets that the tree does not show."""
         counts = self.counts
         return counts.missed / counts.stated.clip(min=1)
+
+    @property
+    def quartet_score(self) -> int | None:
+        """None, since these sources are rooted."""
+        return None
 
     @cached_property
     def supporting(self) -> list[Longs]:
@@ -71,6 +72,17 @@ class Support:
         """For each node, the supporting share of the weight that takes a side; NaN if none does."""
         pro, contra = self._weight_by_node(SHOWN), self._weight_by_node(CONTRADICTED)
         return np.divide(pro, pro + contra, out=np.full(len(pro), np.nan), where=pro + contra > 0)
+
+    @property
+    def for_and_against(self) -> tuple[Floats, Floats]:
+        """For each node, how many sources are `supporting` and `contradicting`; NaN if no clade."""
+        pro, contra = (
+            along_paths(self._tree.parent, bottom, top, np.ones(len(top)))
+            for bottom, top, _ in (self.paths[SHOWN], self.paths[CONTRADICTED])
+        )
+        for own in (pro, contra):
+            own[: self._tree.n_leaves] = own[-1] = np.nan
+        return pro, contra
 
     @cached_property
     def counts(self) -> Counts:
@@ -101,15 +113,19 @@ class Support:
     def paths(self) -> dict[int, Paths]:
         """By standing, the induced clades: each stands for a path of the tree's own clades."""
         induced, node = self._induced, self._node
-        stands = standing(induced, self._joined.topology)
-        if self._polytomies_are_fans:
-            stands[stands == LEFT_OPEN] = CONTRADICTED
-        clades = np.arange(induced.n_leaves, len(node) - 1)
+        stands, clades = self._standing()
         clades = clades[node[induced.parent[clades]] < self._tree.n_nodes]
         source = self._joined.source[induced.start]
         clades = clades[self._joined.weights[source[clades]] > 0]
         chosen = {side: clades[stands[clades] == side] for side in (SHOWN, LEFT_OPEN, CONTRADICTED)}
         return {s: Paths(node[c], node[induced.parent[c]], source[c]) for s, c in chosen.items()}
+
+    def _standing(self) -> tuple[Codes, Longs]:
+        """How each induced clade stands in its source, and those of them that hold several items."""
+        stands = standing(self._induced, self._joined.topology)
+        if self._polytomies_are_fans:
+            stands[stands == LEFT_OPEN] = CONTRADICTED
+        return stands, np.flatnonzero(self._node[:-1] >= self._tree.n_leaves)
 
     def _weight_by_node(self, side: int) -> Floats:
         bottom, top, source = self.paths[side]
@@ -130,55 +146,6 @@ class Support:
         node, source = np.concatenate(nodes), np.concatenate(sources)
         ends = np.bincount(node, minlength=len(parent)).cumsum()
         return np.split(source[np.lexsort((source, node))].astype(np.int64), ends[:-1])
-
-
-def support(
-    tree: NamedTree, sources: Data, *, fans: bool = False, weights: Sequence[float] | None = None
-) -> Support:
-    """How a tree stands to a list of source trees, in O(N log N) for N leaves in all.
-
-    With `fans`, a source's polytomy is a claim too: it counts among the source's triplets, and
-    contradicts any clade that resolves it.
-    """
-    gathered = gather(sources, fans, weights)
-    if len(gathered.rows) or not gathered.trees:
-        raise InputError("support is counted over source trees, and takes no table of answers")
-    return support_in(tree, gathered)
-
-
-def support_in(tree: NamedTree, sources: Sources) -> Support:
-    """The support among the trees of `sources`."""
-    joined = sources.joined
-    leaves = tree.names.find(sources.names)[joined.item]
-    if leaves.min() < 0:
-        leaf = int(leaves.argmin())
-        raise unknown_item(
-            sources.names[joined.item[leaf]], tree.names, sources.location(joined.source[leaf])
-        )
-    return Support(tree.topology, joined, leaves, sources.polytomies_are_fans)
-
-
-def score_sources(
-    tree: NamedTree, sources: Sources, on_rows: Score | None, allow_silence: bool
-) -> Score:
-    """The score on source trees, each counting as `JoinedSources.mass` rows, together with the
-    score that was found on the rows."""
-    counts = support_in(tree, sources).counts
-    mass, stated = sources.joined.mass * (counts.stated > 0), counts.stated.clip(min=1)
-    total, ties = mass.sum(), mass @ (counts.left_open / stated)
-    earned = total - mass @ (counts.missed / stated) + ties / 3
-    if on_rows:
-        weight = sources.rows.weights.sum()
-        total, earned = total + weight, earned + weight * on_rows.accuracy
-        ties += weight * on_rows.ties
-    if total == 0 and allow_silence:
-        total = earned = 1.0
-    if total == 0:
-        raise InputError(
-            "the trees resolve no triplet, so there is nothing to score", sources.files
-        )
-    chance = ODD.chance(sources.has_fans)
-    return Score(float(earned / total), float(ties / total), len(sources.weights), chance)
 
 
 @kernel

@@ -45,6 +45,8 @@ _TYPES = {
     "lengths": "<f8",
     "supports": "<f8",
     "transfer_supports": "<f8",
+    "sources_for": "<f8",
+    "sources_against": "<f8",
     "trees": "<i4",
     "levels": "<f4",
     "item_weights": "<f4",
@@ -62,7 +64,7 @@ _TYPES = {
 _AS_THEY_ARE = (
     *("method", "noise", "support_kind", "weight", "rooted", "marked"),
     *("parent", "lengths", "supports", "transfer_supports", "group_of"),
-    *("features", "feature_share"),
+    *("features", "feature_share", "sources_for", "sources_against"),
 )
 """The attributes of every model that the file holds under their own names."""
 _CLASSES = {cls._STORED_AS: cls for cls in (FittedTree, Posterior, Forest, Embedding)}
@@ -245,6 +247,8 @@ def _model(stored: dict[str, Any]) -> FittedTree:
         clade_labels=None if labels is None else np.array(labels, object).reshape(n_nodes),
         support_kind=stored["support_kind"],
         transfer_supports=one_per_node("transfer supports", stored["transfer_supports"], n_nodes),
+        sources_for=one_per_node("a count of sources", stored["sources_for"], n_nodes),
+        sources_against=one_per_node("a count of sources", stored["sources_against"], n_nodes),
         learned_from=answers,
         held_out=held_out,
         samples=() if samples is None else stored_trees(samples, tree.n_leaves),

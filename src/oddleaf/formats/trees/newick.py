@@ -14,7 +14,7 @@ from oddleaf.core.names import Names
 from oddleaf.core.topology.assemble import assemble_many
 from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, Location, quoted
+from oddleaf.errors import InputError, Location, argument, quoted
 from oddleaf.formats.files.limits import ITEMS
 from oddleaf.formats.trees.newick_nodes import Nodes, Text, distinct_names, read_nodes
 from oddleaf.kernels.arrays import Floats, Ints, Longs
@@ -73,7 +73,7 @@ def parse_parts(
     del nodes, leaves  # the names need the room
     tips = Tips(*distinct_names(written, quotes, len(places)), tip_starts)
     ITEMS.require(len(tips.names), Location(text.file))
-    names = _names(rename(tips) if rename else tips, places)
+    names = _names(rename(tips) if rename else tips, places, text.copies)
     trees = [
         unchecked(
             Tree,
@@ -86,6 +86,7 @@ def parse_parts(
             rooted=rooted,
             marked=rooted is not None,
             where=where,
+            several_supports=text.several_supports,
         )
         for own_names, where, (weight, rooted), parent, lengths, supports, clades in zip(
             names, places, _flags(text, leads), *columns, strict=False
@@ -133,18 +134,20 @@ def _cut_numbers(values: Floats, starts: Longs) -> list[Floats | None]:
     return [None if none else own for own, none in zip(_cut(values, starts), missing, strict=True)]
 
 
-def _names(tips: Tips, places: list[Location]) -> list[Names]:
-    """Each tree's names, refusing a repeated one."""
+def _names(tips: Tips, places: list[Location], copies: bool) -> list[Names]:
+    """Each tree's names, refusing a repeated one unless there may be `copies`."""
     names, ids, starts = tips
     if np.array_equal(ids, np.arange(len(names), dtype=np.int32)):
         return list(map(Names, _cut(names, starts)))
     each = list(map(Names, _cut(np.array(names, object)[ids].tolist(), starts)))
     keys = np.sort(np.repeat(np.arange(len(each)) * len(names), np.diff(starts)) + ids)
-    for tree in keys[1:][keys[1:] == keys[:-1]][:1] // len(names):
+    for tree in keys[1:][keys[1:] == keys[:-1]][: 0 if copies else 1] // len(names):
         try:
             Names.checked(list(each[tree]))
         except InputError as error:
-            raise InputError(error.cause, places[tree]) from None
+            copying = argument("copies", True, flag="--species-pattern '(.*)'")
+            remedy = f", or for a gene's copies give {copying}" * (len(each) > 1)
+            raise InputError(error.cause + remedy, places[tree]) from None
     return each
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddleaf.core.spelling import are_plain, spelled
-from oddleaf.errors import InputError, Location, quoted
+from oddleaf.errors import InputError, Location, argument, quoted
 from oddleaf.formats.files.limits import ITEMS, NAME_LENGTH, ROW_BYTES, ROWS
 from oddleaf.formats.trees import scanner
 from oddleaf.formats.trees.scanner import Batch
@@ -19,7 +19,7 @@ from oddleaf.kernels.arrays import Bytes, Flags, Floats, Ints, Longs
 
 _NUMBER = r"[+-]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][+-]?+\d{1,3}+)?+"
 # IQ-TREE writes 71.5/88 or Node3/88 with the bootstrap last, and GTDB 88:p__Name.
-_SUPPORT_LABEL = re.compile(rf"(?:(Node\d++)/)?(?:(?:{_NUMBER})?/)*({_NUMBER})(?::(.*))?", re.ASCII)
+_SUPPORT_LABEL = re.compile(rf"(?:(Node\d++)/)?((?:(?:{_NUMBER})?/)*{_NUMBER})(?::(.*))?", re.ASCII)
 _ASTRAL_LABEL = re.compile(rf"\[(?:[^;]*+;)*?(?:pp1|localPP)=({_NUMBER})[;\]]", re.ASCII)
 _SUPPORT_KEY = r"[&,:](?:posterior|prob|support|bootstrap|label)=|:B="
 _SUPPORT_COMMENT = re.compile(rf'(?:\[|(?:{_SUPPORT_KEY})"?)({_NUMBER})"?[\],:]'.encode())
@@ -34,8 +34,13 @@ TREES = ROWS._replace(unit="trees", default=5 * 10**6)  # the smallest tree take
 class Text:
     """A file's text, which can say on what line an offset lies, and gathers notes on it."""
 
-    def __init__(self, data: bytes, file: str) -> None:
+    def __init__(
+        self, data: bytes, file: str, support_field: int | None = None, copies: bool = False
+    ) -> None:
         self.data, self.file = data, file
+        self.support_field, self.copies = support_field, copies
+        self.several_supports = ""
+        """A label with several supports, if no field was chosen."""
         self.n_trees = 0
         self.notes: dict[str, tuple[str, Location]] = {}
         """The first note of each kind. They are issued only if the whole text can be read."""
@@ -223,7 +228,10 @@ def _read_labels(
     labels: list[str], rows: Longs, batch: Batch, text: Text
 ) -> NDArray[np.object_] | None:
     """Fill in inner nodes' supports, from labels or else from comments. Returns their names."""
-    nodes, meanings = rows[:, 0], {label: _support_and_name(label) for label in set(labels)}
+    nodes, meanings = (
+        rows[:, 0],
+        {label: _support_and_name(label, text) for label in dict.fromkeys(labels)},
+    )
     batch.supports[nodes] = [meanings[label][0] for label in labels]
     commented = rows[np.isnan(batch.supports[nodes]) & (rows[:, 3] > 0)]
     for node, start, end, _ in commented.tolist():
@@ -236,10 +244,19 @@ def _read_labels(
     return clades
 
 
-def _support_and_name(label: str) -> tuple[float, str]:
+def _support_and_name(label: str, text: Text) -> tuple[float, str]:
     """The support and the name in an inner label."""
     if found := _SUPPORT_LABEL.fullmatch(label):
-        return _finite(found[2]), found[3] or found[1] or ""
+        fields, chosen = found[2].split("/"), text.support_field
+        if len(fields) > 1 and not chosen:
+            text.several_supports = text.several_supports or label
+        elif len(fields) > 1 and chosen and chosen > len(fields):
+            cause = f"the label {quoted(label)} has {len(fields)} numbers"
+            raise InputError(
+                f"{cause}, too few for {argument('support_field', chosen)}", Location(text.file)
+            )
+        number = fields[chosen - 1 if chosen and len(fields) > 1 else -1]
+        return _finite(number or "nan"), found[3] or found[1] or ""
     if label.startswith("[") and (found := _ASTRAL_LABEL.match(label)):
         return _finite(found[1]), ""
     return nan, label

@@ -3,7 +3,7 @@
 import re
 
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, Location, count, note, quoted, some
+from oddleaf.errors import InputError, Location, count, note, quoted, require_whole, some
 from oddleaf.formats.files.limits import require_short_rows
 from oddleaf.formats.files.reading import FilePath, Loaded, name_of, read_utf8
 from oddleaf.formats.files.writing import writing
@@ -53,12 +53,19 @@ def holds_trees(file: Loaded) -> bool:
     return _NEWICK.match(file.data) is not None and not in_table
 
 
-def read_trees(path: FilePath) -> list[Tree]:
-    """Every tree in a Newick, NEXUS or Auspice file, with its lengths, supports and weight."""
-    return trees_in(read_utf8(path), name_of(path))
+def read_trees(
+    path: FilePath, *, support_field: int | None = None, copies: bool = False
+) -> list[Tree]:
+    """Every tree in a Newick, NEXUS or Auspice file, with its lengths, supports and weight.
+
+    Args:
+        support_field: which number of a label such as `99.1/0.99` is the support, from 1.
+        copies: let a name repeat in a tree. Such trees are only fit for `by_species`.
+    """
+    return trees_in(read_utf8(path), name_of(path), support_field, copies)
 
 
-def parse_trees(text: str) -> list[Tree]:
+def parse_trees(text: str, *, support_field: int | None = None, copies: bool = False) -> list[Tree]:
     """Every tree in Newick or NEXUS text.
 
     >>> parse_trees("((cat, dog), 'oak tree');")[0].names
@@ -70,15 +77,19 @@ def parse_trees(text: str) -> list[Tree]:
         data = text.removeprefix("\ufeff").encode()
     except UnicodeEncodeError:
         raise InputError("the text holds half of a character; decode it as UTF-8") from None
-    return trees_in(data, "text")
+    return trees_in(data, "text", support_field, copies)
 
 
-def trees_in(data: bytes, file: str) -> list[Tree]:
+def trees_in(
+    data: bytes, file: str, support_field: int | None = None, copies: bool = False
+) -> list[Tree]:
     """Every tree in a file's text."""
     if is_auspice(data):
         return [parse_auspice(data, file)]
     require_short_rows(data, [b"\n", b",", b"(", b")"], Location(file))
-    text = Text(data, file)
+    if support_field is not None:
+        require_whole("the field of the support", support_field, 1, 100)
+    text = Text(data, file, support_field, copies)
     try:
         trees = _parse(text)
     except InputError:

@@ -5,7 +5,8 @@ import numpy as np
 from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.names import Names
 from oddleaf.core.sources.gather import Sources
-from oddleaf.core.sources.support import Support, support
+from oddleaf.core.sources.judge import support
+from oddleaf.core.sources.support import Support
 from oddleaf.core.topology.assemble import assemble
 from oddleaf.core.topology.topology import Topology
 from oddleaf.core.triplets import Triplets
@@ -35,7 +36,7 @@ class Required:
     def support_in(self, tree: Topology) -> Support:
         """How a tree over all the items stands to the constraint, of which there must be one."""
         assert self.tree is not None
-        return support(NamedTree(tree, self.names), self.tree)
+        return support(NamedTree(tree, self.names), self.tree, rooted=True)
 
 
 def binding(sources: Sources) -> Evidence | None:

@@ -9,9 +9,9 @@ from oddleaf.core.edit import note_unrooted
 from oddleaf.core.features import Features
 from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.names import note_lookalikes
-from oddleaf.core.sources.gather import Data, Sources, gather
+from oddleaf.core.sources.gather import Data, Sources, gather, needs_roots
 from oddleaf.core.triplets import with_weight
-from oddleaf.errors import InputError, count, note, some
+from oddleaf.errors import InputError, argument, count, for_caller, note, some
 from oddleaf.kernels.arrays import Ints
 from oddleaf.kernels.unionfind import components
 
@@ -24,20 +24,48 @@ class Options(NamedTuple):
     samples: int | None = None
     features: Features | None = None
     """Its names are those of the sources, in their order."""
+    weigh_branches: bool = False
 
 
-def checked_sources(data: Data, fans: bool, weights: Sequence[float] | None) -> Sources:
+def checked_sources(
+    data: Data, fans: bool, weights: Sequence[float] | None, rooted: bool | None
+) -> Sources:
     """The caller's answers and trees, as sources."""
-    sources = gather(data, fans, weights)
+    sources = gather(data, fans, weights, rooted)
     if len(sources.names) < 3:
         found = f"the input has {count(len(sources.names), 'item')}, and at least three are needed"
         raise InputError(found, sources.location(0) if len(sources.weights) else sources.files)
-    if sources.trees:
+    if len(sources.trees) > 1 and not len(sources.rows) and _share_no_tip(sources):
+        remedy = for_caller("oddleaf.by_species", "--species FILE or --species-pattern REGEX")
+        raise InputError(
+            f"no two trees share a tip, so nothing links them; if tips such as "
+            f"{some(sources.names, 2)} are genes or individuals, give their species with {remedy}",
+            sources.files,
+        )
+    if sources.has_individuals and (fans or len(sources.rows)):
+        other = argument("fans", True) if fans else "a table of answers"
+        raise InputError(
+            f"{other} does not go with several individuals of a species", sources.files
+        )
+    if sources.trees and rooted is None and not sources.unrooted:
         note_unrooted(sources.trees, sources.polytomies_are_fans)
     if sources.trees and len(sources.weights) > 1:
         note_lookalikes(sources.names, sources.files)
         note_unlinked(sources, unlinked_groups(sources)[1])
     return sources
+
+
+def require_triplets(method: str, sources: Sources) -> None:
+    """Refuse sources that only the search by quartets takes."""
+    if sources.unrooted:
+        raise needs_roots(f"the method {method}", sources)
+    if sources.has_individuals:
+        cause = f"the method {method} takes one tip of a species in each tree"
+        raise InputError(f"{cause}; use the default method", sources.files)
+
+
+def _share_no_tip(sources: Sources) -> bool:
+    return len(sources.joined.item) == len(sources.names)
 
 
 def unlinked_groups(sources: Sources) -> tuple[Ints, Ints]:

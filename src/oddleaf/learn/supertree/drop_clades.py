@@ -4,6 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from oddleaf.core import immutable
+from oddleaf.core.fitted import FittedTree
+from oddleaf.core.named_tree import one_per_node
 from oddleaf.core.sources.gather import Sources
 from oddleaf.core.sources.joined import JoinedSources, join_sources
 from oddleaf.core.sources.support import Paths, Support, along_paths
@@ -12,7 +15,7 @@ from oddleaf.core.topology.clade_standing import SHOWN, standing
 from oddleaf.core.topology.induce import induce
 from oddleaf.core.topology.topology import Topology
 from oddleaf.core.triplets import Triplets
-from oddleaf.kernels.arrays import Flags, Floats, Ints
+from oddleaf.kernels.arrays import Flags, Ints
 from oddleaf.kernels.jit import kernel
 from oddleaf.learn.consistent.aho import construct
 from oddleaf.learn.consistent.constraints import of_joined, with_constraint
@@ -65,10 +68,23 @@ def backed_part(tree: Topology, answers: Triplets, required: Required) -> Topolo
     return assemble(tree.parent, tree.n_leaves, ~backed)
 
 
-def source_supports(tree: Topology, sources: Sources) -> Floats:
-    """Each clade's share of support, but NaN for one that makes no difference to any source."""
+def with_source_supports(model: FittedTree, sources: Sources) -> FittedTree:
+    """The model with each clade's sources for and against, and its share of support. A clade that
+    makes no difference to any source gets no share, unless that is 0."""
+    tree = model.topology
     found, free = _support(tree, sources), Required(None, sources.names)
-    return np.where(_essential(tree, found, free), found.shares.round(3), np.nan)
+    shares = found.shares
+    # Rounding must not make a disputed clade look unanimous.
+    rounded = np.where((shares > 0) & (shares < 1), shares.round(3).clip(0.001, 0.999), shares)
+    supports = np.where(_essential(tree, found, free) | (shares == 0), rounded, np.nan)
+    own = one_per_node("supports", supports, len(supports))
+    return with_counts(immutable.replace(model, supports=own, support_kind="sources"), found)
+
+
+def with_counts(model: FittedTree, found: Support) -> FittedTree:
+    """The model with the numbers of sources for and against each clade."""
+    pro, contra = (one_per_node("counts", own, len(own)) for own in found.for_and_against)
+    return immutable.replace(model, sources_for=pro, sources_against=contra)
 
 
 def _support(tree: Topology, sources: Sources) -> Support:

@@ -1,0 +1,80 @@
+"""Judging a tree by source trees: by their triplets if they are rooted, else by their quartets."""
+
+from collections.abc import Sequence
+
+from oddleaf.core.kinds import ODD
+from oddleaf.core.named_tree import NamedTree
+from oddleaf.core.names import unknown_item
+from oddleaf.core.scoring import Score
+from oddleaf.core.sources.gather import Data, Sources, gather
+from oddleaf.core.sources.support import Support
+from oddleaf.core.sources.unrooted import UnrootedSupport, require_countable
+from oddleaf.errors import InputError
+
+
+def gather_for(
+    tree: NamedTree, data: Data, fans: bool, weights: Sequence[float] | None, rooted: bool | None
+) -> Sources:
+    """The sources by which to judge a tree. Their roots say nothing of one that has none."""
+    sources = gather(data, fans, weights, rooted)
+    if rooted is None and tree.rooted is False and not (fans or len(sources.rows)):
+        return Sources(sources.rows, sources.trees, fans, bool(sources.trees))
+    return sources
+
+
+def support(
+    tree: NamedTree,
+    sources: Data,
+    *,
+    fans: bool = False,
+    weights: Sequence[float] | None = None,
+    rooted: bool | None = None,
+) -> Support:
+    """How a tree stands to a list of source trees, in O(N log N) for N leaves in all.
+
+    With `fans`, a source's polytomy is a claim too: it counts among the source's triplets, and
+    contradicts any clade that resolves it. `rooted` is as in `fit`; unrooted sources give an
+    `UnrootedSupport`, which takes longer.
+    """
+    gathered = gather_for(tree, sources, fans, weights, rooted)
+    if len(gathered.rows) or not gathered.trees:
+        raise InputError("support is counted over source trees, and takes no table of answers")
+    return support_in(tree, gathered)
+
+
+def support_in(tree: NamedTree, sources: Sources) -> Support:
+    """The support among the trees of `sources`."""
+    joined = sources.joined
+    leaves = tree.names.find(sources.names)[joined.item]
+    if leaves.min() < 0:
+        leaf = int(leaves.argmin())
+        raise unknown_item(
+            sources.names[joined.item[leaf]], tree.names, sources.location(joined.source[leaf])
+        )
+    if sources.unrooted:
+        require_countable(sources)
+        return UnrootedSupport(tree.topology, joined, leaves)
+    return Support(tree.topology, joined, leaves, sources.polytomies_are_fans)
+
+
+def score_sources(
+    found: Support, sources: Sources, on_rows: Score | None, allow_silence: bool
+) -> Score:
+    """The score on source trees, each counting as `JoinedSources.mass` rows, together with the
+    score that was found on the rows."""
+    counts = found.counts
+    mass, stated = sources.joined.mass * (counts.stated > 0), counts.stated.clip(min=1)
+    total, ties = mass.sum(), mass @ (counts.left_open / stated)
+    earned = total - mass @ (counts.missed / stated) + ties / 3
+    if on_rows:
+        weight = sources.rows.weights.sum()
+        total, earned = total + weight, earned + weight * on_rows.accuracy
+        ties += weight * on_rows.ties
+    if total == 0 and allow_silence:
+        total = earned = 1.0
+    if total == 0:
+        raise InputError(
+            f"the trees resolve no {found.unit}, so there is nothing to score", sources.files
+        )
+    shares, chance = (float(earned / total), float(ties / total)), ODD.chance(sources.has_fans)
+    return Score(*shares, len(sources.weights), chance, found.quartet_score)

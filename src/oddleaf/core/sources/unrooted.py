@@ -1,0 +1,167 @@
+"""How a tree stands to unrooted source trees, and what their quartets say of each branch."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from oddleaf.core.sources.gather import Sources
+from oddleaf.core.sources.joined import JoinedSources
+from oddleaf.core.sources.quartet_sums import LANES, arrangements, quartet_sums, walk_of
+from oddleaf.core.sources.support import Counts, Support
+from oddleaf.core.topology.shared_quartets import (
+    MOST_LEAVES,
+    Shared,
+    resolved_quartets,
+    shared_quartets,
+)
+from oddleaf.core.topology.topology import Topology
+from oddleaf.errors import InputError
+from oddleaf.kernels.arrays import Codes, Floats, Ints, Longs
+
+_DRAWS_FOR_AN_ITEM, _MOST_DRAWS = 2000, 10**6
+
+
+class Branches(NamedTuple):
+    """For each node, what the quartets around the branch above it say; NaN at a leaf, and next to a
+    polytomy. The model is the multispecies coalescent, after Sayyari and Mirarab (2016)."""
+
+    quartet: Ints
+    """A leaf from each of the four parts around the branch, ab|cd; or -1."""
+    frequencies: Floats
+    """The shares of ab|cd, ac|bd and ad|bc, in which each gene counts once."""
+    genes: Floats
+    """How many genes resolve those quartets."""
+    posterior: Floats
+    """The local posterior probability."""
+    length: Floats
+    """An estimate, in coalescent units."""
+    asymmetry_p: Floats
+    """The p-value of a binomial test that the two other frequencies are equal, as they would be
+    from incomplete lineage sorting alone. It is multiplied by the number of branches."""
+
+
+def require_countable(sources: Sources) -> None:
+    """Refuse a source that has too many quartets."""
+    sizes = sources.joined.sizes
+    if sizes.max() > MOST_LEAVES:
+        cause = f"an unrooted tree may have {MOST_LEAVES:,} tips, and this has {sizes.max():,}"
+        raise InputError(f"{cause}; root the trees", sources.location(int(sizes.argmax())))
+
+
+class UnrootedSupport(Support):
+    """A `Support` for which a clade stands for the split between it and all other leaves, and
+    `disagreement` is over quartets. It also has `quartet_score`, `branches`, `item_disagreement`."""
+
+    unit = "quartet"
+
+    def __init__(self, tree: Topology, joined: JoinedSources, leaves: Ints) -> None:
+        super().__init__(tree, joined, leaves, False)
+        self._leaves = leaves
+
+    @cached_property
+    def _shared(self) -> Shared:
+        return shared_quartets(self._induced, self._joined.topology, self._joined.source)
+
+    @property
+    def quartet_score(self) -> int:
+        """The number of the sources' quartets that the tree shows, whatever weight above 0 they have."""
+        return sum(self._shared.alike[self._joined.weights > 0].tolist())
+
+    @cached_property
+    def counts(self) -> Counts:
+        """How each source's quartets fare in the tree."""
+        stated = resolved_quartets(self._joined.topology, self._joined.source)
+        missed = stated - self._shared.alike
+        return Counts(*np.array([stated, missed, missed - self._shared.unlike], np.float64))
+
+    def _standing(self) -> tuple[Codes, Longs]:
+        induced, source = self._induced, self._joined.source
+        keys = source.astype(np.int64) * self._tree.n_leaves + self._leaves
+        is_first = np.zeros(len(source), np.int64)
+        is_first[np.unique(keys, return_index=True)[1]] = 1
+        inside = induced.totals(is_first)
+        outside = np.bincount(source, is_first)[source[induced.start]] - inside
+        return self._shared.stands, np.flatnonzero((inside > 1) & (outside > 1))
+
+    @cached_property
+    def branches(self) -> Branches:
+        """The frequencies, support and length of each branch."""
+        from scipy.special import betainc, gammaln, softmax  # slow to load
+
+        tree, (nodes, parts) = self._tree, _parts_around(self._tree)
+        walk = walk_of(self._joined, leaves=self._leaves)
+        rank, votes = tree.start[: tree.n_leaves], np.empty((len(nodes), 3))
+        quartet = np.full((tree.n_nodes, 4), -1, np.int32)
+        for low in range(0, len(nodes), LANES // 3):
+            own = slice(low, low + LANES // 3)
+            within = rank - tree.start[parts[own], None]
+            held = (within >= 0) & (within < tree.size[parts[own], None])
+            side = np.where(held.any(axis=1), held.argmax(axis=1), 3).astype(np.uint8)
+            sums = quartet_sums(walk, arrangements(side), as_shares=True)
+            votes[own] = sums.reshape(-1, 3)[:, ::-1]
+            quartet[nodes[own]] = (side[:, None] == np.arange(4)[:, None]).argmax(axis=2)
+        genes = votes.sum(axis=1, keepdims=True)
+        rest = (genes - votes).clip(min=0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            evidence = np.log(betainc(rest + 1, votes + 1, 2 / 3)) + votes * np.log(2)
+            frequencies = votes / genes
+        posterior = softmax(evidence + gammaln(votes + 1) + gammaln(rest + 1), axis=1)[:, 0]
+        length = np.log((genes[:, 0] + 1) / (rest[:, 0] + 1) / 1.5).clip(min=0)
+        fewer, more = np.sort(votes[:, 1:]).T
+        p_value = (2 * len(nodes) * betainc(more.clip(min=1e-9), fewer + 1, 0.5)).clip(max=1)
+
+        def by_node(values: Floats) -> Floats:
+            whole = np.full((tree.n_nodes, *values.shape[1:]), np.nan)
+            whole[nodes] = values
+            return whole
+
+        values = frequencies, genes[:, 0], posterior, length, p_value
+        return Branches(quartet, *map(by_node, values))
+
+    @cached_property
+    def item_disagreement(self) -> Floats:
+        """For each leaf, the share of the sources' resolved quartets with it that the tree does not
+        show. It is an estimate, from a fixed sample of quartets."""
+        joined, n_items, rng = self._joined, self._tree.n_leaves, np.random.default_rng(0)
+        usable = np.flatnonzero((joined.weights * (joined.sizes > 3))[joined.source])
+        draws = min(_MOST_DRAWS, _DRAWS_FOR_AN_ITEM * n_items) if len(usable) else 0
+        source = joined.source[rng.choice(usable, draws), None]
+        four = joined.starts[source] + rng.random((draws, 4)) * joined.sizes[source]
+        four = four.astype(np.int32)
+        four = four[np.diff(np.sort(self._leaves[four])).all(axis=1)]
+        stated, shown = (_pairing(own, four) for own in (joined.topology, self._induced))
+        items = self._leaves[four].ravel()
+        weight = joined.weights[joined.source[four[:, 0]]] * (stated >= 0)
+        total, missed = (
+            np.bincount(items, own.repeat(4), n_items)
+            for own in (weight, weight * (stated != shown))
+        )
+        return np.divide(missed, total, out=np.full(n_items, np.nan), where=total > 0)
+
+
+def _parts_around(tree: Topology) -> tuple[Longs, Longs]:
+    """The nodes whose branch has four parts around it, in postorder; and for each its children,
+    and the clade that is one of the parts at the branch's other end."""
+    root, children = tree.n_nodes - 1, [list[int]() for _ in tree.parent]
+    for node in np.argsort(tree.start[:-1], kind="stable").tolist():
+        children[tree.parent[node]].append(node)
+    rows = []
+    for node in np.lexsort((tree.size, tree.start + tree.size))[:-1].tolist():
+        above = tree.parent[node]
+        if len(children[node]) == 2:
+            beyond = [other for other in children[above] if other != node]
+            if above == root and len(beyond) == 1:
+                beyond = children[beyond[0]]
+            if len(beyond) + (above != root) == 2:
+                rows.append([node, *children[node], beyond[0]])
+    table = np.array(rows, np.int64).reshape(-1, 4)
+    return table[:, 0], table[:, 1:]
+
+
+def _pairing(tree: Topology, four: Ints) -> Longs:
+    """Which of the last three leaves of each row is paired with the first, from 0; -1 for none."""
+    # A node's size stands in for its height. The true pairs have the least sum of heights.
+    ends = np.ascontiguousarray(four[:, [0, 1, 2, 3, 0, 2, 1, 3, 0, 3, 1, 2]]).reshape(-1, 2)
+    sums = tree.size[tree.meet(ends)].reshape(-1, 3, 2).sum(axis=2)
+    return np.where(np.ptp(sums, axis=1) > 0, sums.argmin(axis=1), -1)

@@ -1,0 +1,1 @@
+"""The unrooted tree that shows most of the source trees' quartets."""

@@ -1,0 +1,80 @@
+"""The steps of `fit` for unrooted source trees, and for those with several individuals."""
+
+from typing import cast
+
+import numpy as np
+
+from oddleaf.core.edit import contracted, restricted, unrooted
+from oddleaf.core.fitted import FittedTree
+from oddleaf.core.immutable import replace
+from oddleaf.core.named_tree import NamedTree, one_per_node
+from oddleaf.core.names import Names
+from oddleaf.core.sources.gather import Sources
+from oddleaf.core.sources.judge import support_in
+from oddleaf.core.sources.unrooted import UnrootedSupport
+from oddleaf.core.topology.clade_standing import SHOWN
+from oddleaf.core.topology.topology import Topology
+from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import Triplets
+from oddleaf.learn.data.checked_input import Options
+from oddleaf.learn.quartets.search import quartet_search
+from oddleaf.learn.supertree.drop_clades import with_counts, with_source_supports
+from oddleaf.parallel.workers import Workers
+
+
+def by_quartets(
+    options: Options, sources: Sources, rng: np.random.Generator, workers: Workers
+) -> FittedTree:
+    """The tree that shows most quartets. If the sources are rooted, their root is one more tip;
+    otherwise the result is rooted above item 0, so that refits can be compared by their clades."""
+    if sources.unrooted:
+        shape = quartet_search(sources, options, rng, workers)
+        return FittedTree(Tree(shape, sources.names), "quartets")
+    root = max(sources.names, key=len) + " root"
+    names, constraint = Names((root, *sources.names)), options.constraint
+    trees = tuple(_with_root_as_tip(tree, root) for tree in sources.trees)
+    options = options._replace(constraint=constraint and _with_root_as_tip(constraint, root))
+    shape = quartet_search(Sources(Triplets([], names=names), trees, False), options, rng, workers)
+    tree = restricted(Tree(shape, names), np.arange(1, len(names), dtype=np.int32))
+    return FittedTree(tree, "quartets")
+
+
+def _with_root_as_tip(tree: NamedTree, name: str) -> NamedTree:
+    top = len(tree.parent) + 1
+    parent = np.r_[top, tree.parent[:-1] + 1, top, -1].astype(np.int32)
+    lengths, supports = (
+        None if own is None else np.r_[np.nan, own, np.nan] for own in (tree.lengths, tree.supports)
+    )
+    shape, names = Topology(parent, tree.n_leaves + 1), Names((name, *tree.names))
+    return replace(
+        tree, topology=shape, names=names, lengths=lengths, supports=supports, clade_labels=None
+    )
+
+
+def with_branch_values(model: FittedTree, _: Options, sources: Sources, *__: object) -> FittedTree:
+    """The model with its supports, and if it is unrooted with lengths in coalescent units."""
+    if not sources.unrooted:
+        return with_source_supports(model, sources)
+    found = cast(UnrootedSupport, support_in(model, sources))
+    supports, lengths = (
+        one_per_node("values", own.round(6), len(own))
+        for own in (found.branches.posterior, found.branches.length)
+    )
+    model = replace(model, supports=supports, lengths=lengths, support_kind="local posterior")
+    return with_counts(model, found)
+
+
+def as_returned(model: FittedTree, options: Options, sources: Sources) -> FittedTree:
+    """The model without the branches that `supported_only` drops, and without a root it lacks."""
+    tree: Tree = model
+    if options.supported_only:
+        kept = support_in(model, sources).shares > 0.5 + 1e-9
+        if options.constraint:
+            alone = Sources(sources.rows, (options.constraint,), False, sources.unrooted)
+            kept[support_in(model, alone).paths[SHOWN].bottom] = True
+        # A length is that of its own branch, so those that go add nothing to the rest.
+        lengths = None if model.lengths is None else np.where(kept, model.lengths, np.nan)
+        tree = contracted(replace(model, lengths=lengths), ~kept)
+    if sources.unrooted:  # transfer supports depend on the root
+        tree = unrooted(replace(tree, transfer_supports=None))
+    return cast(FittedTree, tree)
