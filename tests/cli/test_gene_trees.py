@@ -1,0 +1,98 @@
+from pathlib import Path
+
+import pytest
+
+from tests.reference.quartets import splits
+from tests.reference.trees import clades, parse
+
+UNROOTED = "(a,b,(c,(d,e)));\n(d,e,(c,(a,b)));\n(c,(a,b),(d,e));\n(a,c,(b,d));\n"
+TREE = "(((ant,bee),fly),(cod,eel));"
+GENES = "((((a1,a2),b1),f1),(c1,e1));\n(((a1,(b1,b2)),f1),(c1,e1));\n((a2,b2),(c1,e1));\n"
+PAIRS = [("a1", "ant"), ("a2", "ant"), ("b1", "bee"), ("b2", "bee")]
+PAIRS += [("f1", "fly"), ("c1", "cod"), ("e1", "eel")]
+
+
+def test_unrooted_trees_are_fitted_scored_and_checked_by_quartets(run, saved):
+    saved(UNROOTED, "genes.nwk")
+    done = run("fit genes.nwk -o out.nwk --clade-table c.csv")
+    assert "4, taken as unrooted" in done.out and not done.err
+    assert splits(parse(Path("out.nwk").read_text())) == splits(parse("(a,b,(c,(d,e)));"))
+    assert "q1,q2,q3,genes,posterior,length,asymmetry_p" in Path("c.csv").read_text()
+    values = run("fit genes.nwk --json").json
+    assert (values["rooted"], values["quartet_score"]) == (False, 15)
+    assert sorted((c["for"], c["against"]) for c in values["clades"]) == [(3, 0), (3, 1)]
+    assert values["taxa"][-1] == {"taxon": "e", "disagreement": 0}
+    assert run("score out.nwk genes.nwk --json").json["quartet_score"] == 15
+    assert run("check genes.nwk --weights 1,1,1,0").status == 0
+    assert run("check genes.nwk --weights 1,1,1,0 --rooted").status == 1
+    assert run("fit genes.nwk --rooted --json").json["quartet_score"] is None
+
+
+def test_an_outgroup_that_a_source_lacks_roots_the_result(run, saved):
+    saved(UNROOTED, "genes.nwk")
+    done = run("fit genes.nwk --outgroup e --json")
+    assert clades(parse(done.json["newick"])) == clades(parse("(e,(d,(c,(a,b))));"))
+    assert not done.err and done.json["quartet_score"] == 15
+
+
+def test_collapsed_trees_stay_unrooted(run, saved):
+    saved("(a,b,(c,(d,e)10)90);" * 2 + "(a,b,(d,(c,e)90)90);", "genes.nwk")
+    values = run("fit genes.nwk --min-support 50 --json").json
+    assert splits(parse(values["newick"])) == splits(parse("(a,b,(d,(c,e)));"))
+    assert values["rooted"] is False
+
+
+def test_compare_takes_trees_as_told(run, saved):
+    saved("(((a,b),c),(d,e));", "one.nwk")
+    saved("(a,(b,(c,(d,e))));", "two.nwk")
+    values = run("compare one.nwk two.nwk --unrooted --json").json
+    assert (values["rf"], values["quartet_distance"], values["quartet_score"]) == (0, 0, 5)
+    assert run("compare one.nwk two.nwk --json").json["rf"] == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ant:a1,a2\nbee: b1, b2\nfly:f1\ncod:c1\neel:e1\n",
+        "ant 2 a1 a2\nbee 2 b1 b2\nfly 1 f1\ncod 1 c1\neel 1 e1",
+        *("".join(f"{tip}{gap}{name}\r\n" for tip, name in PAIRS) for gap in " \t,"),
+    ],
+)
+def test_maps_of_species(run, saved, text):
+    saved(GENES, "genes.nwk")
+    saved(text, "map.txt")
+    for more in ("", "--unrooted --outgroup cod,eel", "--outgroup cod,eel --supported-only"):
+        assert clades(parse(run(f"fit genes.nwk --species map.txt {more}").out)) == clades(parse(TREE))
+
+
+def test_copies_may_bear_one_name(run, saved):
+    saved("((((ant,bee),fly),((ant,bee),fly)),(cod,eel));(((ant,bee),fly),(cod,(eel,eel)));", "g.nw")
+    assert "--species-pattern '(.*)'" in run("fit g.nw").err
+    assert clades(parse(run("fit g.nw --species-pattern (.*)").out)) == clades(parse(TREE))
+
+
+@pytest.mark.parametrize("field, kept", [(1, "((a,b),c,d);"), (2, "((a,b,c),d);")])
+def test_the_field_of_the_support_is_chosen(run, saved, field, kept):
+    saved("(((a,b)99/20,c)41/80,d);", "g.nwk")
+    done = run(f"fit g.nwk --min-support 70 --support-field {field} --supported-only")
+    assert clades(parse(done.out)) == clades(parse(kept))
+
+
+@pytest.mark.parametrize(
+    "text, options, message",
+    [
+        ("((a1,b1),c1);((a2,b2),c2);", "", "--species FILE or --species-pattern"),
+        ("((a,b)99/0.9,c);", "--min-support 70", "'99/0.9' hold several supports"),
+        ("((a,b)99/0.9,c);", "--support-field 3", "too few for --support-field 3"),
+        (UNROOTED, "--method exact", "--rooted if their roots are meant"),
+        (UNROOTED, "examples/train.csv", "a table of answers goes with rooted trees"),
+        (UNROOTED, "--species-pattern (a)", "finds no species in 'b'"),
+        (UNROOTED, "--species-pattern a", "round brackets"),
+        (UNROOTED, "--species genes.nwk", "line 1: expected `tip species`"),
+        (TREE, "--weigh-branches", "add --unrooted"),
+    ],
+)
+def test_bad_input(run, saved, text, options, message):
+    saved(text, "genes.nwk")
+    done = run(f"fit genes.nwk -o out.nwk {options}")
+    assert done.status == 2 and message in done.err and not Path("out.nwk").exists()

@@ -1,0 +1,122 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.integrate import quad
+
+import oddleaf
+from oddleaf.core.edit import root_above, unrooted
+from oddleaf.core.immutable import replace
+from oddleaf.core.sources.gather import gather
+from oddleaf.core.sources.quartet_sums import quartet_sums, walk_of
+from oddleaf.simulate import gene_trees, random_tree
+from tests.reference import quartets as literal
+from tests.reference.trees import any_tree, awkward, leaves_under, parse, some_names
+
+
+@pytest.mark.parametrize("tree", awkward(3))
+def test_compare_counts_quartets_and_splits(tree):
+    rng = np.random.default_rng(tree.n_leaves)
+    for other in [tree, *(any_tree(tree.names, rng) for _ in range(8))]:
+        found = oddleaf.compare(tree, other, rooted=False)
+        ours, theirs = literal.by_four(tree), literal.by_four(other)
+        assert found.quartet_score == len(ours.items() & theirs.items())
+        assert found.quartet_distance == sum(ours.get(q) != theirs.get(q) for q in ours | theirs)
+        assert found.rf == len(literal.splits(tree) ^ literal.splits(other))
+
+
+@pytest.mark.parametrize("tree", awkward(3))
+@pytest.mark.parametrize("number", [1, 9])
+def test_each_source_and_each_split_is_counted(tree, number):
+    rng = np.random.default_rng(number)
+    sources = [any_tree(some_names(tree.names, rng), rng) for _ in range(number)]
+    found, shown = oddleaf.support(tree, sources, rooted=False), literal.by_four(tree)
+    assert found.quartet_score == literal.score(tree, sources)
+    for place, source in enumerate(sources):
+        stated, names = literal.by_four(source), frozenset(source.names)
+        expected = len(stated), len(stated.items() - shown.items()), len(stated.keys() - shown)
+        assert tuple(column[place] for column in found.counts) == expected
+        for node, clade in enumerate(leaves_under(tree)):
+            sides, own = (clade & names, names - clade), literal.splits(source)
+            crossed = any(all(a & b for a, b in product(sides, split)) for split in own)
+            assert (place in found.supporting[node]) == (frozenset(sides) in own)
+            assert (place in found.contradicting[node]) == crossed
+
+
+@pytest.mark.parametrize("tree", awkward(4))
+@pytest.mark.parametrize("weighted", [False, True])
+def test_sums_over_four_sets(tree, weighted):
+    rng, n_nodes = np.random.default_rng(0), len(tree.parent)
+    supports = rng.random(n_nodes)
+    halves = np.flatnonzero(tree.parent == n_nodes - 1)
+    supports[halves[1]] *= len(halves) > 2
+    tree = replace(tree, supports=supports, lengths=rng.random(n_nodes) / 10, weight=1.5)
+    sources = gather([tree, parse("(x,y);"), tree], rooted=False)
+    sets = rng.integers(0, 16, (5, len(sources.names))).astype(np.uint8)
+    sets[:, rng.random(sets.shape[1]) < 0.4] = 8
+    expected, item = np.zeros(len(sets)), sources.names.find(tree.names)
+    for four, between, within in literal.quartets(tree):
+        weight = literal.weight(tree, between, within) if weighted else 1
+        for one, two, both in product([1, -1], repeat=3):
+            a, b, c, d = np.ravel([four[:2][::one], four[2:][::two]][::both])
+            fits = sets[:, item[[a, b, c, d]]] & [1, 2, 4, 8]
+            expected += 3 * weight * fits.all(axis=1)
+    walk = walk_of(sources.joined, sources.joined.supports if weighted else None)
+    assert quartet_sums(walk, sets) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("tree", awkward(4))
+def test_the_values_of_branches(tree):
+    rng = np.random.default_rng(1)
+    sources = [any_tree(some_names(tree.names, rng, least=4), rng) for _ in range(6)]
+    found, shown = oddleaf.support(tree, sources, rooted=False).branches, literal.splits(tree)
+    stated, up = [set(literal.named_quartets(source)) for source in sources], literal.paths_up(tree)
+    if tree.is_binary:
+        described = {leaves_under(tree)[node] for node in np.flatnonzero(found.genes >= 0)}
+        assert all(split & described for split in shown)
+    for node in np.flatnonzero(found.genes >= 0):
+        # A leaf is in the part of that one of the four with which it shares most of its way here.
+        here = set.intersection(*(path for path in up if node in path))
+        part = [np.argmax([len((p ^ here) & (up[q] ^ here)) for q in found.quartet[node]]) for p in up]
+        if min(np.bincount(part, minlength=4)) == 0:
+            pytest.fail("a part is empty")
+        votes = np.zeros(3)
+        for source, own in zip(sources, stated, strict=True):
+            parts = [set(tree.names.array[np.equal(part, k)]) & set(source.names) for k in range(4)]
+            for a, b, c, d in (choices := list(product(*parts))):
+                ways = (a, b, c, d), (a, c, b, d), (a, d, b, c)
+                votes += [(literal.pairing(way) in own) / len(choices) for way in ways]
+        genes = votes.sum()
+        assert np.nan_to_num(found.frequencies[node]) * found.genes[node] == pytest.approx(votes)
+        evidence = [quad(lambda p, z=z, n=genes: p**z * (0.5 - p / 2) ** (n - z), 1 / 3, 1)[0] for z in votes]
+        assert found.posterior[node] == pytest.approx(evidence[0] / sum(evidence), abs=1e-4)
+
+
+def test_lengths_are_recovered_and_only_unequal_minors_are_flagged():
+    truth = parse("(((a:1,b:1):0.5,c:1):1,(d:1,e:1):0.2);")
+    genes = gene_trees(truth, 1500)
+    found = oddleaf.support(truth, genes, rooted=False).branches
+    cherry, three = truth.lca([["a", "b"], ["a", "c"]])
+    assert found.length[[cherry, three]] == pytest.approx([0.5, 1.2], abs=0.1)
+    assert np.nanmin(found.asymmetry_p) > 0.05
+    genes += [parse("(((a,c),b),(d,e));")] * 150
+    found = oddleaf.support(truth, genes, rooted=False).branches
+    assert found.asymmetry_p[cherry] < 0.001 < found.asymmetry_p[three]
+
+
+def test_the_disagreement_of_items_is_near_the_exact_share():
+    rng, tree = np.random.default_rng(2), random_tree(8, polytomies=0.2)
+    sources = [any_tree(some_names(tree.names, rng, least=6), rng) for _ in range(4)] + [tree] * 3
+    shown = set(literal.named_quartets(tree))
+    stated = [q for source in sources for q in literal.named_quartets(source)]
+    exact = [np.mean([q not in shown for q in stated if n in frozenset.union(*q)]) for n in tree.names]
+    found = oddleaf.support(tree, sources, rooted=False).item_disagreement
+    assert found == pytest.approx(exact, abs=0.04)
+
+
+@pytest.mark.parametrize("tree", awkward(3))
+def test_unrooting_keeps_the_splits(tree):
+    for node in range(len(tree.parent) - 1):
+        result = unrooted(root_above(tree, node))
+        assert literal.splits(result) == literal.splits(tree)
+        assert np.count_nonzero(result.parent == len(result.parent) - 1) > 2

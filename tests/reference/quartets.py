@@ -1,0 +1,63 @@
+"""Slow, literal definitions about unrooted trees. Leaves are known by number."""
+
+from itertools import combinations
+
+import numpy as np
+
+
+def paths_up(tree):
+    """For each leaf, the branches between it and the root, each known by its lower node."""
+    paths = []
+    for node in range(tree.n_leaves):
+        paths.append(set())
+        while tree.parent[node] >= 0:
+            paths[-1].add(node)
+            node = int(tree.parent[node])
+    return paths
+
+
+def quartets(tree):
+    """Each resolved quartet as (a, b, c, d) for ab|cd, with the branches between its pairs, and
+    those within them."""
+    up = paths_up(tree)
+    for a, *rest in combinations(range(tree.n_leaves), 4):
+        for b in rest:
+            c, d = (leaf for leaf in rest if leaf != b)
+            within = (up[a] ^ up[b]) | (up[c] ^ up[d])
+            if between := ((up[a] ^ up[c]) & (up[b] ^ up[d])) - within:
+                yield (a, b, c, d), between, within
+
+
+def pairing(names):
+    return frozenset([frozenset(names[:2]), frozenset(names[2:])])
+
+
+def named_quartets(tree):
+    """For each resolved quartet, its pairs of names; a name may repeat."""
+    return [pairing([tree.names[leaf] for leaf in four]) for four, *_ in quartets(tree)]
+
+
+def by_four(tree):
+    return {frozenset.union(*pairs): pairs for pairs in named_quartets(tree)}
+
+
+def score(tree, sources):
+    """The weight of the sources' quartets of four different names that the tree shows."""
+    shown = set(named_quartets(tree))
+    return sum(s.weight * sum(q in shown for q in named_quartets(s)) for s in sources)
+
+
+def splits(tree):
+    """The splits that have two or more names on each side."""
+    up, names = paths_up(tree), frozenset(tree.names)
+    sides = (
+        frozenset(name for name, path in zip(tree.names, up, strict=True) if node in path)
+        for node in range(len(tree.parent))
+    )
+    return {frozenset([side, names - side]) for side in sides if 1 < len(side) < len(names) - 1}
+
+
+def weight(tree, between, within):
+    """A quartet's weight, from supports of 0 to 1."""
+    doubt = np.prod([1 - tree.supports[node] for node in between])
+    return (1 - doubt) * np.exp(-sum(tree.lengths[node] for node in within))
