@@ -37,7 +37,9 @@ def simulated(folder, taxa, genes, length, seed, **options):
 
 def theirs(program, path, *options):
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-    done = subprocess.run([program, *options, "-i", path], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [program, *options, "-i", path], capture_output=True, text=True, check=True
+    )
     seconds = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
     return oddleaf.parse_trees(done.stdout)[0], seconds, done.stdout
 
@@ -56,14 +58,17 @@ def missed(tree, truth):
 def largest_difference(tree, text, sources):
     """From ASTRAL's own values on its tree: of the posterior, the length and the frequencies."""
     found, worst = oddleaf.support(tree, sources, rooted=False).branches, 0.0
-    [numbered] = oddleaf.parse_trees(
-        re.sub(r"'\[[^]]*\]'", lambda label: str(label.start()), text)
-    )
+    [numbered] = oddleaf.parse_trees(re.sub(r"'\[[^]]*\]'", lambda label: str(label.start()), text))
     assert np.array_equal(numbered.parent, tree.parent)
     for node in np.flatnonzero(~np.isnan(found.genes)):
         label = text[int(numbered.supports[node]) :].partition("]")[0]
         given = {key: float(value) for key, value in re.findall(r"(\w+)=([^;]+)", label)}
-        wanted = given["localPP"], given["CULength"], given["q1"], *sorted([given["q2"], given["q3"]])
+        wanted = (
+            given["localPP"],
+            given["CULength"],
+            given["q1"],
+            *sorted([given["q2"], given["q3"]]),
+        )
         first, *others = found.frequencies[node]
         own = found.posterior[node], found.length[node], first, *sorted(others)
         worst = max(worst, np.abs(np.subtract(own, wanted)).max())

@@ -62,11 +62,15 @@ def test_maps_of_species(run, saved, text):
     saved(GENES, "genes.nwk")
     saved(text, "map.txt")
     for more in ("", "--unrooted --outgroup cod,eel", "--outgroup cod,eel --supported-only"):
-        assert clades(parse(run(f"fit genes.nwk --species map.txt {more}").out)) == clades(parse(TREE))
+        assert clades(parse(run(f"fit genes.nwk --species map.txt {more}").out)) == clades(
+            parse(TREE)
+        )
 
 
 def test_copies_may_bear_one_name(run, saved):
-    saved("((((ant,bee),fly),((ant,bee),fly)),(cod,eel));(((ant,bee),fly),(cod,(eel,eel)));", "g.nw")
+    saved(
+        "((((ant,bee),fly),((ant,bee),fly)),(cod,eel));(((ant,bee),fly),(cod,(eel,eel)));", "g.nw"
+    )
     assert "--species-pattern '(.*)'" in run("fit g.nw").err
     assert clades(parse(run("fit g.nw --species-pattern (.*)").out)) == clades(parse(TREE))
 

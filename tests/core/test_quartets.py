@@ -77,7 +77,9 @@ def test_the_values_of_branches(tree):
     for node in np.flatnonzero(found.genes >= 0):
         # A leaf is in the part of that one of the four with which it shares most of its way here.
         here = set.intersection(*(path for path in up if node in path))
-        part = [np.argmax([len((p ^ here) & (up[q] ^ here)) for q in found.quartet[node]]) for p in up]
+        part = [
+            np.argmax([len((p ^ here) & (up[q] ^ here)) for q in found.quartet[node]]) for p in up
+        ]
         if min(np.bincount(part, minlength=4)) == 0:
             pytest.fail("a part is empty")
         votes = np.zeros(3)
@@ -88,7 +90,10 @@ def test_the_values_of_branches(tree):
                 votes += [(literal.pairing(way) in own) / len(choices) for way in ways]
         genes = votes.sum()
         assert np.nan_to_num(found.frequencies[node]) * found.genes[node] == pytest.approx(votes)
-        evidence = [quad(lambda p, z=z, n=genes: p**z * (0.5 - p / 2) ** (n - z), 1 / 3, 1)[0] for z in votes]
+        evidence = [
+            quad(lambda p, z=z, n=genes: p**z * (0.5 - p / 2) ** (n - z), 1 / 3, 1)[0]
+            for z in votes
+        ]
         assert found.posterior[node] == pytest.approx(evidence[0] / sum(evidence), abs=1e-4)
 
 
@@ -109,7 +114,9 @@ def test_the_disagreement_of_items_is_near_the_exact_share():
     sources = [any_tree(some_names(tree.names, rng, least=6), rng) for _ in range(4)] + [tree] * 3
     shown = set(literal.named_quartets(tree))
     stated = [q for source in sources for q in literal.named_quartets(source)]
-    exact = [np.mean([q not in shown for q in stated if n in frozenset.union(*q)]) for n in tree.names]
+    exact = [
+        np.mean([q not in shown for q in stated if n in frozenset.union(*q)]) for n in tree.names
+    ]
     found = oddleaf.support(tree, sources, rooted=False).item_disagreement
     assert found == pytest.approx(exact, abs=0.04)
 

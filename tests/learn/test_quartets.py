@@ -111,6 +111,8 @@ def test_a_family_is_cut_at_its_duplication_wherever_it_is_rooted():
     family = parse("((((a1,b1),c1),d1),(((a2,c2),b2),d2));")
     for node in range(len(family.parent) - 1):
         with pytest.warns(oddleaf.InputWarning, match="into 2 trees"):
-            pieces = oddleaf.by_species([root_above(family, node)], species_pattern="(.)", rooted=False)
+            pieces = oddleaf.by_species(
+                [root_above(family, node)], species_pattern="(.)", rooted=False
+            )
         found = {q for piece in pieces for q in literal.named_quartets(piece)}
         assert found == {literal.pairing("abcd"), literal.pairing("acbd")}

@@ -25,13 +25,13 @@ class Comparison:
     """How many leaves are only in the first tree, and only in the second."""
     triplets: int | None
     triplet_distance: int | None
-    """If rooted, the sets of three leaves that the trees show differently; a fan is a fourth shape."""
+    """If rooted, the sets of three leaves that they show differently. A fan is a fourth shape."""
     rf: int
     """The Robinson-Foulds distance: the clades, or if unrooted the splits, of just one tree."""
     rooted: bool = True
     quartets: int | None = None
     quartet_distance: int | None = None
-    """If unrooted, the sets of four leaves that the trees show differently; a star is a fourth shape."""
+    """If unrooted, the sets of four leaves that they show differently, or only one resolves."""
     quartet_score: int | None = None
     """If unrooted, the sets of four leaves that both trees resolve in the same way."""
 

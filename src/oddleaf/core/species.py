@@ -89,7 +89,7 @@ def _looked_up(tips: Mapping[str, int], species: Mapping[str, str]) -> dict[str,
 
 
 def _single_copy_trees(tree: Tree, rooted: bool) -> list[Tree]:
-    """At each duplication the side with fewer species is cut off, as in DISCO (Willson et al. 2022)."""
+    """Cut off the smaller side of each duplication, as DISCO does (Willson et al. 2022)."""
     bit = {name: 1 << number for number, name in enumerate(dict.fromkeys(tree.names))}
     marked = replace(tree, rooted=rooted, marked=tree.marked and rooted != is_unrooted(tree))
     if len(bit) == tree.n_leaves:
@@ -115,7 +115,7 @@ def _single_copy_trees(tree: Tree, rooted: bool) -> list[Tree]:
 
 
 def _best_rooted(children: dict[int, list[int]], below: list[Clade]) -> dict[int, list[int]]:
-    """Each inner node's children, lowest first, under the root with fewest duplications and losses."""
+    """Each inner node's children, lowest first, when rooted to need fewest duplications."""
     parent = {child: node for node, pair in children.items() for child in pair}
     for one, other in children.values():
         below.append(_joined(below[one], below[other]))

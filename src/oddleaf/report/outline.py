@@ -6,12 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddleaf.core.fitted import FittedTree
 from oddleaf.core.tree import Tree
 from oddleaf.kernels.arrays import Floats
 
 SUPPORT_COLOURS = ((0.9, "#08519c"), (0.5, "#6baed6"), (0.0, "#e69f00"))
 """The least support for each colour."""
 NO_SUPPORT = "#8a919b"
+UNBACKED = "#b3261e"
+"""The colour of a clade that some source contradicts and none supports."""
+ABOUT_COUNTS = " A label such as 12:3 counts the source trees for and against the clade."
 
 
 class Row(NamedTuple):
@@ -93,6 +97,13 @@ def label(tree: Tree, view: Overview, node: int) -> str:
 def colour_of(support: float) -> str:
     """The colour of a support from 0 to 1."""
     return next(colour for least, colour in SUPPORT_COLOURS if max(0, support) >= least)
+
+
+def counts(model: FittedTree) -> Floats:
+    """The numbers of sources for each node's clade, and against it; NaN if they are unknown."""
+    if model.sources_for is None or model.sources_against is None:
+        return np.full((2, model.topology.n_nodes), np.nan)
+    return np.array([model.sources_for, model.sources_against])
 
 
 def support_shares(tree: Tree) -> Floats:

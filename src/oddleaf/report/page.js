@@ -20,6 +20,11 @@ children.forEach((own, node) => own.forEach((child) => {
   parent[child] = node;
   size[node] += size[child];
 }));
+// The number of clades strictly within each that have more sources against than for.
+const outvoted = children.map(() => 0);
+children.forEach((own, node) => own.forEach((child) => {
+  outvoted[node] += outvoted[child] + (data.against?.[child] > data.for?.[child]);
+}));
 const leafAt = [];
 for (let node = root; node >= 0; node--) {
   let next = start[node];
@@ -30,6 +35,7 @@ for (let node = root; node >= 0; node--) {
 let opened = new Set(data.open);
 let beforeSearch = null;
 let matches = new Set();
+let pointedAt = null;
 
 function supportOf(node) {
   return data[element("measure")?.value ?? "support"]?.[node] ?? null;
@@ -122,16 +128,25 @@ function drawNode(svg, { node, open }, x, y, roomy) {
     return;
   }
   const support = supportOf(node);
-  const colour = data.colours.find(([least]) => support !== null && support >= least)?.[1] ?? "#8a919b";
+  const [pro, contra] = [data.for?.[node] ?? null, data.against?.[node]];
+  const colour = pro === 0 && contra ? data.unbacked
+    : data.colours.find(([least]) => support !== null && support >= least)?.[1] ?? "#8a919b";
+  const number = support > 0.99 && support < 1 ? ">0.99" : support?.toFixed(2);
+  const votes = pro === null ? "" : `${pro} for, ${contra} against`;
   group.setAttribute("class", open ? "clade" : node < 0 ? "clade folded run" : "clade folded");
   group.setAttribute("role", "button");
   group.setAttribute("tabindex", 0);
   group.setAttribute("aria-expanded", open);
-  add(group, "title", {}, describe(node) + (support === null ? "" : `\nsupport ${support.toFixed(2)}`));
+  add(group, "title", {}, [describe(node), number && `support ${number}`, votes].filter(Boolean).join("\n"));
+  group.classList.toggle("match", node === pointedAt);
   add(group, "circle", { r: 9, fill: "transparent", style: "stroke: none" });
   add(group, "circle", { r: open ? 4 : 6, fill: node < 0 ? "none" : colour });
-  if (support !== null && roomy) add(group, "text", { class: "number", x: -7, y: -7 }, support.toFixed(2));
-  if (!open) add(group, "text", { class: "label", x: 10 }, `▸ ${describe(node)}`);
+  const label = votes ? `${pro}:${contra}` : number;
+  if (label && roomy) add(group, "text", { class: "number", x: -5, y: -7 }, label);
+  if (open) return;
+  const within = node < 0 ? outvoted[~node] - outvoted[data.runs[~node]] : outvoted[node];
+  const text = add(group, "text", { class: "label", x: 10 }, `▸ ${describe(node)}`);
+  if (within) add(text, "tspan", { class: "warning" }, `  holds ${within} with more against than for`);
 }
 
 function draw() {
@@ -139,7 +154,8 @@ function draw() {
   element("about-transfer").hidden = element("measure")?.value !== "transfer";
   const { places, rows } = layOut();
   const deepest = places.reduce((most, place) => Math.max(most, place.depth), 1);
-  const step = Math.max(deepest > 200 ? 3 : 8, Math.min(44, (view.clientWidth * 0.45) / deepest));
+  const narrowest = deepest > 200 ? 3 : data.for ? 38 : 8; // counts need room
+  const step = Math.max(narrowest, Math.min(44, (view.clientWidth * 0.45) / deepest));
   const x = (depth) => MARGIN + depth * step;
   const y = (row) => MARGIN + row * ROW;
   const svg = add(document.createDocumentFragment(), "svg", { height: y(rows - 1) + MARGIN });
@@ -201,6 +217,21 @@ if (data.support) {
     key.appendChild(document.createElement("i")).style.background = colour;
     const above = data.colours[k - 1]?.[0];
     key.append(k === 0 ? `support ${least} or more` : least ? `${least} to ${above}` : `under ${above}`);
+  });
+}
+if (data.for) {
+  const key = element("legend").appendChild(document.createElement("span"));
+  key.appendChild(document.createElement("i")).style.background = data.unbacked;
+  key.append("sources against, and none for");
+}
+for (const button of document.querySelectorAll("[data-show]")) {
+  button.addEventListener("click", () => {
+    pointedAt = Number(button.dataset.show);
+    if (element("least")) element("least").value = element("least-shown").value = 0;
+    for (let above = parent[pointedAt]; above >= 0; above = parent[above]) opened.add(above).add(~above);
+    draw();
+    element("tree").scrollIntoView();
+    centre(pointedAt);
   });
 }
 element("view").addEventListener("click", toggle);

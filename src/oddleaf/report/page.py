@@ -17,18 +17,28 @@ from oddleaf.report.assess import Assessment, Misfit
 from oddleaf.report.document import table as _table
 from oddleaf.report.document import text as _text
 from oddleaf.report.fit_summary import no_structure
+from oddleaf.report.sources import Judged
 
 _ROWS, _WHOLE_UP_TO = 36, 60
+_LISTED = 10
 
 
-def page(tree: Tree, title: str, found: Assessment | None, status: str = "") -> str:
-    """The whole document. A `status` stands where the comparisons would."""
+def page(
+    tree: Tree, title: str, found: Assessment | None, status: str = "", judged: Judged | None = None
+) -> str:
+    """The whole document. A `status`, or what source trees say, stands where comparisons would."""
     model = as_fitted(tree)
     forest = model if isinstance(model, Forest) else found.forest if found else None
+    by_sources = model.sources_for is not None or judged is not None
     sections = [
         f'<p class="verdict">{_text(no_structure(model))}</p>' if model.signal is False else "",
-        f'<p class="verdict">{_text(status)}</p>' if status else _accuracy(model, found),
+        f'<p class="verdict">{_text(status)}</p>' if status else "",
+        _accuracy(model, found) if found or not (status or by_sources) else "",
+        _sources(model, judged) if by_sources else "",
         _tree(model),
+        _disputes(model) if by_sources else "",
+        _worst_sources(model, judged) if judged else "",
+        _branches(model, judged.support) if judged else "",
         _heaviest(forest) if forest and forest.signal is not False else "",
         _misfits(found) if found else "",
     ]
@@ -76,7 +86,7 @@ A learning curve that still climbs means that more answers would help.</p>
 
 
 def _tree(model: FittedTree) -> str:
-    about = model._about_support()
+    about = model._about_support() + outline.ABOUT_COUNTS * (model.sources_for is not None)
     controls = ""
     if model.transfer_supports is not None and model.supports is not None:
         # Where stray items leave next to no exact support, the other measure has more to show.
@@ -142,7 +152,7 @@ def _data(model: FittedTree) -> str:
         return (
             None
             if values is None
-            else np.where(np.isnan(values), np.array(None), values.round(3)).tolist()
+            else np.where(np.isnan(values), np.array(None), values.round(6)).tolist()
         )
 
     view = outline.overview(model, _WHOLE_UP_TO if model.n_leaves <= _WHOLE_UP_TO else _ROWS)
@@ -153,6 +163,9 @@ def _data(model: FittedTree) -> str:
         "runs": view.runs,
         "support": None if model.supports is None else numbers(outline.support_shares(model)),
         "transfer": numbers(model.transfer_supports),
+        "for": numbers(model.sources_for),
+        "against": numbers(model.sources_against),
+        "unbacked": outline.UNBACKED,
         "colours": outline.SUPPORT_COLOURS,
     }
     return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")

@@ -46,6 +46,7 @@ def draw_poster(tree: FittedTree, title: str, found: Assessment | None) -> Figur
     )
     halves = " The right half of a dot forgives a few stray items (transfer support)."
     about = tree._about_support() + halves * (tree.transfer_supports is not None)
+    about += outline.ABOUT_COUNTS * (tree.sources_for is not None)
     runs = ' "On side branches" gathers small groups that branch off one after another.'
     about += runs * any(row.node < 0 for row in ends)
     write(0.3, 0.52, about, 110, color=FAINT)
@@ -81,7 +82,7 @@ def _draw_tree(
     labels = [clipped(outline.label(tree, view, row.node), 62) for row in ends[:_MOST_ROWS]]
     deepest, for_labels = max(row.depth for row in ends), (max(map(len, labels)) + 2) / _LETTERS
     reach = max(deepest / (1 - for_labels), 8)
-    roomy = reach < 24
+    roomy, (pro, contra) = reach < 24, outline.counts(tree)
     for node, depth, above in reversed(list(outline.visible(tree, view))):
         low, high = min(spans[node]), max(spans[node])
         y = (low + high) / 2
@@ -97,7 +98,8 @@ def _draw_tree(
             [dot] = axes.plot(depth, y, "o", mfc=left, mfcalt=right, mew=0, ms=7, clip_on=False)
             dot.set(fillstyle="left", zorder=3)
             if roomy:
-                number = f"{support[node]:.2f}"
+                counted = f"{pro[node]:.0f}:{contra[node]:.0f}"
+                number = counted if pro[node] >= 0 else f"{support[node]:.2f}"
                 axes.text(depth - reach / 150, y - 0.1, number, size=6, color=FAINT, ha="right")
     axes.add_collection(LineCollection(lines, colors=outline.NO_SUPPORT, lw=0.9), autolim=False)
     for y, (node, depth, _) in enumerate(ends[:_MOST_ROWS]):

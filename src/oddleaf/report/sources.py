@@ -1,6 +1,7 @@
 """How each source tree and each clade fared in a fit, as records and as lines of a summary."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,13 @@ _TIPS_UP_TO = 50
 _LEVEL = 0.05
 
 Record = dict[str, object]
+
+
+class Judged(NamedTuple):
+    """Some source trees, and how a tree stands to them."""
+
+    sources: Sources
+    support: Support
 
 
 def by_source(trees: Sequence[NamedTree], support: Support) -> list[Record]:
@@ -88,7 +96,7 @@ def clade_name(tree: Tree, node: int) -> str:
     return f"{first} + {last}" if len(leaves) == 2 else f"{first} to {last} ({len(leaves):,} tips)"
 
 
-def distinct_clades(tree: Tree, support: Support) -> Longs:
+def distinct_clades(tree: Tree, support: Support | None = None) -> Longs:
     """The nodes that have clades; without roots, the two at a root of two children are one."""
     nodes = np.arange(tree.n_leaves, len(tree.parent) - 1)
     halved = np.count_nonzero(tree.parent == len(tree.parent) - 1) == 2
@@ -96,7 +104,7 @@ def distinct_clades(tree: Tree, support: Support) -> Longs:
 
 
 def unequal_branches(tree: Tree, support: UnrootedSupport) -> Longs:
-    """The nodes where the two minor frequencies differ more than chance allows, the clearest first."""
+    """The nodes whose two minor frequencies differ beyond chance, the clearest first."""
     nodes, p_value = distinct_clades(tree, support), support.branches.asymmetry_p
     nodes = nodes[p_value[nodes] <= _LEVEL]
     return nodes[np.argsort(p_value[nodes], kind="stable")]

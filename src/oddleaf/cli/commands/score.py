@@ -35,10 +35,7 @@ def score(
 ) -> None:
     """Measure how well a model predicts held-out answers."""
     from oddleaf.cli.common.inputs import named_model, read_inputs, read_named
-    from oddleaf.cli.common.source_trees import TreeOptions
-    from oddleaf.core.edit import note_unrooted
-    from oddleaf.core.named_tree import are_unrooted
-    from oddleaf.core.sources.gather import gather
+    from oddleaf.cli.common.source_trees import TreeOptions, to_judge
     from oddleaf.core.tree import evaluate
     from oddleaf.core.triplets import fair_to_score
 
@@ -47,12 +44,8 @@ def score(
         named = read_named(names)
         tree = named_model(model, named)
         data = read_inputs(answers, named, columns, where, sheet, weights, how)
-        given = gather(data, fans, None, rooted)
-        if rooted is None and given.trees and not (len(given.rows) or given.unrooted):
-            given = replace(given, unrooted=are_unrooted([tree], fans))
+        given = to_judge(tree, data, how)
         given = replace(given, rows=given.rows[fair_to_score(given.rows)])
-        if rooted is None and not given.unrooted:
-            note_unrooted(given.trees, fans)
         known = given.only(tree.names.find(given.names) >= 0, None)[0] if skip_unknown else given
         result = evaluate(tree, known if len(known.weights) else given)
     skipped = len(given.weights) - result.rows

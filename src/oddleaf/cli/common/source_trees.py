@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from oddleaf.core.edit import collapse, reroot, several_supports
+from oddleaf.core.edit import collapse, note_unrooted, reroot, several_supports
 from oddleaf.core.immutable import replace
 from oddleaf.core.named_tree import are_unrooted
+from oddleaf.core.sources.gather import Data, Sources, gather
 from oddleaf.core.species import by_species
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, argument, count, note, some
@@ -63,11 +64,20 @@ class TreeOptions(NamedTuple):
         if self.min_support is not None:
             trees = _collapsed(trees, self.min_support)
             if self.fans:
-                note(
-                    "with --fans, each branch that --min-support collapses is asserted to be a fan"
-                )
+                note("with --fans, each branch that --min-support collapses is taken as a fan")
         # Their shapes may have changed, so what was decided is recorded.
         return trees if rooted else [replace(tree, rooted=False, marked=True) for tree in trees]
+
+
+def to_judge(tree: Tree, data: Data, how: TreeOptions) -> Sources:
+    """The sources by which to judge a tree. If it has no root, theirs say nothing of it."""
+    given = gather(data, how.fans, None, how.rooted)
+    if how.rooted is not None or given.unrooted or not given.trees:
+        return given
+    if not len(given.rows) and are_unrooted([tree], how.fans):
+        return gather(data, how.fans, None, False)
+    note_unrooted(given.trees, how.fans)
+    return given
 
 
 def outgroup_of(tips: str, trees: Sequence[Tree]) -> list[str]:

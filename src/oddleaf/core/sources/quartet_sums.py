@@ -16,7 +16,7 @@ LANES = 48
 _LONGEST_MEAN = 0.1  # longer branches are in other units than substitutions, and are scaled to this
 
 # A subtree's sums, each for every lane: its leaves in each set; its pairs ab and cd; the part of
-# those that is not yet parted from the rest by a certain branch; and its triplets, by what they lack.
+# those that no sure branch parts from the rest yet; and its triplets, by what they lack.
 _A, _B, _C, _D, _AB, _CD, _AB_OPEN, _CD_OPEN, _NO_A, _NO_B, _NO_C, _NO_D, _NEXT = range(
     0, 13 * LANES, LANES
 )
@@ -160,7 +160,7 @@ def _start_with_d(sums: Floats, leaves: float) -> None:
 def _join(
     sums: Floats, decay: float, doubt: float, decay2: float, doubt2: float, found: Floats
 ) -> None:
-    """Join the two subtrees at the start of `sums`, and add the quartets that have leaves in both."""
+    """Join the two subtrees at the start of `sums`, and add the quartets that span both."""
     for k in range(LANES):
         j = _NEXT + k
         a, b, c, d = sums[_A + k], sums[_B + k], sums[_C + k], sums[_D + k]

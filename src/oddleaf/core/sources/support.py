@@ -121,7 +121,7 @@ class Support:
         return {s: Paths(node[c], node[induced.parent[c]], source[c]) for s, c in chosen.items()}
 
     def _standing(self) -> tuple[Codes, Longs]:
-        """How each induced clade stands in its source, and those of them that hold several items."""
+        """How each induced clade stands in its source, and those that hold several items."""
         stands = standing(self._induced, self._joined.topology)
         if self._polytomies_are_fans:
             stands[stands == LEFT_OPEN] = CONTRADICTED

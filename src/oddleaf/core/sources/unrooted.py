@@ -51,7 +51,7 @@ def require_countable(sources: Sources) -> None:
 
 class UnrootedSupport(Support):
     """A `Support` for which a clade stands for the split between it and all other leaves, and
-    `disagreement` is over quartets. It also has `quartet_score`, `branches`, `item_disagreement`."""
+    `disagreement` is over quartets. It also has `branches` and `item_disagreement`."""
 
     unit = "quartet"
 
@@ -65,7 +65,7 @@ class UnrootedSupport(Support):
 
     @property
     def quartet_score(self) -> int:
-        """The number of the sources' quartets that the tree shows, whatever weight above 0 they have."""
+        """The number of the sources' quartets that the tree shows; weights above 0 count alike."""
         return sum(self._shared.alike[self._joined.weights > 0].tolist())
 
     @cached_property

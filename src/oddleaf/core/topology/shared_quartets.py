@@ -44,7 +44,7 @@ class Shared(NamedTuple):
     unlike: Longs
     """Those that they resolve in different ways."""
     stands: Codes
-    """For each node of the first tree, how the other stands to the split above it; see `standing`."""
+    """How the other tree stands to the split above each node of the first; see `standing`."""
 
 
 def shared_quartets(tree: Topology, other: Topology, group: Ints) -> Shared:
@@ -113,7 +113,7 @@ def _compare(
         width = 2
         for child in children:
             width += ours.size[child] > 1
-        # Each range of ranks, with its colour. The side above is one on the left and one on the right.
+        # Each range of ranks, with its colour. The side above has one on either hand.
         ranges, columns = np.empty((len(children) + 2, 3), np.int64), np.zeros(width, np.int64)
         ranges[0, 0], ranges[0, 1], ranges[0, 2] = firsts[own], ours.start[node], 0
         ranges[1, 0], ranges[1, 1] = ours.start[node] + ours.size[node], firsts[own] + total

@@ -1,6 +1,7 @@
 """A first tree: neighbour joining on the mean number of nodes between two items in the sources.
 
-That is itself a consistent estimate of the species tree (Liu and Yu 2011; Vachaspati and Warnow 2015).
+That is itself a consistent estimate of the species tree, if no gene lacks a taxon
+(Liu and Yu 2011).
 """
 
 import numpy as np

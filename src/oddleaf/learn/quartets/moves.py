@@ -45,7 +45,7 @@ def _sides_around(tree: Topology) -> tuple[Longs, Longs]:
 
 
 def climbed(tree: Topology, tally: Tally, workers: Workers) -> Topology:
-    """The tree after interchanges of neighbours, and then moves that go further, while any gains."""
+    """The tree after interchanges, and then moves that go further, as long as any gains."""
     while True:
         better = _moved(tree, tally, 1, workers)
         if better is None:

@@ -9,6 +9,7 @@ from oddleaf.core.fitted import FittedTree
 from oddleaf.core.named_tree import one_per_node
 from oddleaf.core.sources.gather import Sources
 from oddleaf.core.sources.joined import JoinedSources, join_sources
+from oddleaf.core.sources.judge import support_in
 from oddleaf.core.sources.support import Paths, Support, along_paths
 from oddleaf.core.topology.assemble import assemble
 from oddleaf.core.topology.clade_standing import SHOWN, standing
@@ -53,7 +54,8 @@ def majority_part(
 
 def essential_part(tree: Topology, sources: Sources, required: Required) -> Topology:
     """The tree without the clades that make no difference on the leaves of any source tree."""
-    kept = _essential(tree, _support(tree, sources), required)
+    found = Support(tree, sources.joined, sources.joined.item, sources.polytomies_are_fans)
+    kept = _essential(tree, found, required)
     return assemble(tree.parent, tree.n_leaves, ~kept)
 
 
@@ -72,7 +74,7 @@ def with_source_supports(model: FittedTree, sources: Sources) -> FittedTree:
     """The model with each clade's sources for and against, and its share of support. A clade that
     makes no difference to any source gets no share, unless that is 0."""
     tree = model.topology
-    found, free = _support(tree, sources), Required(None, sources.names)
+    found, free = support_in(model, sources), Required(None, sources.names)
     shares = found.shares
     # Rounding must not make a disputed clade look unanimous.
     rounded = np.where((shares > 0) & (shares < 1), shares.round(3).clip(0.001, 0.999), shares)
@@ -85,10 +87,6 @@ def with_counts(model: FittedTree, found: Support) -> FittedTree:
     """The model with the numbers of sources for and against each clade."""
     pro, contra = (one_per_node("counts", own, len(own)) for own in found.for_and_against)
     return immutable.replace(model, sources_for=pro, sources_against=contra)
-
-
-def _support(tree: Topology, sources: Sources) -> Support:
-    return Support(tree, sources.joined, sources.joined.item, sources.polytomies_are_fans)
 
 
 def _essential(tree: Topology, found: Support, required: Required) -> Flags:
