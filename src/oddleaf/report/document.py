@@ -2,15 +2,11 @@
 
 import base64
 import hashlib
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
-from matplotlib.figure import Figure
-
 from oddleaf.errors import printable
-from oddleaf.report.figures import rendered
 
 
 def document(title: str, body: str, script_file: str) -> str:
@@ -46,10 +42,13 @@ def text(words: str) -> str:
     return escape(printable(words))
 
 
-def table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """A table of words."""
+def table(titles: Sequence[str], rows: Iterable[Sequence[str]], nodes: Sequence[int] = ()) -> str:
+    """A table of text. With `nodes`, each row starts with a button that shows one in the tree."""
+    cells = [list(map(text, row)) for row in rows]
+    for row, node in zip(cells, nodes, strict=False):
+        row[0] = f'<button data-show="{node}">{row[0]}</button>'
     head = "".join(f"<th>{text(title)}</th>" for title in titles)
-    body = "".join(f"<tr>{''.join(f'<td>{text(cell)}</td>' for cell in row)}</tr>" for row in rows)
+    body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in cells)
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 

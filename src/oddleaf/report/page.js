@@ -119,7 +119,7 @@ function openRun(top) {
   for (let node = parent[data.runs[top]]; node !== top; node = parent[node]) opened.add(node);
 }
 
-function drawNode(svg, { node, open }, x, y, roomy) {
+function drawNode(svg, { node, open, row, above }, x, y, roomy) {
   const group = add(svg, "g", { transform: `translate(${x} ${y})`, "data-node": node });
   if (size[node] === 1) {
     group.classList.add("item");
@@ -142,11 +142,15 @@ function drawNode(svg, { node, open }, x, y, roomy) {
   add(group, "circle", { r: 9, fill: "transparent", style: "stroke: none" });
   add(group, "circle", { r: open ? 4 : 6, fill: node < 0 ? "none" : colour });
   const label = votes ? `${pro}:${contra}` : number;
-  if (label && roomy) add(group, "text", { class: "number", x: -5, y: -7 }, label);
+  if (label && roomy) add(group, "text", { class: "number", x: -5, y: row > above?.row ? 7 : -7 }, label);
   if (open) return;
   const within = node < 0 ? outvoted[~node] - outvoted[data.runs[~node]] : outvoted[node];
   const text = add(group, "text", { class: "label", x: 10 }, `▸ ${describe(node)}`);
-  if (within) add(text, "tspan", { class: "warning" }, `  holds ${within} with more against than for`);
+  if (!within) return;
+  const [head, ...tail] = text.textContent.split(": ");
+  text.textContent = `${head} `;
+  add(text, "tspan", { class: "warning" }, `(${within} outvoted)`);
+  text.append(`: ${tail.join(": ")}`);
 }
 
 function draw() {
@@ -154,7 +158,7 @@ function draw() {
   element("about-transfer").hidden = element("measure")?.value !== "transfer";
   const { places, rows } = layOut();
   const deepest = places.reduce((most, place) => Math.max(most, place.depth), 1);
-  const narrowest = deepest > 200 ? 3 : data.for ? 38 : 8; // counts need room
+  const narrowest = deepest > 200 ? 3 : data.for ? 50 : 8; // counts need room
   const step = Math.max(narrowest, Math.min(44, (view.clientWidth * 0.45) / deepest));
   const x = (depth) => MARGIN + depth * step;
   const y = (row) => MARGIN + row * ROW;
@@ -223,6 +227,7 @@ if (data.for) {
   const key = element("legend").appendChild(document.createElement("span"));
   key.appendChild(document.createElement("i")).style.background = data.unbacked;
   key.append("sources against, and none for");
+  element("legend").append("A folded row tells how many clades in it are outvoted, with more against than for.");
 }
 for (const button of document.querySelectorAll("[data-show]")) {
   button.addEventListener("click", () => {

@@ -12,7 +12,7 @@ from oddleaf.core.forest import Forest
 from oddleaf.core.tree import Tree
 from oddleaf.errors import count, printable
 from oddleaf.kernels.arrays import Floats
-from oddleaf.report import charts, document, outline
+from oddleaf.report import charts, disputes, document, outline
 from oddleaf.report.assess import Assessment, Misfit
 from oddleaf.report.document import table as _table
 from oddleaf.report.document import text as _text
@@ -20,7 +20,6 @@ from oddleaf.report.fit_summary import no_structure
 from oddleaf.report.sources import Judged
 
 _ROWS, _WHOLE_UP_TO = 36, 60
-_LISTED = 10
 
 
 def page(
@@ -34,11 +33,9 @@ def page(
         f'<p class="verdict">{_text(no_structure(model))}</p>' if model.signal is False else "",
         f'<p class="verdict">{_text(status)}</p>' if status else "",
         _accuracy(model, found) if found or not (status or by_sources) else "",
-        _sources(model, judged) if by_sources else "",
+        disputes.overview(model, judged) if by_sources else "",
         _tree(model),
-        _disputes(model) if by_sources else "",
-        _worst_sources(model, judged) if judged else "",
-        _branches(model, judged.support) if judged else "",
+        disputes.lists(model, judged) if by_sources else "",
         _heaviest(forest) if forest and forest.signal is not False else "",
         _misfits(found) if found else "",
     ]

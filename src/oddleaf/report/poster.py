@@ -97,10 +97,11 @@ def _draw_tree(
             )
             [dot] = axes.plot(depth, y, "o", mfc=left, mfcalt=right, mew=0, ms=7, clip_on=False)
             dot.set(fillstyle="left", zorder=3)
-            if roomy:
+            if roomy or pro[node] >= 0:
                 counted = f"{pro[node]:.0f}:{contra[node]:.0f}"
                 number = counted if pro[node] >= 0 else f"{support[node]:.2f}"
-                axes.text(depth - reach / 150, y - 0.1, number, size=6, color=FAINT, ha="right")
+                shift = 0.42 if len(spans.get(above or -1, ())) == 1 else -0.1  # off the parent
+                axes.text(depth - reach / 150, y + shift, number, size=6, color=FAINT, ha="right")
     axes.add_collection(LineCollection(lines, colors=outline.NO_SUPPORT, lw=0.9), autolim=False)
     for y, (node, depth, _) in enumerate(ends[:_MOST_ROWS]):
         text = axes.text(depth + reach / 90, y, labels[y], size=8)

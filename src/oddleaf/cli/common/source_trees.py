@@ -40,7 +40,7 @@ class TreeOptions(NamedTuple):
         return read_trees(file, support_field=self.support_field, copies=self._has_species)
 
     def prepared(self, trees: list[Tree], beside_tables: bool) -> list[Tree]:
-        """The trees to learn from. The outgroup leaves unrooted ones alone, and roots the result."""
+        """The trees to learn from. The outgroup does not root unrooted ones, but the result."""
         if not trees:
             for name in ("outgroup", "min_support", "support_field", "species", "species_pattern"):
                 if getattr(self, name) is not None:
@@ -62,7 +62,7 @@ class TreeOptions(NamedTuple):
             # Rooting comes first, while the outgroup's branch is still there to root on.
             trees = each_rooted(trees, self.outgroup) if rooted else trees
         if self.min_support is not None:
-            trees = _collapsed(trees, self.min_support)
+            trees = collapsed(trees, self.min_support)
             if self.fans:
                 note("with --fans, each branch that --min-support collapses is taken as a fan")
         # Their shapes may have changed, so what was decided is recorded.
@@ -100,7 +100,8 @@ def each_rooted(trees: list[Tree], tips: str) -> list[Tree]:
     ]
 
 
-def _collapsed(trees: list[Tree], min_support: float) -> list[Tree]:
+def collapsed(trees: list[Tree], min_support: float) -> list[Tree]:
+    """The trees collapsed as --min-support says."""
     result = [collapse(tree, min_support) for tree in trees]
     supported = [tree.supports for tree in trees if tree.supports is not None]
     if not supported:

@@ -10,7 +10,8 @@ from oddleaf.audit.tips.join import Join, as_texts, blanked, coded, is_missing, 
 from oddleaf.audit.tips.measurements import classes_at
 from oddleaf.audit.tips.split_column import may_be_split
 from oddleaf.audit.tips.tip_ids import with_ids
-from oddleaf.cli.common.inputs import collapsed, read_named
+from oddleaf.cli.common.inputs import read_named
+from oddleaf.cli.common.source_trees import collapsed
 from oddleaf.core.titles import columns_titled
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, argument, count, note, quoted, some

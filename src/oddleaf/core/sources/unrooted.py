@@ -19,7 +19,7 @@ from oddleaf.core.topology.topology import Topology
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Codes, Floats, Ints, Longs
 
-_DRAWS_FOR_AN_ITEM, _MOST_DRAWS = 2000, 10**6
+_DRAWS_FOR_AN_ITEM, _MOST_DRAWS = 4000, 10**6
 
 
 class Branches(NamedTuple):
@@ -127,8 +127,7 @@ class UnrootedSupport(Support):
         usable = np.flatnonzero((joined.weights * (joined.sizes > 3))[joined.source])
         draws = min(_MOST_DRAWS, _DRAWS_FOR_AN_ITEM * n_items) if len(usable) else 0
         source = joined.source[rng.choice(usable, draws), None]
-        four = joined.starts[source] + rng.random((draws, 4)) * joined.sizes[source]
-        four = four.astype(np.int32)
+        four = rng.integers(joined.sizes[source], size=(draws, 4)) + joined.starts[source]
         four = four[np.diff(np.sort(self._leaves[four])).all(axis=1)]
         stated, shown = (_pairing(own, four) for own in (joined.topology, self._induced))
         items = self._leaves[four].ravel()
@@ -159,9 +158,11 @@ def _parts_around(tree: Topology) -> tuple[Longs, Longs]:
     return table[:, 0], table[:, 1:]
 
 
-def _pairing(tree: Topology, four: Ints) -> Longs:
+def _pairing(tree: Topology, four: Longs) -> Longs:
     """Which of the last three leaves of each row is paired with the first, from 0; -1 for none."""
     # A node's size stands in for its height. The true pairs have the least sum of heights.
-    ends = np.ascontiguousarray(four[:, [0, 1, 2, 3, 0, 2, 1, 3, 0, 3, 1, 2]]).reshape(-1, 2)
+    ends = np.ascontiguousarray(four[:, [0, 1, 2, 3, 0, 2, 1, 3, 0, 3, 1, 2]], np.int32).reshape(
+        -1, 2
+    )
     sums = tree.size[tree.meet(ends)].reshape(-1, 3, 2).sum(axis=2)
     return np.where(np.ptp(sums, axis=1) > 0, sums.argmin(axis=1), -1)

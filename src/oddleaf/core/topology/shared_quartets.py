@@ -76,7 +76,7 @@ def resolved_quartets(tree: Topology, group: Ints) -> Longs:
     own, size = group[tree.start[:end]], tree.size[:end].astype(np.int64)
     below = np.flatnonzero(size < sizes[own])
     # Each branch is a side of the node above it, and its other leaves are a side of the one below.
-    node = np.append(tree.parent[below], below)
+    node: Longs = np.append(tree.parent[below], below)
     total = sizes[own[node]]
     side = np.append(size[below], sizes[own[below]] - size[below])
     pairs, within = side * (side - 1) // 2, np.zeros(end, np.int64)

@@ -67,7 +67,8 @@ def _moved(tree: Topology, tally: Tally, furthest: int, workers: Workers) -> Top
     joint, arm, turn = np.indices((n_leaves - 2, 3, 2)).reshape(3, -1)
     joint += n_leaves
     routes = np.column_stack([joint, neighbours[joint, (arm + turn + 1) % 3]])
-    gain, changed, moves = np.zeros(len(arm)), np.zeros(len(arm)), []
+    gain, changed = np.zeros((2, len(arm)))
+    moves: list[tuple[float, list[int], int]] = []
     for _ in range(furthest):
         subtree = 3 * routes[:, 0] + arm
         going = np.flatnonzero((routes[:, -1] >= n_leaves) & (gain >= -_BEARABLE * changed))

@@ -24,7 +24,8 @@ from oddleaf.learn.quartets.tally import Sides, Tally
 from oddleaf.learn.supertree.rooted import supertree
 from oddleaf.parallel.workers import Workers
 
-_MOST_STARTS, _MOST_STEPS = 40, 10**9
+_MOST_STARTS = 40
+_FEWEST_STEPS, _STEPS_PER_PAIR, _MOST_STEPS = 15 * 10**6, 20, 10**9  # a pair is a tip and an item
 _PATIENCE = 16  # starts without a gain; one that ends at the best tree itself counts as four
 _SKEW = 6  # later starts weigh the genes so unevenly that a few decide
 _MOST_JOINED, _MOST_UNKNOWN = 3000, 0.1  # items, and the share of pairs that are in no source
@@ -50,6 +51,7 @@ def quartet_search(
     if n_items <= _MOST_JOINED:
         distances = mean_distances(joined, joined.weights, n_items, workers)
         distances = distances if np.isnan(distances).mean() <= _MOST_UNKNOWN + 1 / n_items else None
+    budget = np.clip(_STEPS_PER_PAIR * len(joined.item) * n_items, _FEWEST_STEPS, _MOST_STEPS)
     trees, waited = list[Topology](), 0
     for start in range(_SPARSE_STARTS if distances is None else _MOST_STARTS):
         done = 1 - 0.75**start  # how many starts it will take is unknown
@@ -69,7 +71,7 @@ def quartet_search(
         )
         waited = waited + (4 if found == after else 1) if before == after else 0
         trees = [best, *trees[before == after :], tree]
-        if waited >= _PATIENCE or (start and tally.steps > _MOST_STEPS):
+        if waited >= _PATIENCE or (start and tally.steps > budget):
             break
     return trees[0]
 
