@@ -20,6 +20,11 @@ children.forEach((own, node) => own.forEach((child) => {
   parent[child] = node;
   size[node] += size[child];
 }));
+// The number of clades strictly within each that have more sources against than for.
+const outvoted = children.map(() => 0);
+children.forEach((own, node) => own.forEach((child) => {
+  outvoted[node] += outvoted[child] + (data.against?.[child] > data.for?.[child]);
+}));
 const leafAt = [];
 for (let node = root; node >= 0; node--) {
   let next = start[node];
@@ -30,6 +35,7 @@ for (let node = root; node >= 0; node--) {
 let opened = new Set(data.open);
 let beforeSearch = null;
 let matches = new Set();
+let pointedAt = null;
 
 function supportOf(node) {
   return data[element("measure")?.value ?? "support"]?.[node] ?? null;
@@ -113,7 +119,7 @@ function openRun(top) {
   for (let node = parent[data.runs[top]]; node !== top; node = parent[node]) opened.add(node);
 }
 
-function drawNode(svg, { node, open }, x, y, roomy) {
+function drawNode(svg, { node, open, row, above }, x, y, roomy) {
   const group = add(svg, "g", { transform: `translate(${x} ${y})`, "data-node": node });
   if (size[node] === 1) {
     group.classList.add("item");
@@ -122,16 +128,29 @@ function drawNode(svg, { node, open }, x, y, roomy) {
     return;
   }
   const support = supportOf(node);
-  const colour = data.colours.find(([least]) => support !== null && support >= least)?.[1] ?? "#8a919b";
+  const [pro, contra] = [data.for?.[node] ?? null, data.against?.[node]];
+  const colour = pro === 0 && contra ? data.unbacked
+    : data.colours.find(([least]) => support !== null && support >= least)?.[1] ?? "#8a919b";
+  const number = support > 0.99 && support < 1 ? ">0.99" : support?.toFixed(2);
+  const votes = pro === null ? "" : `${pro} for, ${contra} against`;
   group.setAttribute("class", open ? "clade" : node < 0 ? "clade folded run" : "clade folded");
   group.setAttribute("role", "button");
   group.setAttribute("tabindex", 0);
   group.setAttribute("aria-expanded", open);
-  add(group, "title", {}, describe(node) + (support === null ? "" : `\nsupport ${support.toFixed(2)}`));
+  add(group, "title", {}, [describe(node), number && `support ${number}`, votes].filter(Boolean).join("\n"));
+  group.classList.toggle("match", node === pointedAt);
   add(group, "circle", { r: 9, fill: "transparent", style: "stroke: none" });
   add(group, "circle", { r: open ? 4 : 6, fill: node < 0 ? "none" : colour });
-  if (support !== null && roomy) add(group, "text", { class: "number", x: -7, y: -7 }, support.toFixed(2));
-  if (!open) add(group, "text", { class: "label", x: 10 }, `▸ ${describe(node)}`);
+  const label = votes ? `${pro}:${contra}` : number;
+  if (label && roomy) add(group, "text", { class: "number", x: -5, y: row > above?.row ? 7 : -7 }, label);
+  if (open) return;
+  const within = node < 0 ? outvoted[~node] - outvoted[data.runs[~node]] : outvoted[node];
+  const text = add(group, "text", { class: "label", x: 10 }, `▸ ${describe(node)}`);
+  if (!within) return;
+  const [head, ...tail] = text.textContent.split(": ");
+  text.textContent = `${head} `;
+  add(text, "tspan", { class: "warning" }, `(${within} outvoted)`);
+  text.append(`: ${tail.join(": ")}`);
 }
 
 function draw() {
@@ -139,7 +158,8 @@ function draw() {
   element("about-transfer").hidden = element("measure")?.value !== "transfer";
   const { places, rows } = layOut();
   const deepest = places.reduce((most, place) => Math.max(most, place.depth), 1);
-  const step = Math.max(deepest > 200 ? 3 : 8, Math.min(44, (view.clientWidth * 0.45) / deepest));
+  const narrowest = deepest > 200 ? 3 : data.for ? 50 : 8; // counts need room
+  const step = Math.max(narrowest, Math.min(44, (view.clientWidth * 0.45) / deepest));
   const x = (depth) => MARGIN + depth * step;
   const y = (row) => MARGIN + row * ROW;
   const svg = add(document.createDocumentFragment(), "svg", { height: y(rows - 1) + MARGIN });
@@ -201,6 +221,22 @@ if (data.support) {
     key.appendChild(document.createElement("i")).style.background = colour;
     const above = data.colours[k - 1]?.[0];
     key.append(k === 0 ? `support ${least} or more` : least ? `${least} to ${above}` : `under ${above}`);
+  });
+}
+if (data.for) {
+  const key = element("legend").appendChild(document.createElement("span"));
+  key.appendChild(document.createElement("i")).style.background = data.unbacked;
+  key.append("sources against, and none for");
+  element("legend").append("A folded row tells how many clades in it are outvoted, with more against than for.");
+}
+for (const button of document.querySelectorAll("[data-show]")) {
+  button.addEventListener("click", () => {
+    pointedAt = Number(button.dataset.show);
+    if (element("least")) element("least").value = element("least-shown").value = 0;
+    for (let above = parent[pointedAt]; above >= 0; above = parent[above]) opened.add(above).add(~above);
+    draw();
+    element("tree").scrollIntoView();
+    centre(pointedAt);
   });
 }
 element("view").addEventListener("click", toggle);
