@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import check_estimator, estimator_checks_gen
 
 import oddleaf
 from oddleaf import InputError, InputWarning
-from oddleaf.estimators import TripletForest, TripletPosterior, TripletTree
+from oddleaf.estimators import TripletEmbedding, TripletForest, TripletPosterior, TripletTree
 from oddleaf.simulate import answers_from_tree, random_tree
 
 TRUTH = random_tree(8, seed=1)
@@ -82,7 +82,9 @@ def test_every_form_is_learned_and_answered_alike(form):
     assert model.predict_proba(X).max(axis=1).min() > 0.85
 
 
-@pytest.mark.parametrize("estimator", [TripletTree(), TripletPosterior(samples=8), TripletForest()])
+@pytest.mark.parametrize(
+    "estimator", [TripletTree(), TripletPosterior(samples=8), TripletForest(), TripletEmbedding()]
+)
 def test_the_scikit_learn_protocol(estimator):
     with pytest.raises(NotFittedError):
         estimator.predict(ODD)

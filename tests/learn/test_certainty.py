@@ -5,6 +5,7 @@ import pytest
 
 import oddleaf
 from oddleaf import InputWarning, Triplets, fit
+from oddleaf.core.sources.gather import gather
 from oddleaf.core.topology.clade_standing import SHOWN, standing
 from oddleaf.core.triplets import concatenate
 from oddleaf.learn.data.tally import tally_of
@@ -49,7 +50,7 @@ def test_the_likeliest_answer_is_the_predicted_one_and_sure_ones_are_righter(kin
 @pytest.mark.parametrize("rows", [np.arange(4000), np.arange(500).repeat(5)], ids=["new", "copies"])
 def test_random_answers_give_no_signal(method, rows):
     model = fit(GUESSES[rows], method=method)
-    summary = Summary(model, GUESSES[rows], False, None)
+    summary = Summary(model, gather(GUESSES[rows]), None)
     assert summary.values()["signal"] is False and not summary.values()["heaviest_clades"]
     assert next(iter(summary.lines().values())).startswith("No structure was found")
     assert model.predict_proba(answers_from_tree(TRUTH, 999, seed=5)).max(axis=1).mean() < 0.38
@@ -74,7 +75,9 @@ def test_copies_do_not_raise_supports(options):
     assert np.nanmean(copied.supports) < np.nanmean(once.supports) + 0.1
 
 
-@pytest.mark.parametrize("method", ["auto", "build", "exact", "embedding", "forest", "mincut", "posterior"])
+@pytest.mark.parametrize(
+    "method", ["auto", "build", "exact", "embedding", "forest", "mincut", "posterior"]
+)
 def test_unlinked_groups_stay_apart(method, tmp_path):
     groups = list("abcdefg"), list("hijklmn")
     noise = 0 if method == "build" else 0.1
@@ -82,7 +85,7 @@ def test_unlinked_groups_stay_apart(method, tmp_path):
     with pytest.warns(InputWarning, match="2 groups"):
         oddleaf.write_model(fit(answers, method=method), tmp_path / "m.oddleaf")
     model, across = oddleaf.read_model(tmp_path / "m.oddleaf"), [list("abh"), list("mcn")]
-    assert Summary(model, answers, False, None).values()["groups"] == 2
+    assert Summary(model, gather(answers), None).values()["groups"] == 2
     assert set(map(frozenset, groups)) <= clades(model)
     if model.supports is not None:
         whole = [len(clade) == 7 for clade in leaves_under(model)]

@@ -62,7 +62,9 @@ def run(bench):
 
     for name in ["car"] if bench.quick else DIMENSIONS:
         if folder := bench.find(f"triplets/{name}"):
-            cases[name] = case(name, folder, (EMBEDDING, FOREST, TREE, *map(t_ste, DIMENSIONS[name])))
+            cases[name] = case(
+                name, folder, (EMBEDDING, FOREST, TREE, *map(t_ste, DIMENSIONS[name]))
+            )
     if len(cases) == len(DIMENSIONS):
         targets(bench, cases)
     n_points, pair = 10 if bench.quick else 200, (EMBEDDING, FOREST, t_ste(2))

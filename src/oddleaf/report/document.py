@@ -2,11 +2,15 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
+from matplotlib.figure import Figure
+
 from oddleaf.errors import printable
+from oddleaf.report.figures import rendered
 
 
 def document(title: str, body: str, script_file: str) -> str:
