@@ -50,7 +50,7 @@ def test_one_message_names_an_argument_or_a_flag(saved, capsys):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda saved: oddleaf.fit(oddleaf.parse_trees("[&U] ((a,b),(c,d));")),
+        lambda saved: oddleaf.fit(oddleaf.parse_trees("((a,b),c_d); ((a,b),'c d');")),
         lambda saved: oddleaf.read_triplets(saved("cat,dog,oak\ncat,dog,elm\n")),
         lambda saved: oddleaf.read_trees(saved("((a,b),c);\nthe end", "t.nwk")),
         lambda saved: TripletTree().fit([list("abc")]).predict([list("abd")]),

@@ -35,9 +35,9 @@ def tasks_done(client):
 @pytest.mark.parametrize(
     "command, tasks",
     [
-        ("fit answers.csv -o out.oddleaf", 4),
-        ("fit answers.csv --method posterior --samples 8 -o out.oddleaf", 4),
-        ("fit answers.csv --bootstrap 5 -o out.oddleaf", 4 + 5),
+        ("fit answers.csv -o out.oddleaf", 10),
+        ("fit answers.csv --method posterior --samples 8 -o out.oddleaf", 8),
+        ("fit answers.csv --bootstrap 5 -o out.oddleaf", 8 + 5),
         ("fit examples/sources.nwk -o out.oddleaf", 8),
         ("evaluate answers.csv --folds 3", 3),
     ],
@@ -71,9 +71,9 @@ def test_a_killed_worker_changes_nothing(client):
     processes, before, killed = client.run(os.getpid), tasks_done(client), []
 
     def kill_a_busy_worker():
-        while not killed and tasks_done(client) < before + 20:
+        while not killed and tasks_done(client) < before + 24:
             busy = [worker for worker, tasks in client.processing().items() if tasks]
-            if busy and tasks_done(client) >= before + 6:
+            if busy and tasks_done(client) >= before + 10:
                 killed.append(processes[busy[0]])
                 os.kill(killed[0], signal.SIGKILL)
             time.sleep(0.005)

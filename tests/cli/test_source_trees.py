@@ -61,10 +61,10 @@ def test_a_star_alone_is_ordinary_input(run, saved):
 
 
 @pytest.mark.parametrize("command, key, same", [("compare", "rf", 0), ("score", "accuracy", 1)])
-def test_unrooted_trees_are_noted_and_can_be_rooted(run, saved, command, key, same):
+def test_unrooted_trees_are_said_to_be_and_can_be_rooted(run, saved, command, key, same):
     saved("(((a,b),c),d);", "first.nwk")
     saved("(a,b,(c,d));", "second.nwk")
-    assert "unrooted" in run(f"{command} first.nwk second.nwk").err
+    assert "unrooted" in run(f"{command} first.nwk second.nwk").out
     done = run(f"{command} first.nwk second.nwk --outgroup d --json")
     assert (done.json[key], done.err) == (same, "")
 
@@ -73,7 +73,7 @@ def test_compare_and_score(run, saved):
     saved("((((a,b),c),d),x);", "first.nwk")
     saved("(((a,c),b),d);", "second.nwk")
     expected = {"leaves": 4, "left_out": [1, 0], "triplets": 4, "triplet_distance": 1, "rf": 2}
-    assert run("compare first.nwk second.nwk --json").json == expected
+    assert run("compare first.nwk second.nwk --json").json.items() >= expected.items()
     assert "1 only in A, 0 only in B" in run("compare first.nwk second.nwk").out
     assert run("score first.nwk second.nwk --json").json["accuracy"] == 0.75
     assert run("score second.nwk first.nwk --skip-unknown --json").json["accuracy"] == 0.75

@@ -118,7 +118,7 @@ def test_the_disagreement_of_items_is_near_the_exact_share():
         np.mean([q not in shown for q in stated if n in frozenset.union(*q)]) for n in tree.names
     ]
     found = oddleaf.support(tree, sources, rooted=False).item_disagreement
-    assert found == pytest.approx(exact, abs=0.04)
+    assert found == pytest.approx(exact, abs=0.02)
 
 
 @pytest.mark.parametrize("tree", awkward(3))

@@ -127,7 +127,7 @@ def test_the_bootstrap_resamples_people_where_it_can():
 
 def test_a_count_is_resampled_as_that_many_answers():
     sources = checked_sources(
-        Triplets([["a", "b", "c"], ["a", "c", "b"]], weights=[601, 399]), False, None
+        Triplets([["a", "b", "c"], ["a", "c", "b"]], weights=[601, 399]), False, None, None
     )
     rng = np.random.default_rng(0)
     firsts = [resampled(sources, "bootstrap", np.ones(2), rng).rows.weights[0] for _ in range(300)]

@@ -13,6 +13,7 @@ from oddleaf import (
     compare,
     fit,
     parse_trees,
+    read_trees,
     support,
 )
 from oddleaf.core.immutable import replace
@@ -226,7 +227,7 @@ def test_supported_only_keeps_what_fans_imply():
 @quiet
 def test_a_clade_that_only_joins_separate_sources_gets_no_support():
     for seed in range(5):
-        fitted = fit(parse_trees("((a,b),c);((x,y),z);"), seed)
+        fitted = fit(parse_trees("((a,b),c);((x,y),z);(x,y);"), seed)
         assert np.count_nonzero(fitted.supports == 1) <= 2
 
 
@@ -247,8 +248,6 @@ def test_branch_lengths_settle_what_the_shapes_leave_open(near, far):
 @pytest.mark.parametrize(
     "text, message",
     [
-        ("(a,b,(c,d));", "1 of 1 tree looks unrooted"),
-        ("((a,b),c);((a,b),d);[&U] ((a,b),(c,d));", "1 of 3 trees"),
         ("((a,b),c_d);((a,b),'c d');", "kept apart: 'c d', 'c_d'"),
         ("((a,b),c);((x,y),z);((a,b),d);", "2 groups that share no items, those of 'a', 'x'"),
     ],
@@ -256,6 +255,30 @@ def test_branch_lengths_settle_what_the_shapes_leave_open(near, far):
 def test_doubtful_sources_are_noted(text, message):
     with pytest.warns(InputWarning, match=message):
         build(parse_trees(text))
+
+
+@pytest.mark.parametrize(
+    "text, unrooted",
+    [
+        ("(a,b,(c,d));", True),
+        ("(a,b,(c,d));(a,b,c);(a,b);", True),
+        ("((a,b),c);((a,b),d);[&U] ((a,b),(c,d));", True),
+        ("((a,b),c);((a,b),d);(a,b,(c,d));", False),
+        ("(a,b,(c,d,e));" * 10, True),
+        ("(a,b,(c,d,e));" * 10 + "((a,b),c);", False),
+    ],
+)
+def test_which_trees_are_taken_as_unrooted(text, unrooted):
+    trees = parse_trees(text)
+    assert (fit(trees).rooted is False) == unrooted
+    if unrooted:
+        with pytest.raises(InputError, match="rooted=True"):
+            build(trees)
+
+
+def test_a_file_of_unrooted_trees_is_not_outvoted_by_rooted_ones(saved):
+    genes = read_trees(saved("(a,b,(c,d));" * 10, "genes.nwk"))
+    assert fit(genes + parse_trees("((a,b),(c,d));" * 30)).rooted is False
 
 
 def test_rooted_and_collapsed_trees_are_not_doubted():

@@ -1,5 +1,6 @@
 """All that a tree file says of one tree: its shape, its names, and the values on its nodes."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -127,19 +128,28 @@ def is_unrooted(tree: NamedTree) -> bool:
 
 
 def are_unrooted(trees: Sequence[NamedTree], polytomies_are_fans: bool = False) -> bool:
-    """Whether to disregard the roots of some trees: if one is marked unrooted, if half of them look
-    it, or if they are many and none has a root of two children."""
-    large = [tree for tree in trees if tree.n_leaves > 3]
+    """Whether to disregard the roots of some trees: if one is marked unrooted, or if they look it,
+    all together or those of one file that has many."""
     if any(tree.marked and not tree.rooted for tree in trees):
         return True
-    if polytomies_are_fans or not large:
-        return False
-    return 2 * sum(map(is_unrooted, large)) >= len(large) or (
-        len(large) >= _MANY
-        and not any(
-            tree.rooted or np.count_nonzero(tree.parent == len(tree.parent) - 1) == 2
-            for tree in large
-        )
+    telling = [tree for tree in trees if len(tree.parent) > 4]  # these resolve something, or could
+    by_file = defaultdict(list)
+    for tree in telling:
+        by_file[tree.where.file].append(tree)
+    lots = [telling, *(own for own in by_file.values() if _MANY <= len(own) < len(telling))]
+    return bool(telling) and not polytomies_are_fans and any(map(_look_unrooted, lots))
+
+
+def _look_unrooted(trees: list[NamedTree]) -> bool:
+    """Whether half look it, or they are many and none has a root of two children. Only text can
+    leave a root in doubt: a tree that was made from an array of parents has one."""
+    doubted = [
+        tree for tree in trees if tree.rooted is False or (tree.where.file and not tree.rooted)
+    ]
+    if 2 * sum(map(is_unrooted, doubted)) >= len(trees):
+        return True
+    return _MANY <= len(trees) == len(doubted) and all(
+        np.count_nonzero(tree.parent == len(tree.parent) - 1) > 2 for tree in trees
     )
 
 

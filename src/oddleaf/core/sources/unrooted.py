@@ -124,17 +124,18 @@ class UnrootedSupport(Support):
         """For each leaf, the share of the sources' resolved quartets with it that the tree does not
         show. It is an estimate, from a fixed sample of quartets."""
         joined, n_items, rng = self._joined, self._tree.n_leaves, np.random.default_rng(0)
-        usable = np.flatnonzero((joined.weights * (joined.sizes > 3))[joined.source])
-        draws = min(_MOST_DRAWS, _DRAWS_FOR_AN_ITEM * n_items) if len(usable) else 0
-        source = joined.source[rng.choice(usable, draws), None]
+        odds = joined.weights * (joined.sizes > 3) * joined.sizes.astype(np.float64) ** 4
+        if not odds.any():
+            return np.full(n_items, np.nan)
+        draws = min(_MOST_DRAWS, _DRAWS_FOR_AN_ITEM * n_items)
+        source = rng.choice(len(odds), (draws, 1), p=odds / odds.sum())
         four = rng.integers(joined.sizes[source], size=(draws, 4)) + joined.starts[source]
         four = four[np.diff(np.sort(self._leaves[four])).all(axis=1)]
         stated, shown = (_pairing(own, four) for own in (joined.topology, self._induced))
         items = self._leaves[four].ravel()
-        weight = joined.weights[joined.source[four[:, 0]]] * (stated >= 0)
         total, missed = (
             np.bincount(items, own.repeat(4), n_items)
-            for own in (weight, weight * (stated != shown))
+            for own in (stated >= 0, (stated >= 0) & (stated != shown))
         )
         return np.divide(missed, total, out=np.full(n_items, np.nan), where=total > 0)
 
@@ -161,8 +162,6 @@ def _parts_around(tree: Topology) -> tuple[Longs, Longs]:
 def _pairing(tree: Topology, four: Longs) -> Longs:
     """Which of the last three leaves of each row is paired with the first, from 0; -1 for none."""
     # A node's size stands in for its height. The true pairs have the least sum of heights.
-    ends = np.ascontiguousarray(four[:, [0, 1, 2, 3, 0, 2, 1, 3, 0, 3, 1, 2]], np.int32).reshape(
-        -1, 2
-    )
+    ends = four.astype(np.int32).take([0, 1, 2, 3, 0, 2, 1, 3, 0, 3, 1, 2], axis=1).reshape(-1, 2)
     sums = tree.size[tree.meet(ends)].reshape(-1, 3, 2).sum(axis=2)
     return np.where(np.ptp(sums, axis=1) > 0, sums.argmin(axis=1), -1)
