@@ -16,7 +16,14 @@ from oddleaf.core.triplets import fair_to_score
 from oddleaf.errors import argument, count, printable, some
 from oddleaf.learn.data.sparse_items import too_few_answers
 from oddleaf.parallel.workers import Workers
-from oddleaf.report.sources import Record, about_sources, by_clade, by_source, by_taxon
+from oddleaf.report.sources import (
+    Record,
+    about_sources,
+    by_clade,
+    by_source,
+    by_taxon,
+    distinct_clades,
+)
 
 _NEAR_A_TREE = 0.86  # the held-out accuracy from which no other method is tried
 _CARELESS = 0.5  # the reliability below which someone is listed
@@ -115,7 +122,8 @@ class Summary:
         if isinstance(tree, Ensemble):
             lines["method"] += f", of {count(len(tree.trees), 'tree')}"
         if tree.supports is not None and tree.support_kind not in (None, "sources"):
-            clades, strong = len(tree.parent) - tree.n_leaves - 1, (tree.supports >= 0.9).sum()
+            nodes = distinct_clades(tree, self._support if self._trees else None)
+            clades, strong = len(nodes), (tree.supports[nodes] >= 0.9).sum()
             lines["support"] = (
                 f"{tree.support_kind}; 0.9 or more for {strong:,} of {clades:,} clades"
             )
