@@ -55,7 +55,8 @@ def test_compare_takes_trees_as_told(run, saved):
     [
         "ant:a1,a2\nbee: b1, b2\nfly:f1\ncod:c1\neel:e1\n",
         "ant 2 a1 a2\nbee 2 b1 b2\nfly 1 f1\ncod 1 c1\neel 1 e1",
-        *("".join(f"{tip}{gap}{name}\r\n" for tip, name in PAIRS) for gap in " \t,"),
+        *("".join(f"{tip}{gap}{name}\r\n" for tip, name in PAIRS) for gap in " \t,;"),
+        "gene;species;\n;;\n" + "".join(f"{tip};{name};\n" for tip, name in PAIRS),
     ],
 )
 def test_maps_of_species(run, saved, text):

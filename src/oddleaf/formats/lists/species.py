@@ -7,9 +7,9 @@ from oddleaf.formats.files.reading import FilePath, name_of, read_utf8
 def read_species(path: FilePath) -> dict[str, str]:
     """Each tip's species, from lines `tip species`, `species:tip,tip` or `species 2 tip tip`.
 
-    In the first form, a tab or a comma may part names that hold blanks.
+    In the first form, a tab, a comma or a semicolon may part names that hold blanks.
     """
-    lines = [line.strip() for line in read_utf8(path).decode().split("\n")]
+    lines = [line.strip().rstrip(",;\t ") for line in read_utf8(path).decode().split("\n")]
     used = [(number, line) for number, line in enumerate(lines, 1) if line and line[0] != "#"]
     # A tip may hold a colon too, as in `chr1:500 ant`.
     by_colon = all(":" in line for _, line in used) and not all(
@@ -33,7 +33,7 @@ def _entry(line: str, by_colon: bool) -> tuple[str, list[str]]:
     if by_colon:
         name, _, tips = line.partition(":")
         return _bare(name), list(filter(None, map(_bare, tips.split(","))))
-    words = list(filter(None, map(_bare, line.split(next(filter(line.count, "\t,"), None)))))
+    words = list(filter(None, map(_bare, line.split(next(filter(line.count, "\t,;"), None)))))
     if len(words) > 2 and words[1] == str(len(words) - 2):
         return words[0], words[2:]
     return (words[1], words[:1]) if len(words) == 2 else ("", [])
