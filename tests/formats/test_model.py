@@ -51,6 +51,21 @@ def test_version_1_opens_whole(kind, tmp_path):
     assert not [name for name in entries(tmp_path / "bare.oddleaf") if "answer" in name]
 
 
+@pytest.mark.parametrize("kind", [*KINDS, "embedding", "species"])
+def test_version_2_opens_whole(kind, tmp_path):
+    """Like those of version 1, these files are never to be written again."""
+    path = MODELS / f"{kind}-2.oddleaf"
+    model = oddleaf.read_model(path)
+    expected = json.loads((MODELS / "expected-2.json").read_text(encoding="utf-8"))[kind]
+    assert type(model).__name__ == expected["class"]
+    assert (model.to_newick(), model.support_kind) == (expected["newick"], expected["support"])
+    assert model.predict_proba(EXPECTED["questions"]) == pytest.approx(
+        np.array(expected["chances"]), abs=1e-5, nan_ok=True
+    )
+    oddleaf.write_model(model, tmp_path / "again.oddleaf")
+    assert entries(tmp_path / "again.oddleaf") == entries(path)
+
+
 def test_any_tree_comes_back(tmp_path):
     for tree in [*awkward(), *oddleaf.parse_trees("[&W 2] (('a\tb':1,c:2)0.5:3,d);")]:
         oddleaf.write_model(tree, tmp_path / "tree.oddleaf")
