@@ -110,9 +110,11 @@ def test_features_stand_in_for_answers(method, tmp_path):
     assert (again.features == VECTORS.astype(np.float32)).all()
 
 
-def test_random_features_are_not_trusted(fitted):
+@pytest.mark.parametrize("seed", [1, 7])
+def test_random_features_are_not_trusted(fitted, seed):
     answers, plain = fitted
-    model = oddleaf.fit(answers, method="embedding", features=RNG.standard_normal((60, 40)))
+    useless = np.random.default_rng(seed).standard_normal((60, 40))
+    model = oddleaf.fit(answers, method="embedding", features=useless)
     assert model.score(FRESH) > plain.score(FRESH) - 0.01
 
 

@@ -72,7 +72,8 @@ class PointChain:
             if self.link.tail and step % 4 == 0 and settled > 0.7:
                 own = self.points - self._explained(self.points - self._centres)
                 self._clusters = self._clusters or Clusters.start(own, rng)
-                self._centres = self._clusters.centres(own, self._variance, rng)
+                hidden = self._features.uncertainty(self._strength) if self._features else 0.0
+                self._centres = self._clusters.centres(own, self._variance, hidden, rng)
             if step > settling and (steps - step) % _BETWEEN_SAMPLES == 0:
                 yield self._sample()
 

@@ -17,6 +17,8 @@ _MANY_FEATURES = 32
 _WITHOUT_ANSWERS = 30.0  # the factor on the features' squared distances
 _CLEARLY = 4.0  # nats
 _LEAST_STRENGTH, _SMALL_STRENGTH, _USUAL_STRENGTH = 1e-3, 0.05, 3.0
+# The kernel's degrees of freedom for each item. With more, any features would explain any points.
+_MOST_FREEDOM = 0.6
 _EMPTY_CLUSTER = 0.3  # the items that a cluster is taken to have beyond its own
 
 
@@ -39,12 +41,18 @@ class FeaturePrior(NamedTuple):
         share = (1 - 1 / (1 + strength * self.spectrum)).astype(np.float32)
         return self.basis @ (share[:, None] * (self.basis.T @ points))
 
+    def uncertainty(self, strength: float) -> float:
+        """The variance of the explained part, in units of that of the items' own parts."""
+        return float((1 - 1 / (1 + strength * self.spectrum)).sum() / len(self.basis))
+
     def likeliest_strength(self, standardised: Singles) -> float:
         """The strength that best explains points whose own parts have variance 1."""
         found = ((self.basis.T @ standardised) ** 2).mean(axis=1)
         strengths = np.geomspace(_LEAST_STRENGTH, 1e3, 200)
         variance = 1 + np.outer(strengths, self.spectrum)
-        return float(strengths[(np.log(variance) + found / variance).sum(axis=1).argmin()])
+        cost = (np.log(variance) + found / variance).sum(axis=1)
+        cost[(1 - 1 / variance).sum(axis=1) > _MOST_FREEDOM * len(self.basis)] = np.inf
+        return float(strengths[cost.argmin()])
 
 
 def feature_prior(features: Singles, answers: Triplets, rng: np.random.Generator) -> FeaturePrior:
@@ -134,14 +142,20 @@ class Clusters:
         label = (points @ seeds.T - (seeds**2).sum(axis=1) / 2).argmax(axis=1)
         return Clusters(label, 0.3 * points.var(axis=0, dtype=np.float64) + 1e-3, len(seeds))
 
-    def centres(self, points: Singles, total: Floats, rng: np.random.Generator) -> Singles:
+    def centres(
+        self, points: Singles, total: Floats, hidden: float, rng: np.random.Generator
+    ) -> Singles:
         """One round of Gibbs sampling, given the `total` variance along each axis. Returns the
-        centre of each item's cluster."""
+        centre of each item's cluster.
+
+        Taking away what features explain also takes the share `hidden` of the variance within
+        clusters. Unless that is counted, the clusters shrink to points.
+        """
         sizes = np.bincount(self.label, minlength=self.number)
         sums = np.column_stack([np.bincount(self.label, own, self.number) for own in points.T])
         precision = sizes[:, None] / self.within + 1 / np.maximum(total - self.within, 0.02 * total)
         means = sums / self.within / precision + rng.standard_normal(sums.shape) / precision**0.5
-        left = ((points - means[self.label]) ** 2).mean(axis=0)
+        left = ((points - means[self.label]) ** 2).mean(axis=0) + hidden * self.within
         self.within = np.minimum(left + 1e-3, 0.98 * total)
         offset = np.log(rng.gamma(sizes + _EMPTY_CLUSTER) + 1e-30)
         offset -= (means**2 / self.within).sum(axis=1) / 2
