@@ -193,7 +193,7 @@ def test_the_bootstrap_gives_the_summary_supports():
 
 def test_questions_for_smooth_answers_avoid_the_obvious(fitted):
     answers, model = fitted
-    chosen = oddleaf.propose(answers[:600], 200).astype(int)
+    chosen = oddleaf.propose(answers[:1500], 200).astype(int)
     sure = [model.predict_proba(rows).max(axis=1).mean() for rows in (chosen, FRESH)]
     assert len(np.unique(np.sort(chosen), axis=0)) == 200 and sure[0] < sure[1] - 0.05
     about = oddleaf.propose(answers_from_vectors(POINTS[:45], 200), 100, features=VECTORS)

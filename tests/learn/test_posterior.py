@@ -125,6 +125,13 @@ def test_the_bootstrap_resamples_people_where_it_can():
     assert by_answer.supports[3] > 0.97 and 0.5 < by_person.supports[3] < 0.85
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_minority_on_one_question_is_not_careless(seed):
+    rows = [["a", "b", "c"]] * 550 + [["a", "c", "b"]] * 450
+    tree = oddleaf.fit(Triplets(rows, participants=np.arange(1000) // 50), seed, method="exact")
+    assert {one.reliability for one in tree.participants} == {None}
+
+
 def test_a_count_is_resampled_as_that_many_answers():
     sources = checked_sources(
         Triplets([["a", "b", "c"], ["a", "c", "b"]], weights=[601, 399]), False, None, None

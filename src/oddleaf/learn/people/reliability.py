@@ -42,7 +42,9 @@ def reliabilities(
     excess = np.bincount(person, weights * (shares[:, 2] - chance))
     # The excess that the points expect; a guesser's has `chance` times that as its variance.
     expected = np.bincount(person, weights * ((shares**2).sum(axis=1) - chance)) + 1e-9
-    has_signal = excess.sum() > _CLEAR * np.sqrt(chance * expected.sum())
+    # Points that guess a question's usual answer by luck are right about all its repeats.
+    by_question = np.bincount(held_together(answers), weights * (shares[:, 2] - chance))
+    has_signal = by_question.sum() > _CLEAR * np.linalg.norm(by_question)
     reliability, right = np.ones(len(codes)), shares.argmax(axis=1) == 2
     if has_signal:
         reliability = _shrunk(excess / expected, np.sqrt(chance / expected))
