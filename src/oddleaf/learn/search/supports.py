@@ -75,6 +75,7 @@ def _run(
         evidence = evidence_of(tally.weighted(_resampled(tally, worth, variance, units, rng)))
         incidence, budget = incidence_of(evidence.bound_by(binding)), step_budget(evidence)
         spent += sweep(chain, incidence, beta, rng, budget // 4, workers.check)[0] / budget
+        del evidence, incidence  # or they would still be held while the next are made
         trees.append(tree_from(chain))
         workers.report(len(trees) / _SWEEPS)
     return trees
