@@ -39,11 +39,12 @@ def reliabilities(
     codes, person = np.unique(answers.people.codes, return_inverse=True)
     weights, chance = answers.weights * ~answers.fans, KINDS[answers.kind].chance()
     shares = cross_fitted(answers, features, rng, workers.within(0, 0.7))
-    excess = np.bincount(person, weights * (shares[:, 2] - chance))
+    by_answer = weights * (shares[:, 2] - chance)
+    excess = np.bincount(person, by_answer)
     # The excess that the points expect; a guesser's has `chance` times that as its variance.
     expected = np.bincount(person, weights * ((shares**2).sum(axis=1) - chance)) + 1e-9
     # Points that guess a question's usual answer by luck are right about all its repeats.
-    by_question = np.bincount(held_together(answers), weights * (shares[:, 2] - chance))
+    by_question = np.bincount(held_together(answers), by_answer)
     has_signal = by_question.sum() > _CLEAR * np.linalg.norm(by_question)
     reliability, right = np.ones(len(codes)), shares.argmax(axis=1) == 2
     if has_signal:

@@ -38,12 +38,16 @@ class FeaturePrior(NamedTuple):
 
     def explained(self, points: Singles, strength: float) -> Singles:
         """The part of some points that the features are expected to explain."""
-        share = (1 - 1 / (1 + strength * self.spectrum)).astype(np.float32)
+        share = self._shares(strength).astype(np.float32)
         return self.basis @ (share[:, None] * (self.basis.T @ points))
 
     def uncertainty(self, strength: float) -> float:
         """The variance of the explained part, in units of that of the items' own parts."""
-        return float((1 - 1 / (1 + strength * self.spectrum)).sum() / len(self.basis))
+        return float(self._shares(strength).sum() / len(self.basis))
+
+    def _shares(self, strength: float | Floats) -> Floats:
+        """Along each eigenvector, the share of the variance that is the kernel's."""
+        return 1 - 1 / (1 + strength * self.spectrum)
 
     def likeliest_strength(self, standardised: Singles) -> float:
         """The strength that best explains points whose own parts have variance 1."""
@@ -51,7 +55,9 @@ class FeaturePrior(NamedTuple):
         strengths = np.geomspace(_LEAST_STRENGTH, 1e3, 200)
         variance = 1 + np.outer(strengths, self.spectrum)
         cost = (np.log(variance) + found / variance).sum(axis=1)
-        cost[(1 - 1 / variance).sum(axis=1) > _MOST_FREEDOM * len(self.basis)] = np.inf
+        cost[self._shares(strengths[:, None]).sum(axis=1) > _MOST_FREEDOM * len(self.basis)] = (
+            np.inf
+        )
         return float(strengths[cost.argmin()])
 
 
