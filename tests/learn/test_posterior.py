@@ -117,7 +117,7 @@ def test_the_bootstrap_resamples_people_where_it_can():
     rows = [["a", "b", "c"]] * 550 + [["a", "c", "b"]] * 450
     by_answer = oddleaf.fit(Triplets(rows), method="exact", bootstrap=100)
     people = Triplets(rows, participants=np.arange(1000) // 50)
-    by_person = oddleaf.fit(people, method="exact", bootstrap=40)
+    by_person = oddleaf.fit(people, method="exact", bootstrap=100)
     assert (by_answer.support_kind, by_person.support_kind) == (
         "bootstrap",
         "participant bootstrap",
