@@ -22,10 +22,15 @@ def saved(tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    """Chromium; or the Firefox that ODDLEAF_FIREFOX names, as `make browsers` does."""
+    firefox = os.environ.get("ODDLEAF_FIREFOX")
+    program = firefox or shutil.which("chromium") or shutil.which("chromium-browser")
     if program is None and not os.environ.get("ODDLEAF_REQUIRE_BROWSER"):
         pytest.skip("the pages are tested in Chromium, and there is none on the PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program or "chromium")
+        if firefox:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            yield playwright.chromium.launch(executable_path=program or "chromium")
