@@ -1,8 +1,12 @@
 """How the tree and the forest vary with the seed on human judgments, and the forest's calibration.
 
+It also times the report against the forest's fit.
+
 Usage: human.py DATA
 """
 
+import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -41,6 +45,35 @@ def measure(name, folder, tree_seeds):
     return by_tree, calibration
 
 
+def processor_seconds(*arguments):
+    """The processor time of a command on one thread."""
+    before = os.times()
+    command = [sys.executable, "-m", "oddleaf", *arguments, "--threads", "1"]
+    subprocess.run(command, check=True, capture_output=True)
+    after = os.times()
+    return (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )
+
+
+def time_reports(folder, scratch):
+    """Each kind of report on a set, against the forest's fit. All kernels are compiled by now."""
+    train, test = folder / "train.csv", folder / "test.csv"
+    tree, forest = scratch / "tree.oddleaf", scratch / "forest.oddleaf"
+    processor_seconds("fit", train, "-o", tree)
+    fit = processor_seconds("fit", train, "--method", "forest", "-o", forest)
+    table(f"On {folder.name}", "Processor seconds", "Times the forest's fit")
+    row("The forest's fit", f"{fit:.1f}", "1.00")
+    for name, given in (
+        ("the forest, with new answers", (forest, test)),
+        ("the default tree, with new answers", (tree, test)),
+        ("the default tree alone", (tree,)),
+    ):
+        seconds = processor_seconds("report", *given, "-o", scratch / "report.html")
+        row(f"Report on {name}", f"{seconds:.1f}", f"{seconds / fit:.2f}")
+        target(f"report on {name}: at most twice the forest's fit", seconds <= 2 * fit)
+
+
 def main(sets):
     table("Set", "Tree, five seeds", "Forest, three seeds", "Forest's calibration error")
     found = {name: measure(name, sets / name, 5) for name in SETS}
@@ -49,6 +82,7 @@ def main(sets):
     with tempfile.TemporaryDirectory() as scratch:
         for name, dimensions in SPACES.items():
             measure(f"{name}, simulated", write_simulated(Path(scratch), dimensions), 0)
+        time_reports(sets / "things", Path(scratch))
     ceiling = oddleaf.noise_ceiling(oddleaf.read_triplets(sets / "things/repeats.csv"))
     print(f"\nNoise ceiling of things: {ceiling.majority:.1%}; lower, {ceiling.leave_one_out:.1%}")
     finish()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import oddleaf
+from oddleaf.learn import cross_validation
 from oddleaf.simulate import answers_from_vectors
 
 TRAIN, TEST = "examples/train.csv", "examples/test.csv"
@@ -73,11 +74,39 @@ def test_the_report_finds_a_plane_and_a_careless_participant(run):
     found = run("report m.oddleaf all.csv -o r.html --json").json
     assert found["model"] is None and 200 < found["held_out"] < 280
     assert found["forest"] > found["tree"] + 0.05 and "tree-like: one tree gets" in found["verdict"]
-    assert found["worst_participants"][0]["name"] == "<b>P</b>" and len(found["curve"]) == 4
+    assert found["worst_participants"][0]["name"] == "<b>P</b>" and not found["why_no_participants"]
+    assert [point["forest"] for point in found["curve"]] == [None, None, found["forest"]]
     text = Path("r.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;P" in text and "<b>" not in text and "<i>" not in text
     run("report m.oddleaf --tree-only -o r.svg")
     assert set(names) <= {node.text for node in ET.parse("r.svg").iter()}
+
+
+def test_the_report_says_why_it_lists_no_participants(run):
+    run("simulate --items 12 --rows 200 --noise 0.1 -o all.csv")
+    run("fit all.csv -o m.oddleaf")
+    for answers, why in (("", "a model file does not hold who"), ("all.csv", "the table does not")):
+        found = run(f"report m.oddleaf {answers} -o r.html --json").json
+        assert not found["worst_participants"] and why in found["why_no_participants"]
+        assert found["why_no_participants"] in Path("r.html").read_text(encoding="utf-8")
+    assert "No participants are listed" in run("report m.oddleaf -o r.svg").out
+    assert "No participants are listed" in Path("r.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("method", "forests"), [("auto", 1), ("forest", 0)])
+def test_the_report_fits_at_most_one_forest_and_two_small_trees(run, monkeypatch, method, forests):
+    run(f"fit {TRAIN} --method {method} -o m.oddleaf")
+    fitted = []
+
+    def noted(answers, *rest, method, **options):
+        fitted.append((method, len(answers)))
+        return oddleaf.fit(answers, *rest, method=method, **options)
+
+    monkeypatch.setattr(cross_validation, "fit", noted)
+    found = run(f"report m.oddleaf {TEST} -o r.html --json").json
+    small, larger, whole = (point["answers"] for point in found["curve"])
+    assert sorted(fitted) == [("auto", small), ("auto", larger)] + [("forest", whole)] * forests
+    assert small + larger < whole / 2 and found["model"] == found["tree" if forests else "forest"]
 
 
 def test_the_report_does_not_score_copies_of_the_training_answers(run, saved):

@@ -8,7 +8,7 @@ import numpy as np
 from oddleaf.core.fitted import FittedTree, answers_of
 from oddleaf.core.forest import Forest
 from oddleaf.core.questions import held_together, question_numbers, questions_and_choices
-from oddleaf.core.scoring import Score, credit
+from oddleaf.core.scoring import credit
 from oddleaf.core.sources.gather import gather
 from oddleaf.core.tree import Tree, votes_on
 from oddleaf.core.triplets import Triplets, concatenate, fair_to_score, file_of, over, with_weight
@@ -23,7 +23,7 @@ from oddleaf.learn.data.folds import (
 )
 from oddleaf.parallel.workers import Workers
 
-_SHARES = (1 / 8, 1 / 4, 1 / 2, 1.0)
+_SHARES = (1 / 16, 1 / 4)  # for the curve; even a small fit takes a third of the forest's time
 _FEWEST_QUESTIONS, _FEWEST_REPEATED = 10, 100
 _WORST = 10
 STANDS_FOR = {"search": "auto", "build": "auto", "forest": "forest"}
@@ -42,6 +42,7 @@ class Point(NamedTuple):
     answers: int
     tree: float
     forest: float
+    """NaN where no forest was fitted, which is at all but the last point."""
 
 
 class Misfit(NamedTuple):
@@ -67,6 +68,7 @@ class Assessment:
     """The given model's, with all the answers."""
     items: list[Misfit]
     participants: list[Misfit]
+    why_no_participants: str | None
     forest: Forest
 
     @property
@@ -146,6 +148,7 @@ def assess(
         float(np.average(earned, weights=weights)),
         _worst(model.names, everything.rows, earned, weights),
         misfit_people,
+        None if misfit_people else _why_no_participants(given),
         forest,
     )
 
@@ -174,16 +177,17 @@ def _split(answers: Triplets, rng: np.random.Generator) -> tuple[Triplets, Tripl
         how = f"Held out: a fifth of the questions, {count(int(scored.sum()), 'answer')}."
     else:
         how = f"Held out: the {count(int(held.sum()), 'answer')} to random questions."
-    return answers[~held], answers[scored], f"{how} Both models were fitted anew on the rest."
+    return answers[~held], answers[scored], f"{how} The models were fitted anew on the rest."
 
 
 def record(found: Assessment | None) -> dict[str, object]:
     """The keys of --json."""
     if found is None:
         return {}
+    *smaller, last = found.curve
     return {
-        "tree": found.curve[-1].tree,
-        "forest": found.curve[-1].forest,
+        "tree": last.tree,
+        "forest": last.forest,
         "model": found.model,
         "chance": found.chance,
         "ceiling": found.ceiling and asdict(found.ceiling),
@@ -191,9 +195,10 @@ def record(found: Assessment | None) -> dict[str, object]:
         "how": found.how,
         "headline": found.headline,
         "verdict": found.verdict,
-        "curve": [point._asdict() for point in found.curve],
+        "curve": [point._asdict() | {"forest": None} for point in smaller] + [last._asdict()],
         "worst_items": [misfit._asdict() for misfit in found.items],
         "worst_participants": [misfit._asdict() for misfit in found.participants],
+        "why_no_participants": found.why_no_participants,
     }
 
 
@@ -246,29 +251,23 @@ def _curve(
     rng: np.random.Generator,
     workers: Workers,
 ) -> tuple[list[Point], Forest]:
-    """Tree and forest on growing shares of the questions. A `model` that was learned from `train`
-    stands in for the last fit of its method."""
+    """The default tree on some shares of the questions; then the forest on all, with the tree that
+    sums it up. A `model` that was learned from `train` stands in for the one of its method."""
     question = held_together(train)
     place = rng.permutation(question.max() + 1)[question] / (question.max() + 1)
     place = np.append(place, np.full(len(test), np.inf))
-    trials = {
-        (share, method): Trial(place < share, place == np.inf, method, keep_model=share == 1)
-        for share in reversed(_SHARES)
-        for method in ("forest", "auto")
-    }
-    found: dict[tuple[float, str], tuple[Score, FittedTree | None]] = {}
-    if model and (own := (1.0, STANDS_FOR.get(model.method, ""))) in trials:
-        found[own] = model.evaluate(test), model
-        del trials[own]
-    both = concatenate([train, test], train.names)
-    found.update(zip(trials, run_trials(both, list(trials.values()), rng, workers), strict=True))
+    held, stands_for = place == np.inf, model and STANDS_FOR.get(model.method)
+    smaller = [Trial(place < share, held) for share in _SHARES]
+    # The longest fit starts first.
+    trials = [Trial(~held, held, "forest", keep_model=True)] * (stands_for != "forest") + smaller
+    done = run_trials(concatenate([train, test], train.names), trials, rng, workers)
+    forest = cast(Forest, done[0][1] or model)
+    tree = model if model and stands_for == "auto" else forest.tree
     points = [
-        Point(
-            int((place < share).sum()), *(found[share, m][0].accuracy for m in ("auto", "forest"))
-        )
-        for share in _SHARES
+        Point(int(trial.train.sum()), score.accuracy, np.nan)
+        for trial, (score, _) in zip(smaller, done[-len(smaller) :], strict=True)
     ]
-    return points, cast(Forest, found[1.0, "forest"][1])
+    return [*points, Point(len(train), tree.score(test), forest.score(test))], forest
 
 
 def _worst_participants(model: Tree, answers: Triplets) -> list[Misfit]:
@@ -277,6 +276,17 @@ def _worst_participants(model: Tree, answers: Triplets) -> list[Misfit]:
         return []
     earned = credit(votes_on(model, answers), answers)
     return _worst(people.names, people.codes[:, None], earned, answers.weights)
+
+
+def _why_no_participants(given: Triplets | None) -> str:
+    if given is None:
+        return (
+            "No participants are listed, because a model file does not hold who gave its answers. "
+            "Give oddleaf report the table of answers after the model."
+        )
+    if given.people is None:
+        return "No participants are listed, because the table does not say who gave the answers."
+    return "No participant agrees with the model less than the others do."
 
 
 def _worst(names: tuple[str, ...], members: Ints, earned: Floats, weights: Floats) -> list[Misfit]:

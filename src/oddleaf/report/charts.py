@@ -13,8 +13,8 @@ def draw_accuracy(axes: Axes, found: Assessment, method: str) -> None:
     """Bars for chance, the models and the ceiling."""
     last = found.curve[-1]
     bars = [
-        (f"{name},\nfitted anew", own, colour)
-        for name, own, colour in (("one tree", last.tree, TREE), ("forest", last.forest, FOREST))
+        ("the forest\nas one tree", last.tree, TREE),
+        ("forest,\nfitted anew", last.forest, FOREST),
     ]
     if found.model is not None:
         title = f"this model\n({method})" if method else "this tree"
@@ -36,7 +36,7 @@ def draw_accuracy(axes: Axes, found: Assessment, method: str) -> None:
 def draw_curve(axes: Axes, found: Assessment) -> None:
     """Accuracy against the number of answers learned from."""
     answers, tree, forest = zip(*found.curve, strict=True)
-    axes.plot(answers, forest, "o-", color=FOREST, label="forest")
+    axes.plot(answers, forest, "o", color=FOREST, label="forest")
     axes.plot(answers, tree, "s-", color=TREE, label="one tree")
     axes.axhline(found.chance, color=FAINT, ls=":", label="chance")
     if found.ceiling:
@@ -53,6 +53,7 @@ def draw_curve(axes: Axes, found: Assessment) -> None:
 def about_accuracy(found: Assessment) -> str:
     """How the figures were reached."""
     text = f"{found.how} Each accuracy is good to about ±{100 * found.margin:.1f} points."
+    text += " The curve's first two trees are default fits to a part of the answers."
     ceiling = found.ceiling
     if ceiling is None:
         return f"{text} No ceiling is shown: too few questions were asked more than once."

@@ -9,7 +9,7 @@ from oddleaf.core.named_tree import are_unrooted
 from oddleaf.core.sources.support import Support
 from oddleaf.core.sources.unrooted import UnrootedSupport
 from oddleaf.errors import Location, count
-from oddleaf.report import outline
+from oddleaf.report import trust
 from oddleaf.report.document import table
 from oddleaf.report.sources import Judged, by_taxon, clade_name, distinct_clades, unequal_branches
 
@@ -23,13 +23,7 @@ def lists(model: FittedTree, judged: Judged | None) -> str:
 
 
 def overview(model: FittedTree, judged: Judged | None) -> str:
-    """How many clades the sources back."""
-    pro, contra = (own[distinct_clades(model)] for own in outline.counts(model))
-    alone, unbacked = ((pro == 1) & (contra == 0)).sum(), ((pro == 0) & (contra > 0)).sum()
-    said = (
-        f"Of {count(len(pro), 'clade')}, {(pro > contra).sum():,} have more source trees for than "
-        f"against{f', but {alone:,} of those rest on one source alone' * bool(alone)}. "
-    ) + f"Some source is against {count(unbacked, 'clade')} that none is for." * bool(unbacked)
+    """What the tree was compared with, in a few sentences."""
     more = "To list the sources that disagree most, give them to oddleaf report after the tree."
     if judged:
         sources, support = judged
@@ -41,15 +35,11 @@ def overview(model: FittedTree, judged: Judged | None) -> str:
             f"{support.unit}s."
         )
     unrooted = " The tree is unrooted, so a clade stands for its split from all other tips."
-    return f"""<section id="sources">
-<h2>What do the source trees say?</h2>
-<p class="verdict">{said}</p>
-<p>{more}{unrooted * (are_unrooted([model]))}</p>
-</section>"""
+    return more + unrooted * are_unrooted([model])
 
 
 def _disputes(model: FittedTree) -> str:
-    pro, contra = outline.counts(model)
+    pro, contra = trust.counts(model)
     nodes = distinct_clades(model)
     nodes = nodes[contra[nodes] > 0]
     # One more for and against keeps 0 to 1 from ranking above 1 to 50.
@@ -60,7 +50,7 @@ def _disputes(model: FittedTree) -> str:
     return f"""<section id="disputes">
 <h2>The most disputed clades</h2>
 <p>A clade that no source has whole can still be the best arrangement of its parts, since one
-misplaced tip turns a source against it. Click a clade to see it in the tree.</p>
+misplaced tip turns a source against it. Select a clade to see it in the tree.</p>
 {table(("Clade", "Sources for", "Against"), rows, nodes.tolist())}
 </section>""" * bool(rows)
 
@@ -68,10 +58,17 @@ misplaced tip turns a source against it. Click a clade to see it in the tree.</p
 def _worst_sources(model: FittedTree, judged: Judged) -> str:
     sources, support = judged
     shares = support.disagreement * (sources.joined.weights > 0)
-    worst = np.lexsort((-sources.joined.sizes, -shares))[: min(_LISTED, np.count_nonzero(shares))]
+    # Copies of one small tree would fill the list, so sources with the same figures share a row.
+    figures = np.column_stack([shares, sources.joined.sizes])
+    _, first, alike = np.unique(-figures, axis=0, return_index=True, return_counts=True)
     rows = [
-        (_place(sources.location(k), k), f"{sources.joined.sizes[k]:,}", f"{shares[k]:.1%}")
-        for k in worst
+        (
+            _place(sources.location(k), k) + f", and {number - 1:,} more" * int(number > 1),
+            f"{sources.joined.sizes[k]:,}",
+            f"{shares[k]:.1%}",
+        )
+        for k, number in zip(first[:_LISTED], alike, strict=False)
+        if shares[k]
     ]
     taxa = [
         (str(own["taxon"]), f"{own['disagreement'] or 0:.0%}")
@@ -79,9 +76,10 @@ def _worst_sources(model: FittedTree, judged: Judged) -> str:
     ]
     return f"""<section id="worst-sources">
 <h2>The sources that disagree most</h2>
-<p>Disagreement is the share of the resolved {support.unit}s that the tree does not show.</p>
-<div class="pair"><div>{table(("Source", "Tips", "Disagreement"), rows)}</div>
-{f"<div>{table(('Taxon', 'Estimated disagreement'), taxa)}</div>" * bool(taxa)}</div>
+<p>Disagreement is the share of the resolved {support.unit}s that the tree does not show.
+Sources with the same figures share a row.</p>
+<div class="pair">{table(("Source", "Tips", "Disagreement"), rows)}
+{table(("Taxon", "Estimated disagreement"), taxa) * bool(taxa)}</div>
 </section>""" * bool(rows)
 
 

@@ -53,7 +53,8 @@ def table(titles: Sequence[str], rows: Iterable[Sequence[str]], nodes: Sequence[
         row[0] = f'<button data-show="{node}">{row[0]}</button>'
     head = "".join(f"<th>{text(title)}</th>" for title in titles)
     body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in cells)
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    whole = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    return f'<div class="wide">{whole}</div>'
 
 
 def figure(draw: Callable[[], Figure], label: str) -> str:

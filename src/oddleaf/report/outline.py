@@ -1,21 +1,12 @@
 """A tree as the report shows it: folded to a few dozen rows, each with some of its items."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.fitted import FittedTree
 from oddleaf.core.tree import Tree
-from oddleaf.kernels.arrays import Floats
-
-SUPPORT_COLOURS = ((0.9, "#08519c"), (0.5, "#6baed6"), (0.0, "#e69f00"))
-"""The least support for each colour."""
-NO_SUPPORT = "#8a919b"
-UNBACKED = "#b3261e"
-"""The colour of a clade that some source contradicts and none supports."""
-ABOUT_COUNTS = " A label such as 12:3 counts the source trees for and against the clade."
 
 
 class Row(NamedTuple):
@@ -39,17 +30,22 @@ def children_of(tree: Tree) -> list[list[int]]:
     return children
 
 
-def overview(tree: Tree, rows: int) -> Overview:
-    """Open the largest clades first, until there are about so many rows."""
+def overview(tree: Tree, rows: int, wanted: Collection[int] = ()) -> Overview:
+    """Open the largest clades first, until there are about so many rows; and the way to the
+    `wanted` nodes in any case."""
     size, children = tree.topology.size.tolist(), children_of(tree)
+    holds = [0] * len(size)  # so many wanted nodes, itself among them
+    for node, own in enumerate(children):
+        holds[node] = (node in wanted) + sum(holds[child] for child in own)
     view, waiting, shown = Overview(set(), {}), [(0, len(size) - 1)], 1
     small = tree.n_leaves / rows if tree.n_leaves > 2 * rows else 0
     while waiting:
         node = heapq.heappop(waiting)[1]
-        end = _end_of_run(node, size, children, small)
+        end = _end_of_run(node, size, children, holds, small)
         below = children[node] if end == node else [end]
         more = max(1, len(below) - 1)
-        if below and (shown == 1 or (shown + more <= rows and size[node] > small)):
+        needed = shown == 1 or holds[node] > (node in wanted)
+        if below and (needed or (shown + more <= rows and size[node] > small)):
             view.opened.add(node)
             view.runs.update({} if end == node else {node: end})
             shown += more
@@ -58,12 +54,14 @@ def overview(tree: Tree, rows: int) -> Overview:
     return view
 
 
-def _end_of_run(top: int, size: list[int], children: list[list[int]], small: float) -> int:
+def _end_of_run(
+    top: int, size: list[int], children: list[list[int]], holds: list[int], small: float
+) -> int:
     """Follow the largest child past three or more small side branches; else stay at `top`."""
     node, branches = top, 0
     while size[node] > small > 0 and size[top] - size[node] < 4 * small:
         *aside, largest = sorted(children[node], key=size.__getitem__)
-        if size[aside[-1]] >= small:
+        if size[aside[-1]] >= small or holds[largest] < holds[node]:
             break
         node, branches = largest, branches + len(aside)
     return node if branches >= 3 else top
@@ -92,22 +90,3 @@ def label(tree: Tree, view: Overview, node: int) -> str:
     more = ", …" * (len(leaves) > number)
     what = "on side branches" if node < 0 else "items"
     return some if len(leaves) == 1 else f"{len(leaves):,} {what}: {some}{more}"
-
-
-def colour_of(support: float) -> str:
-    """The colour of a support from 0 to 1."""
-    return next(colour for least, colour in SUPPORT_COLOURS if max(0, support) >= least)
-
-
-def counts(model: FittedTree) -> Floats:
-    """The numbers of sources for each node's clade, and against it; NaN if they are unknown."""
-    if model.sources_for is None or model.sources_against is None:
-        return np.full((2, model.topology.n_nodes), np.nan)
-    return np.array([model.sources_for, model.sources_against])
-
-
-def support_shares(tree: Tree) -> Floats:
-    """The supports from 0 to 1, whether a file gave them so or as percentages; NaN for none."""
-    if tree.supports is None:
-        return np.full(tree.topology.n_nodes, np.nan)
-    return tree.supports / (100 if np.nanmax(tree.supports) > 1 else 1)

@@ -1,8 +1,8 @@
 """The report as one figure."""
 
 import textwrap
+from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -10,20 +10,27 @@ from matplotlib.lines import Line2D
 
 from oddleaf.core.fitted import FittedTree
 from oddleaf.errors import count
-from oddleaf.report import charts, outline
+from oddleaf.report import charts, outline, trust
 from oddleaf.report.assess import Assessment, Misfit
 from oddleaf.report.figures import FAINT, clipped
 
 _ROWS, _MOST_ROWS = 70, 150
-_ROW, _HEAD = 0.155, 1.35  # inches
+_ROW, _LINE = 0.21, 0.155  # inches, for a row of the tree and for a line of text
 _LETTERS = 115  # of a label, across the tree's box
 
 
 def draw_poster(tree: FittedTree, title: str, found: Assessment | None) -> Figure:
     """The tree, folded to some seventy rows; beside it the charts and what fits worst."""
-    view = outline.overview(tree, _ROWS)
+    view = outline.overview(tree, _ROWS, trust.worst_unbacked(tree))
     ends = [row for row in outline.visible(tree, view) if row.node not in view.opened]
-    height = max(_HEAD + 0.3 + _ROW * min(len(ends), _MOST_ROWS), 10.5 if found else 3)
+    about = " ".join(
+        filter(None, (trust.headline(tree), trust.by_sources(tree), trust.about(tree)))
+    )
+    about += " It is the right half of a dot." * (tree.transfer_supports is not None)
+    runs = ' "On side branches" gathers small groups that branch off one after another.'
+    about += runs * any(row.node < 0 for row in ends)
+    head = 0.9 + _LINE * len(textwrap.wrap(about, _LETTERS))
+    height = max(head + 0.3 + _ROW * min(len(ends), _MOST_ROWS), 10.5 if found else 3)
     width = 14.0 if found else 8.0
     figure = Figure(figsize=(width, height))
 
@@ -44,13 +51,8 @@ def draw_poster(tree: FittedTree, title: str, found: Assessment | None) -> Figur
         size=13,
         weight="bold",
     )
-    halves = " The right half of a dot forgives a few stray items (transfer support)."
-    about = tree._about_support() + halves * (tree.transfer_supports is not None)
-    about += outline.ABOUT_COUNTS * (tree.sources_for is not None)
-    runs = ' "On side branches" gathers small groups that branch off one after another.'
-    about += runs * any(row.node < 0 for row in ends)
-    write(0.3, 0.52, about, 110, color=FAINT)
-    _draw_tree(box(0.3, _HEAD, 7.4, min(height - _HEAD - 0.3, 0.4 * len(ends))), tree, view, ends)
+    write(0.3, 0.52, about, _LETTERS, color=FAINT)
+    _draw_tree(box(0.3, head, 7.4, min(height - head - 0.3, 0.4 * len(ends))), tree, view, ends)
     if found:
         write(8.2, 0.22, found.headline, 62, size=11, weight="bold")
         charts.draw_accuracy(box(9.0, 0.9, 4.7, 1.7), found, tree.method)
@@ -64,8 +66,8 @@ def draw_poster(tree: FittedTree, title: str, found: Assessment | None) -> Figur
             weight="bold",
         )
         write(8.2, 8.1, _listed("Items", found.items), 60)
-        if found.participants:
-            write(11.1, 8.1, _listed("Participants", found.participants), 60)
+        people = found.why_no_participants or _listed("Participants", found.participants)
+        write(11.1, 8.1, people, 42)
     return figure
 
 
@@ -77,40 +79,53 @@ def _listed(title: str, misfits: list[Misfit]) -> str:
 def _draw_tree(
     axes: Axes, tree: FittedTree, view: outline.Overview, ends: list[outline.Row]
 ) -> None:
-    support, transfer = outline.support_shares(tree), tree.transfer_supports
-    spans, lines = {row.node: [float(y)] for y, row in enumerate(ends)}, []
-    labels = [clipped(outline.label(tree, view, row.node), 62) for row in ends[:_MOST_ROWS]]
-    deepest, for_labels = max(row.depth for row in ends), (max(map(len, labels)) + 2) / _LETTERS
-    reach = max(deepest / (1 - for_labels), 8)
-    roomy, (pro, contra) = reach < 24, outline.counts(tree)
-    for node, depth, above in reversed(list(outline.visible(tree, view))):
-        low, high = min(spans[node]), max(spans[node])
-        y = (low + high) / 2
-        lines.append([(depth, low), (depth, high)])
+    support, transfer = trust.shares(tree), tree.transfer_supports
+    left, right = (
+        trust.colours(tree, s) for s in (support, support if transfer is None else transfer)
+    )
+    captions, shown = trust.captions(tree, support), min(len(ends), _MOST_ROWS)
+    labels = {row.node: clipped(outline.label(tree, view, row.node), 62) for row in ends}
+    rows = list(outline.visible(tree, view))
+    texts = {node: clipped(captions[node], 48) * (node >= tree.n_leaves) for node, _, _ in rows}
+    texts |= {node: " · ".join(filter(None, (texts[node], own))) for node, own in labels.items()}
+    # The levels are as far apart as every row's text allows.
+    room = {node: max(0.1, 1 - (len(text) + 3) / _LETTERS) for node, text in texts.items()}
+    reach = max(8, *(depth / room[node] for node, depth, _ in rows))
+    spans = {row.node: [(float(y), float(y))] for y, row in enumerate(ends)}
+    lines, legend = [], trust.legend(tree)
+    for node, depth, above in reversed(rows):
+        # Each child's own place and its last row, the last child first.
+        places, lasts = zip(*spans[node], strict=True)
+        # An open clade stands in a gap between its children, where nothing is to its right.
+        y = places[0] if node in labels else lasts[(len(lasts) + 1) // 2] + 0.5
+        lines.append([(depth, places[0]), (depth, places[-1])])
         if above is not None:
-            spans.setdefault(above, []).append(y)
+            spans.setdefault(above, []).append((y, lasts[0]))
             lines.append([(depth - 1, y), (depth, y)])
-        if node >= 0 and not np.isnan(support[node]):
-            left, right = (
-                outline.colour_of(s[node])
-                for s in (support, support if transfer is None else transfer)
+        if y >= shown:
+            continue
+        if node >= tree.n_leaves and legend:
+            [dot] = axes.plot(depth, y, "o", mfc=left[node], mfcalt=right[node], mew=0, ms=7)
+            dot.set(
+                fillstyle="full" if left[node] == right[node] else "left", zorder=3, clip_on=False
             )
-            [dot] = axes.plot(depth, y, "o", mfc=left, mfcalt=right, mew=0, ms=7, clip_on=False)
-            dot.set(fillstyle="left", zorder=3)
-            if roomy or pro[node] >= 0:
-                counted = f"{pro[node]:.0f}:{contra[node]:.0f}"
-                number = counted if pro[node] >= 0 else f"{support[node]:.2f}"
-                shift = 0.42 if len(spans.get(above or -1, ())) == 1 else -0.1  # off the parent
-                axes.text(depth - reach / 150, y + shift, number, size=6, color=FAINT, ha="right")
-    axes.add_collection(LineCollection(lines, colors=outline.NO_SUPPORT, lw=0.9), autolim=False)
-    for y, (node, depth, _) in enumerate(ends[:_MOST_ROWS]):
-        text = axes.text(depth + reach / 90, y, labels[y], size=8)
-        text.set(va="center", style="italic" if node < 0 else "normal")
-    if len(ends) > _MOST_ROWS:
-        axes.text(0, _MOST_ROWS + 0.5, f"and {len(ends) - _MOST_ROWS:,} more rows", color=FAINT)
-    axes.set(xlim=(-0.1, reach), ylim=(min(len(ends), _MOST_ROWS) - 0.5, -0.5))
+        text = axes.text(depth + reach / 90, y, texts[node], size=8, va="center_baseline")
+        text.set(style="italic" if node < 0 else "normal")
+        if node not in labels:
+            text.set(size=6, color=FAINT)
+    axes.add_collection(LineCollection(lines, colors=trust.NO_SUPPORT, lw=0.9), autolim=False)
+    if len(ends) > shown:
+        axes.text(0, shown + 0.5, f"and {len(ends) - shown:,} more rows", color=FAINT)
+    axes.set(xlim=(-0.1, reach), ylim=(shown - 0.5, -0.5))
     axes.set_axis_off()
-    if tree.supports is not None:
-        bins = ("0.9 or more", "0.5 to 0.9", "under 0.5")
-        keys = [Line2D([], [], ls="", marker="o", color=c) for _, c in outline.SUPPORT_COLOURS]
-        axes.legend(keys, bins, ncols=3, frameon=False, loc="lower left", bbox_to_anchor=(-0.02, 1))
+    if legend:
+        keys = [
+            Line2D([], [], ls="", marker="o", color=c, label=name) for name, c in legend.items()
+        ]
+        tight: dict[str, Any] = {
+            "handletextpad": 0,
+            "columnspacing": 0.5,
+            "frameon": False,
+            "fontsize": 8,
+        }
+        axes.legend(handles=keys, ncols=6, loc="lower left", bbox_to_anchor=(-0.02, 1), **tight)

@@ -55,6 +55,7 @@ def report(
     from oddleaf.formats.files.writing import writing
     from oddleaf.learn.supertree.drop_clades import with_counts, with_source_supports
     from oddleaf.parallel.workers import Workers
+    from oddleaf.report import trust
     from oddleaf.report.assess import assess, record
     from oddleaf.report.figures import save
     from oddleaf.report.page import page
@@ -93,6 +94,8 @@ def report(
         else:
             save(lambda: draw_poster(tree, title or model.name, found), target)
     lines = {"report": target} | (about_sources(tree, *judged) if judged else {})
+    if tree.supports is not None and not judged:
+        lines["support"] = trust.headline(tree)
     if found:
         last = found.curve[-1]
         if found.model is not None:
@@ -102,4 +105,6 @@ def report(
         lines |= {"scored on": found.how, "verdict": found.verdict}
         if found.ceiling:
             lines["noise ceiling"] = f"{found.ceiling.majority:.1%}; an estimate, on the high side"
+        if found.why_no_participants:
+            lines["participants"] = found.why_no_participants
     console.summarise({"items": tree.n_leaves} | record(found), lines, as_json, sys.stdout)

@@ -110,7 +110,8 @@ def _search(titles: list[str], rows: Rows) -> str:
     return f"""<h2>Uncovered tips</h2>
 <p>These test tips have no train tip of their own beside them on the tree.</p>
 <div class="controls">
-<input type="search" id="search" placeholder="Find a tip or a clade" aria-label="Find a tip">
+<input type="search" id="search" placeholder="Find a tip or a clade" aria-label="Find a tip"
+autocomplete="off">
 <span id="found" role="status"></span>
 </div>
 <div class="tips">{table(titles, [])}</div>

@@ -1,0 +1,45 @@
+"""What the page and the picture say of supports."""
+
+import re
+
+import pytest
+
+import oddleaf
+from oddleaf.core.fitted import as_fitted
+from oddleaf.report import trust
+from oddleaf.report.figures import rendered
+from oddleaf.report.poster import draw_poster
+from oddleaf.simulate import random_tree
+
+
+def parsed(newick):
+    return as_fitted(oddleaf.parse_trees(newick)[0])
+
+
+@pytest.mark.parametrize("scale", [1, 100, 1000, 10_000])
+def test_supports_on_any_scale_are_rounded_down_to_shares(scale):
+    low, near, high = (scale * share for share in (0.29, 0.897, 0.998))
+    tree = parsed(f"((((a,b){low:g},c){near:g},d){high:g},e);")
+    assert trust.captions(tree, trust.shares(tree))[5:] == ["0.29", "0.89", "0.99", ""]
+    assert "0.9 or more for 1 of 3 clades, and 0.5 or more for 2." in trust.headline(tree)
+    assert (f"out of {scale:,}." in trust.about(tree)) == (scale > 1)
+
+
+@pytest.mark.parametrize("newick", ["((a,b),c);", "(a,b,c)1;"])
+def test_without_supports_trust_is_unknown(newick):
+    assert "unknown" in trust.headline(parsed(newick))
+
+
+def test_one_source_alone_is_not_good_support():
+    tree = oddleaf.fit(oddleaf.parse_trees("(((a,b),c),d);"))
+    assert trust.headline(tree).startswith("None") and "2 of those by one" in trust.headline(tree)
+    colours = trust.colours(tree, trust.shares(tree))
+    assert colours[4:6] == [trust.legend(tree)["one source alone"]] * 2
+
+
+def test_the_picture_of_a_deep_tree_has_every_support_and_name():
+    newick = random_tree([f"t{i}" for i in range(60)], "ladder").to_newick()
+    tree = parsed(newick.replace(")", ")200").replace(")200", ")Felidae", 1))
+    picture = rendered(lambda: draw_poster(tree, "Deep", None), "svg").decode()
+    assert len(re.findall(">0.20<", picture)) == 58 and ">Felidae<" in picture
+    assert "None of this tree" in picture
