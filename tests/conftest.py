@@ -31,6 +31,10 @@ def browser():
 
     with sync_playwright() as playwright:
         if firefox:
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+            # Playwright loses track of a page that Back takes from memory, so Back reloads it.
+            reloading = {"browser.sessionhistory.max_total_viewers": 0}
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=firefox, firefox_user_prefs=reloading
+            )
         else:
             yield playwright.chromium.launch(executable_path=program or "chromium")

@@ -109,7 +109,6 @@ def test_the_pages_keep_names_as_text_and_search_the_tips(run, saved, browser):
         assert everything[0] in listed.all_inner_texts() and listed.count() < len(everything)
         assert Path("x.pdf").read_bytes().startswith(b"%PDF")
     page.goto("about:blank")
-    page.evaluate("history.back()")
-    page.wait_for_selector(".tips td")
+    page.go_back()
     assert bool(page.input_value("#search")) == (listed.count() < len(everything))
     assert not problems

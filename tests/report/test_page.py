@@ -53,9 +53,10 @@ def show(browser, device, tmp_path):
 
 
 @pytest.fixture
-def press(device):
-    """Taps on a phone, and clicks elsewhere."""
-    return lambda target: target.tap() if device == "phone" else target.click()
+def press(browser, device):
+    """Taps on a phone, and clicks elsewhere. Playwright's taps do not reach a stock Firefox."""
+    taps = device == "phone" and browser.browser_type.name == "chromium"
+    return lambda target: target.tap() if taps else target.click()
 
 
 def supported_tree(shape="yule", size=300):
@@ -161,6 +162,7 @@ def test_each_match_is_listed_and_comes_into_sight(show, press, shape):
     assert current(tab) == BATS[2]
     press(tab.locator("#fold"))
     assert not tab.input_value("#search") + tab.inner_text("#found") + tab.inner_text("#matches")
+    assert tab.evaluate("[view.scrollLeft, view.scrollTop]") == [0, 0]
 
 
 def test_folded_rows_count_the_matches_that_they_hide(show):
@@ -173,6 +175,7 @@ def test_folded_rows_count_the_matches_that_they_hide(show):
     assert hidden and sum(hidden) + tab.locator(".match").count() == 296
 
 
+@on_each_device
 def test_the_keyboard_alone_works_the_page(show):
     tab = show(supported_tree())
 
@@ -203,8 +206,7 @@ def test_controls_and_tree_agree_after_going_back(show, tmp_path):
     tab.fill("#search", "bat")
     (tmp_path / "other.html").write_text("<!doctype html><meta charset=utf-8><p>Elsewhere")
     tab.goto((tmp_path / "other.html").as_uri())
-    tab.evaluate("history.back()")
-    tab.wait_for_selector("#view svg")
+    tab.go_back()
     chosen = [tab.input_value(control) for control in ("#measure", "#least", "#search")]
     shown = set(captions(tab)), tab.inner_text("#least-shown"), tab.inner_text("#found")
     assert (chosen, shown) in (
@@ -251,4 +253,9 @@ def test_the_page_of_source_trees_shows_the_disputes(show, press, saved, tmp_pat
     assert min(widths) > 120 and tab.locator("#unequal").count() == (how == "--unrooted")
     tab.locator("#least").fill("0.5")
     press(tab.locator("#disputes button"))
+    assert "0 for, 55 against" in current(tab) and tab.locator(".current:focus").count()
+    tab = show()
+    tab.locator("#fold").focus()
+    for key in ("Tab", "Tab", "Enter"):  # past the tree, to the first dispute
+        tab.keyboard.press(key)
     assert "0 for, 55 against" in current(tab) and tab.locator(".current:focus").count()

@@ -217,7 +217,7 @@ function centre(group) {
   element("explorer").scrollIntoView();
   const [frame, box] = [view, group].map((part) => part.getBoundingClientRect());
   const bottom = Math.min(frame.bottom, visualViewport.offsetTop + visualViewport.height);
-  const fits = box.left >= frame.left && box.right <= frame.right;
+  const fits = box.left >= frame.left && box.right <= frame.right - frame.width / 4;
   const indent = Math.max(MARGIN, (frame.width - box.width) / 2);
   view.scrollBy(fits ? 0 : box.left - frame.left - indent, (box.top + box.bottom - frame.top - bottom) / 2);
 }
@@ -262,6 +262,7 @@ function search() {
   if (matches.length) return goTo(matches[0]);
   listMatches();
   draw();
+  view.scrollTo(0, 0);
 }
 
 function nextMatch(by) {
@@ -295,6 +296,7 @@ on("fold", "click", () => {
   element("search").value = "";
   beforeSearch = new Set(data.open);
   search();
+  element("explorer").scrollIntoView();
 });
 on("measure", "change", draw);
 on("least", "input", draw);
