@@ -61,7 +61,7 @@ def _support_controls(model: FittedTree) -> str:
 def _data(model: FittedTree) -> str:
     rows = _WHOLE_UP_TO if model.n_leaves <= _WHOLE_UP_TO else _ROWS
     view = outline.overview(model, rows, trust.worst_unbacked(model))
-    clades = [] if model.clade_labels is None else model.clade_labels[model.n_leaves :]
+    clades = () if model.clade_labels is None else model.clade_labels[model.n_leaves :]
     measures = {"support": trust.shares(model), "transfer": model.transfer_supports}
     pro, contra = trust.counts(model)
     data = {
