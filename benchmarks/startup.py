@@ -26,7 +26,7 @@ LONG = (
     "evaluate large.csv",
     "compare large.nwk large.nwk",
     "split large.nwk --goal new-lineage -o out.csv",
-    "simulate --tree large.nwk --rows 10000000 -o out.csv",
+    "simulate --tree large.nwk --answers 10000000 -o out.csv",
     "reproduce -o figures",
 )
 
@@ -67,7 +67,7 @@ def interrupted(line, after, **variables):
 
 def interruptions():
     making = (
-        "simulate --items 1000000 --rows 5000000 --noise 0.1 -o large.csv --save-tree large.nwk"
+        "simulate --items 1000000 --answers 5000000 --noise 0.1 -o large.csv --save-tree large.nwk"
     )
     run([*ODDLEAF, *making.split()])
     cases = [(line, line, {}) for line in LONG]

@@ -45,7 +45,7 @@ OTHERS = (
     "split phylogeny.nwk --goal new-lineage -o folds.csv",
     "select phylogeny.nwk --budget 5 -o chosen.csv",
     "bounds 01100011",
-    "simulate --items 20 --rows 100 -o simulated.csv",
+    "simulate --items 20 --answers 100 -o simulated.csv",
     "reproduce --quick -o figures",
 )
 COLLECT = "collect items.txt --port 0"

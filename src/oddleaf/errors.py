@@ -175,6 +175,13 @@ def require_share(what: str, value: float, low: float = 0, high: float = 1) -> N
         raise InputError(f"{allowed}, not {value:g}; write 10% as 0.1")
 
 
+def require_confidence(confidence: float) -> None:
+    """Refuse what cannot be the probability that a guarantee holds, such as the chance it fails."""
+    if not 0.5 <= confidence < 1:
+        allowed = "the confidence is a share from 0.5 to under 1"
+        raise InputError(f"{allowed}, not {confidence:g}; write 95% as 0.95")
+
+
 def require_whole(what: str, value: object, least: int, most: int) -> None:
     """Refuse anything but a whole number in a range."""
     if not isinstance(value, Integral) or not least <= int(value) <= most:

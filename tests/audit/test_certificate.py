@@ -19,7 +19,7 @@ def test_the_terms_add_up():
     tree, rng = random_tree(2000), np.random.default_rng(0)
     is_test, wrong = rng.random(2000) < 0.3, rng.random(2000) < 0.05
     outcomes = {"labels": [0] * 2000, "predictions": wrong}
-    found = audit_split(tree, tree.names, is_test, **outcomes, hypotheses=50, delta=0.01)
+    found = audit_split(tree, tree.names, is_test, **outcomes, hypotheses=50, confidence=0.99)
     terms = found.folds[0].certificate
     turn = [1, 2, 3, 4, 6, 8].index(terms.matchings) + 1
     cost = terms.matchings * math.log(50 * 10 * turn * (turn + 1) / 0.01)
@@ -45,7 +45,12 @@ def test_it_covers_a_learner_that_picks_its_rule_from_the_data(shape):
         for rule in (train.argmin(), (test - 2 * train).argmax()):
             outcomes = {"labels": genomes.labels, "predictions": rules[rule]}
             found = audit_split(
-                tree, tree.names, is_test, **outcomes, hypotheses=Rules(2, 12, "and-or"), delta=0.1
+                tree,
+                tree.names,
+                is_test,
+                **outcomes,
+                hypotheses=Rules(2, 12, "and-or"),
+                confidence=0.9,
             )
             failures += found.errors.test > found.max_test_errors
             under_half += 2 * found.max_test_errors < found.test_tips
@@ -60,7 +65,7 @@ def test_a_learned_rule_is_not_one_hypothesis():
     fitting = genomes[~genomes[:, ~is_test].any(axis=1)]
     outcomes = {"labels": [0] * 24, "predictions": fitting[fitting.sum(axis=1).argmax()]}
     one, all_ = (
-        audit_split(tree, tree.names, is_test, **outcomes, hypotheses=n, delta=0.5)
+        audit_split(tree, tree.names, is_test, **outcomes, hypotheses=n, confidence=0.5)
         for n in (1, len(genomes))
     )
     assert one.max_test_errors < one.errors.test <= all_.max_test_errors
@@ -205,7 +210,8 @@ def test_folds_share_delta_and_need_one_classifier():
     outcomes = {"labels": [0] * 1000, "predictions": wrong}
     found = audit_split(tree, tree.names, folds, hypotheses=9)
     each = [
-        audit_split(tree, tree.names, folds, test=k, hypotheses=9, delta=0.05 / 4) for k in range(4)
+        audit_split(tree, tree.names, folds, test=k, hypotheses=9, confidence=1 - 0.05 / 4)
+        for k in range(4)
     ]
     assert found.max_test_errors == sum(fold.max_test_errors for fold in each)
     found = audit_split(tree, tree.names, folds, **outcomes, hypotheses=9)
@@ -252,8 +258,9 @@ def test_rules_are_counted_exactly(size, features):
         {"hypotheses": math.nan},
         {"hypotheses": 5, "vc_dimension": 2},
         {"vc_dimension": -1},
-        {"delta": 5},
-        {"delta": 0},
+        {"confidence": 95},
+        {"confidence": 0.05},
+        {"confidence": 1},
         {"dates": [2000, 2001, 2002], "fans": True},
         {"labels": ["a", "b", "c"], "vc_dimension": 1},
     ],

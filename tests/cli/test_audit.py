@@ -174,4 +174,4 @@ def test_bounds(run):
 def test_simulated_genomes(run):
     rule = run(f"simulate --tree {TREE} --features 9 --rule-size 2 -o g.csv --json").json["rule"]
     assert all(row["label"] == max(row[title] for title in rule) for row in rows("g.csv"))
-    assert run("simulate --items 5 --features 3 --rows 4").status == 2
+    assert run("simulate --items 5 --features 3 --answers 4").status == 2

@@ -103,11 +103,11 @@ def test_score_can_skip_unknown_items(run, saved):
 
 def test_simulate(run, saved):
     assert parse(run("simulate --items 9 --shape ladder").out).n_leaves == 9
-    run("simulate --items 30 --polytomies 0.5 --rows 300 -o out.csv --save-tree true.nwk")
+    run("simulate --items 30 --polytomies 0.5 --answers 300 -o out.csv --save-tree true.nwk")
     assert read_triplets("out.csv").fans.any()
     assert run("score true.nwk out.csv --json").json["accuracy"] == 1
     saved("name,x\nnear,0\nby,1\nfar,9\n")
-    assert run("simulate --vectors input.csv --rows 5").out.count(",far\n") == 5
+    assert run("simulate --vectors input.csv --answers 5").out.count(",far\n") == 5
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_simulate(run, saved):
         ("fit input.csv -o old", "", "input.csv, line 1: the file is empty"),
         ("fit input.csv -o old", "x,y,z\nx,y\nx,y,z\n", "input.csv, line 2: the row has 2 cells"),
         ("fit input.csv -o old", "a,b,odd\nx,y,x\n", "input.csv, line 2: no row holds"),
-        ("simulate --items 5 --rows 5 -o out.xlsx", "", "written as CSV"),
+        ("simulate --items 5 --answers 5 -o out.xlsx", "", "written as CSV"),
         ("predict examples/taxonomy.nwk examples/test.csv --noise 0.9", "", "worse than chance"),
         ("fit examples/train.csv --method best -o old", "", "unknown method 'best'"),
         ("fit examples/train.csv -o nowhere/out.nwk", "", "folder does not exist"),
@@ -133,9 +133,9 @@ def test_simulate(run, saved):
         ("score examples/taxonomy.nwk input.csv", "cat yak oak\n", "line 1: unknown item 'yak'"),
         ("score examples/train.csv examples/test.csv", "", "line 1: a comma stands outside"),
         ("score input.csv examples/test.csv", "(a,b);\n(a,b);\n", "line 2: the file holds 2 trees"),
-        ("simulate --items 2 --rows 5 -o old", "", "three items"),
-        ("simulate --rows 5 -o old", "", "one source"),
-        ("simulate --items 5 --rows 5 --noise 10 -o old", "", "10% as 0.1"),
+        ("simulate --items 2 --answers 5 -o old", "", "three items"),
+        ("simulate --answers 5 -o old", "", "one source"),
+        ("simulate --items 5 --answers 5 --noise 10 -o old", "", "10% as 0.1"),
     ],
 )
 def test_bad_input_gets_one_message_and_loses_nothing(run, saved, line, text, message):

@@ -80,6 +80,22 @@ def test_the_docs_read_each_pipeline(program, expected, run):
     assert {key: found[key] for key in expected} == expected
 
 
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("t.nwk -o out.nwk", {"content": "tree", "items": 5, "clades": 3}),
+        ("t.nwk --collapse 50 -o out.nwk", {"content": "tree", "items": 5, "clades": 2}),
+        ("t.nwk --clusters 2 -o out.csv", {"content": "clusters", "items": 5, "clusters": 2}),
+        ("t.nwk --similarity -o out.csv", {"content": "similarity", "items": 5}),
+        ("examples/test.csv -o out.csv", {"content": "answers", "items": 19, "rows": 500}),
+    ],
+)
+def test_export_says_what_it_wrote(run, saved, given, expected):
+    saved("(((a,b)95,c)40,(d,e)70);", "t.nwk")
+    assert run(f"export {given} --json").json == expected and Path(given.split()[-1]).exists()
+    assert "add -o FILE" in run(f"export {given.partition(' -o')[0]} --json").err
+
+
 def test_export_keeps_its_inputs_and_its_options_apart(run):
     folder = "examples/exports/psychopy"
     before = Path(folder, "p01.csv").read_bytes()

@@ -83,7 +83,7 @@ def test_the_report_finds_a_plane_and_a_careless_participant(run):
 
 
 def test_the_report_says_why_it_lists_no_participants(run):
-    run("simulate --items 12 --rows 200 --noise 0.1 -o all.csv")
+    run("simulate --items 12 --answers 200 --noise 0.1 -o all.csv")
     run("fit all.csv -o m.oddleaf")
     for answers, why in (("", "a model file does not hold who"), ("all.csv", "the table does not")):
         found = run(f"report m.oddleaf {answers} -o r.html --json").json
@@ -110,7 +110,7 @@ def test_the_report_fits_at_most_one_forest_and_two_small_trees(run, monkeypatch
 
 
 def test_the_report_does_not_score_copies_of_the_training_answers(run, saved):
-    run("simulate --items 30 --rows 400 --noise 0.1 -o all.csv")
+    run("simulate --items 30 --answers 400 --noise 0.1 -o all.csv")
     header, *lines = Path("all.csv").read_text().splitlines(keepends=True)
     saved(header + "".join(lines[:300]), "train.csv")
     saved(header + "".join(lines[100:]), "mixed.csv")

@@ -68,7 +68,7 @@ def test_a_full_disk_behind_standard_output_gets_one_message():
     assert done.stderr == "error: standard output: no space left on device\n"
 
 
-@pytest.mark.parametrize("output", ["--rows 5000 -o out.csv", "-o out.nwk"])
+@pytest.mark.parametrize("output", ["--answers 5000 -o out.csv", "-o out.nwk"])
 def test_a_disk_that_fills_up_leaves_no_partial_file(output, run, tmp_path):
     import resource
 

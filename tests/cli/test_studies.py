@@ -38,11 +38,11 @@ def test_features_go_by_id_in_any_format(run, folder):
         run("fit answers.csv --method embedding --features v.csv -o m.oddleaf --json").out
     )
     assert found["items"] == 20 and found["feature_share"] > 0.5
-    run("export m.oddleaf --coordinates -o points.csv")
+    assert run("export m.oddleaf --coordinates -o points.csv --json").json["dimensions"] > 1
     assert oddleaf.read_features("points.csv").values == pytest.approx(
         oddleaf.read_model("m.oddleaf").coordinates
     )
-    run("matrix m.oddleaf -o m.npy")
+    assert len(run("matrix m.oddleaf -o m.npy --json").json["items"]) == 19
     assert np.load("m.npy") == pytest.approx(
         oddleaf.read_model("m.oddleaf").dissimilarity(), abs=1e-6
     )

@@ -94,7 +94,8 @@ class Audit:
     if_perfect_fit: str | None
     """Why the certificate supposes that no train tip is misclassified; None if it need not."""
     hypotheses: str | None
-    delta: float
+    confidence: float
+    """The probability with which the certificate holds."""
     for_scale: dict[int, int]
     """If no class is stated: the certificate for some numbers of hypotheses."""
     assumptions: list[str]
@@ -157,7 +158,7 @@ def _methods(audit: Audit) -> str:
         return text
     return (
         f"{text} For {audit.hypotheses}, the {audit.bound} bound allows at most "
-        f"{audit.max_test_errors:,} test errors, with probability {1 - audit.delta:.10g}. It "
+        f"{audit.max_test_errors:,} test errors, with probability {audit.confidence:.10g}. It "
         f"assumes the following. {' '.join(audit.assumptions)}"
     )
 
@@ -250,7 +251,7 @@ def _errors(audit: Audit) -> Iterator[str]:
 
 
 def _certificate(audit: Audit) -> Iterator[str]:
-    chance = f"probability {1 - audit.delta:.10g}"
+    chance = f"probability {audit.confidence:.10g}"
     fit = "a perfect fit to the train tips" if audit.if_perfect_fit else "this classifier"
     if audit.max_test_errors is None and audit.no_guarantee != UNSTATED:
         yield from _prose(f"No guarantee: {audit.no_guarantee}.")

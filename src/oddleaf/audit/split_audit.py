@@ -20,7 +20,7 @@ from oddleaf.audit.tips.tip_ids import NameMap, with_ids
 from oddleaf.audit.tips.working_tree import is_symmetric, prepare, require_tree
 from oddleaf.core.named_tree import is_unrooted
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, argument, count, note
+from oddleaf.errors import InputError, argument, count, note, require_confidence
 from oddleaf.kernels.arrays import Flags, Ints
 
 Column = Iterable[Any]
@@ -39,7 +39,7 @@ def audit_split(
     train: Values = None,
     hypotheses: float | Rules | None = None,
     vc_dimension: int | None = None,
-    delta: float = 0.05,
+    confidence: float = 0.95,
     random_split: bool = False,
     dates: Column | None = None,
     date_window: float = 1.0,
@@ -62,7 +62,7 @@ def audit_split(
             "val" beside "train" and "test", are left out.
         hypotheses: the size of the class that the classifier was chosen from, or its `Rules`.
             Without this or `vc_dimension` there is no certificate.
-        delta: the chance that the certificate may fail; folds share it.
+        confidence: the probability with which the certificate holds, for all folds together.
         random_split: you state that the test tips were drawn uniformly at random. The certificate
             is then tighter, and needs no model of evolution. It is refused if the tree or the dates
             contradict it.
@@ -96,10 +96,11 @@ def audit_split(
         tree, used, min_length, fold < 0 if len(titles) == 1 else None
     )
     symmetric = vc_dimension is not None and not collapsed and is_symmetric(tree)
+    require_confidence(confidence)
     terms = Terms(
         hypotheses,
         vc_dimension,
-        delta,
+        1 - confidence,
         fans,
         years,
         date_window,
@@ -122,7 +123,7 @@ def audit_split(
     withheld = why_unknown if predictions is not None else None
     if in_time and years is None:
         withheld = f"tips of different periods can be paired only by date; give {argument('dates')}"
-    shared = replace(terms, delta=delta / len(titles))
+    shared = replace(terms, delta=terms.delta / len(titles))
     parts = []
     for name, side in zip(titles, sides.each(), strict=True):
         if random_split:
@@ -154,7 +155,7 @@ def audit_split(
         no_guarantee=None if useful else withheld or why_not(parts, baseline, not random_split),
         if_perfect_fit=None if withheld else why_unknown,
         hypotheses=terms.described,
-        delta=delta,
+        confidence=confidence,
         for_scale={
             size: sum(part.for_scale[size] for part in parts) for size in parts[0].for_scale
         },

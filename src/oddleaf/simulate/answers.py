@@ -21,14 +21,14 @@ _MOST_DRAWS = 10**8
 
 def answers_from_tree(
     tree: Tree,
-    rows: int,
+    answers: int,
     *,
     kind: str = "odd",
     noise: float = 0.0,
     ties: str | None = None,
     seed: Seed = 0,
 ) -> Triplets:
-    """The tree's answers to `rows` questions drawn uniformly, with replacement.
+    """The tree's answers to so many questions, drawn uniformly, with replacement.
 
     Args:
         noise: the chance that an answer is replaced by a wrong one, each equally likely.
@@ -37,23 +37,23 @@ def answers_from_tree(
             people must; "skip" draws another. The default keeps noise-free answers consistent:
             "fan" for odd-one-out questions on a tree with polytomies, otherwise "skip".
     """
-    _check(tree.n_leaves, rows, kind, noise)
+    _check(tree.n_leaves, answers, kind, noise)
     asked = KINDS[kind]
     ties = ties or ("fan" if asked.allows_fans and not tree.is_binary else "skip")
     require_choice("ties", ties, TIES)
     if ties == "fan" and not asked.allows_fans:
         raise InputError('an anchored answer cannot be a fan; choose ties "guess" or "skip"')
     rng = generator(seed)
-    questions, odd = _ask(tree, rows, asked, ties == "skip", rng)
+    questions, odd = _ask(tree, answers, asked, ties == "skip", rng)
     if ties == "guess":
-        guess = rng.integers(asked.anchors, 3, rows, np.int8)
+        guess = rng.integers(asked.anchors, 3, answers, np.int8)
         odd = np.where(odd == FAN, guess, odd)
     return _record(questions, _corrupt(odd, asked, noise, ties == "fan", rng), kind, tree.names)
 
 
 def answers_from_vectors(
     vectors: ArrayLike,
-    rows: int,
+    answers: int,
     *,
     kind: str = "odd",
     noise: float = 0.0,
@@ -70,23 +70,23 @@ def answers_from_vectors(
         points = np.empty(0)
     if points.ndim != 2 or not np.isfinite(points).all():
         raise InputError("vectors must be a table of finite numbers, one row for each item")
-    _check(len(points), rows, kind, noise)
+    _check(len(points), answers, kind, noise)
     items = Names.numbered(len(points)) if names is None else Names.checked(names)
     if len(items) != len(points):
         raise InputError(f"there are {len(points)} vectors but {len(items)} names")
     rng = generator(seed)
-    questions = three_different(len(points), rows, rng)
+    questions = three_different(len(points), answers, rng)
     odd = _opposite_shortest_side(points, questions, KINDS[kind].anchors)
     return _record(questions, _corrupt(odd, KINDS[kind], noise, False, rng), kind, items)
 
 
-def _check(n_items: int, rows: int, kind: str, noise: float) -> None:
+def _check(n_items: int, answers: int, kind: str, noise: float) -> None:
     require_choice("kind", kind, KINDS)
     require_share("noise", noise)
     if n_items < 3:
         raise InputError(f"a question needs three items, and there are only {n_items}")
-    if not isinstance(rows, int | np.integer) or rows < 0:
-        raise InputError(f"the number of rows is a whole number from 0 up, not {rows!r}")
+    if not isinstance(answers, int | np.integer) or answers < 0:
+        raise InputError(f"the number of answers is a whole number from 0 up, not {answers!r}")
 
 
 def _ask(

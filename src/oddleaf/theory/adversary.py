@@ -11,7 +11,7 @@ from oddleaf.theory.tuples import Items, as_names, ladder
 
 
 class Adversary:
-    """Asks questions about k items, and contradicts every prediction; yet one tree explains it all.
+    """Asks about k = `tuple_size` items and contradicts every prediction; yet one tree explains it.
 
     It runs a sorting tournament among n' items, the largest power of k up to n. Each stage asks
     about disjoint tuples within groups, answers with the tuple's ladder or its reverse, and then
@@ -25,14 +25,14 @@ class Adversary:
     (6, True)
     """
 
-    def __init__(self, items: Items, k: int = 3, *, seed: Seed = 0) -> None:
+    def __init__(self, items: Items, tuple_size: int = 3, *, seed: Seed = 0) -> None:
         self._names, self._rng = as_names(items), generator(seed)
-        require_whole("k", k, 3, len(self._names))
-        self._k, self._stages = k, 1
-        while k ** (self._stages + 1) <= len(self._names):
+        require_whole("tuple_size", tuple_size, 3, len(self._names))
+        self._k, self._stages = tuple_size, 1
+        while tuple_size ** (self._stages + 1) <= len(self._names):
             self._stages += 1
         self._order, self._spare = np.split(
-            self._rng.permutation(len(self._names)), [k**self._stages]
+            self._rng.permutation(len(self._names)), [tuple_size**self._stages]
         )
         self._answers: list[tuple[str, ...]] = []
 

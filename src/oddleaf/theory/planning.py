@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.triplets import Triplets, require_triplets
-from oddleaf.errors import InputError, argument, require_share, require_whole
+from oddleaf.errors import InputError, argument, require_confidence, require_share, require_whole
 from oddleaf.parallel.workers import Progress, Workers
 from oddleaf.theory import calibration, guarantees
 from oddleaf.theory.calibration import answers_for, error_after
@@ -172,4 +172,4 @@ def _check(
     if error is not None:
         require_share("the error", error, _LEAST_ERROR, _MOST_ERROR)
     require_share("the noise", noise, 0, _MOST_NOISE)
-    require_share("the confidence", confidence, 0.5, 0.999999)
+    require_confidence(confidence)

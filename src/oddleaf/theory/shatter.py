@@ -20,8 +20,8 @@ from oddleaf.theory.tuples import Items, as_names, ladder
 _MOST_PAIRS, _MOST_ITEMS = 14, 6
 
 
-def shattered_family(items: Items, k: int = 3) -> list[tuple[Tree, Tree]]:
-    """n - k + 1 tuples of k items that are shattered, each as its two answers (Lemma 4.1).
+def shattered_family(items: Items, tuple_size: int = 3) -> list[tuple[Tree, Tree]]:
+    """n - k + 1 shattered tuples of k = `tuple_size` items, each as its two answers (Lemma 4.1).
 
     All hold one ladder of k - 1 items, and one more item beside its first or its second leaf.
 
@@ -29,11 +29,11 @@ def shattered_family(items: Items, k: int = 3) -> list[tuple[Tree, Tree]]:
     ['((a,c),b);', '((b,c),a);']
     """
     names = as_names(items)
-    require_whole("k", k, 3, len(names))
-    first, second, *rest = names[: k - 1]
+    require_whole("tuple_size", tuple_size, 3, len(names))
+    first, second, *rest = names[: tuple_size - 1]
     return [
         (ladder([first, item, second, *rest]), ladder([second, item, first, *rest]))
-        for item in names[k - 1 :]
+        for item in names[tuple_size - 1 :]
     ]
 
 

@@ -59,21 +59,22 @@ def tuple_tree(items: Sequence[str | int], odd: Sequence[str | int]) -> Tree:
     return Tree(assemble(parent, len(names)), names)
 
 
-def contradiction_threshold(items: int, k: int = 3) -> int:
-    """How many k-tuples can always be answered so that no tree fits: ⌈(n - 1)/(k - 2)⌉."""
+def contradiction_threshold(items: int, tuple_size: int = 3) -> int:
+    """How many tuples of k items can always be answered so that no tree fits: ⌈(n - 1)/(k - 2)⌉."""
     require_whole("the number of items", items, 3, 10**18)
-    require_whole("k", k, 3, items)
-    return -(-(items - 1) // (k - 2))
+    require_whole("tuple_size", tuple_size, 3, items)
+    return -(-(items - 1) // (tuple_size - 2))
 
 
-def safe_tuples(items: Items, k: int = 3) -> list[tuple[str, ...]]:
-    """One k-tuple fewer than the threshold, such that all answers to them fit some tree.
+def safe_tuples(items: Items, tuple_size: int = 3) -> list[tuple[str, ...]]:
+    """One tuple fewer than the threshold, such that all answers to them fit some tree.
 
     Each shares two items with the next.
     """
     names = as_names(items)
-    starts = range(contradiction_threshold(len(names), k) - 1)
-    return [names[start * (k - 2) : start * (k - 2) + k] for start in starts]
+    starts = range(contradiction_threshold(len(names), tuple_size) - 1)
+    step = tuple_size - 2
+    return [names[start * step : start * step + tuple_size] for start in starts]
 
 
 def contradictory_trees(tuples: Iterable[Sequence[str | int]]) -> list[Tree] | None:

@@ -15,6 +15,7 @@ class Terms:
     hypotheses: float | Rules | None
     vc_dimension: int | None
     delta: float
+    """The chance that the certificate may fail."""
     fans: bool
     dates: Floats | None
     date_window: float
@@ -27,8 +28,6 @@ class Terms:
 
     def __post_init__(self) -> None:
         require_one_class(self.hypotheses, self.vc_dimension)
-        if not 0 < self.delta < 1:
-            raise InputError(f"delta lies between 0 and 1, not {self.delta}; write 5% as 0.05")
         if not 0 <= self.date_window < math.inf:
             raise InputError(
                 f"the date window must be finite, and 0 or more, not {self.date_window}"

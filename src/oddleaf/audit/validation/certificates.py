@@ -66,7 +66,7 @@ def certify_folds(
     return Guarantee(
         "random-draw" if dealt else "matching",
         sum(bounds),
-        terms.delta,
+        1 - terms.delta,
         useful,
         None if useful else why,
         assumptions + [_THROUGH_RULES] * (folds[0][1].rules is None),

@@ -25,7 +25,7 @@ class Guarantee:
     bound: str | None = None
     """random-draw or matching; None if there is no certificate."""
     max_test_errors: int | None = None
-    delta: float | None = None
+    confidence: float | None = None
     useful: bool = False
     """Whether it is below the errors of always naming the commonest class."""
     no_guarantee: str | None = None

@@ -19,7 +19,16 @@ from oddleaf.audit.validation.training import Plan, Trainer
 from oddleaf.audit.validation.wording import Validation
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, argument, count, note, quoted, require_whole, some
+from oddleaf.errors import (
+    InputError,
+    argument,
+    count,
+    note,
+    quoted,
+    require_confidence,
+    require_whole,
+    some,
+)
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 from oddleaf.parallel.workers import Progress, Workers
 
@@ -47,7 +56,7 @@ def validate(
     label: str | None = None,
     positive: Values = None,
     breakpoint: float | None = None,
-    delta: float = 0.05,
+    confidence: float = 0.95,
     min_length: float | None = None,
     tip_pattern: str | None = None,
     names: NameMap = None,
@@ -72,7 +81,7 @@ def validate(
         positive: the value, or values, to set against the rest. By default it is the one such as
             R or 1, or else the rarer.
         test, train, breakpoint, min_length, tip_pattern, names: as for `audit_split`.
-        delta: the chance that a certificate may fail.
+        confidence: the probability with which a certificate holds.
 
     >>> from oddleaf.simulate import binary_genomes, random_tree
     >>> tree = random_tree(300)
@@ -83,7 +92,8 @@ def validate(
     """
     require_tree(tree)
     require_whole("the number of folds", folds, 2, _MOST_FOLDS)
-    terms = Terms(None, None, delta, False, None, 1.0, False, False, tree.n_leaves)
+    require_confidence(confidence)
+    terms = Terms(None, None, 1 - confidence, False, None, 1.0, False, False, tree.n_leaves)
     tree, rng = with_ids(tree, tip_pattern, names), generator(seed)
     splits, predicted, scored = map(_several, (split, predictions, scores))
     _require_one_source(features, model, splits, predicted, scored, min_distance, dates)

@@ -240,10 +240,10 @@ def fold_rows(result: Result) -> Rows:
 def certified(kind: str, result: Result) -> str:
     """One kind of folds' certificate, in a sentence."""
     own, title = result.certificate, title_of(kind).capitalize()
-    if not own.useful or own.max_test_errors is None or own.delta is None:
+    if not own.useful or own.max_test_errors is None or own.confidence is None:
         return f"{title}: no guarantee; {own.no_guarantee}."
     return (
-        f"{title}: with probability {1 - own.delta:.10g}, the folds' classifiers err on at most "
+        f"{title}: with probability {own.confidence:.10g}, the folds' classifiers err on at most "
         f"{own.max_test_errors:,} of the {count(result.test_tips, 'test tip')} "
         f"({own.max_test_errors / result.test_tips:.1%}), by {_BOUNDS[str(own.bound)]}."
     )

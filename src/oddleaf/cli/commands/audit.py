@@ -9,7 +9,7 @@ from typer import Argument, Option
 from oddleaf.cli.common import console
 from oddleaf.cli.common.options import (
     Breakpoint,
-    Delta,
+    Confidence,
     Fans,
     Hypotheses,
     Json,
@@ -48,7 +48,7 @@ def audit(
         str | None, Option(metavar="F", help="Which such rules: any (default), or and-or.")
     ] = None,
     vc_dimension: VcDimension = None,
-    delta: Delta = 0.05,
+    confidence: Confidence = 0.95,
     random_split: Annotated[
         bool, Option("--random-split", help="The test tips were drawn uniformly at random.")
     ] = False,
@@ -122,7 +122,7 @@ def audit(
                 train=train,
                 hypotheses=stated,
                 vc_dimension=vc_dimension,
-                delta=delta,
+                confidence=confidence,
                 random_split=random_split,
                 dates=years,
                 date_window=1.0 if date_window is None else date_window,

@@ -19,15 +19,18 @@ def embed(
     template: Annotated[
         str | None, Option(metavar="TEXT", help="A text around each word: 'a photo of a {}'.")
     ] = None,
+    as_json: options.Json = False,
 ) -> None:
     """Make features for `fit` from the items' words or pictures, by a pretrained model."""
     import oddleaf
     from oddleaf.formats.lists.item_features import write_matrix
 
     target = console.destination(output, [items], "matrix")
+    console.require_file_for_json(target, as_json)
     with console.progress_bar("Embedding") as progress:
         found = oddleaf.embed(items, model, template=template, progress=progress)
     titles = [f"x{number + 1}" for number in range(found.values.shape[1])]
     write_matrix(target, found.values, found.names, titles)
     lines = {"items": f"{len(found.names):,}", "features": f"{len(titles):,} each, in {target}"}
-    console.summarise({}, lines, False, console.beside(target))
+    values = {"items": len(found.names), "features": len(titles)}
+    console.summarise(values, lines, as_json, console.beside(target))

@@ -1,5 +1,6 @@
 """`oddleaf export`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,7 @@ def export(
     columns: options.Columns = None,
     where: options.Where = None,
     sheet: options.Sheet = None,
+    as_json: options.Json = False,
 ) -> None:
     """Write a model's tree, clusters, similarities or points; or answers as they were understood.
 
@@ -50,33 +52,44 @@ def export(
     asked = (collapse is not None) + (clusters is not None) + similarity + coordinates
     if asked > 1:
         raise InputError("give just one of --collapse, --clusters, --similarity and --coordinates")
+    console.require_file_for_json(str(output or "-"), as_json)
+
+    def target(content: str) -> str:
+        return console.destination(output, [*inputs, names], content)
+
+    def summarise(content: str, **counts: int) -> None:
+        if as_json:
+            print(json.dumps({"content": content} | counts))
+
     if len(inputs) == 1 and is_store(inputs[0]):
         if asked or columns or where or sheet or names:
             raise InputError("a store holds named answers, and no tree; export it with no option")
-        return export_store(inputs[0], console.destination(output, inputs, "table"))
-    given, read = (
-        model_or_answers(inputs, read_named(names), columns, where, sheet),
-        [*inputs, names],
-    )
+        export_store(inputs[0], target("table"))
+        return summarise("store")
+    given = model_or_answers(inputs, read_named(names), columns, where, sheet)
+    items = len(given.names)
     if isinstance(given, oddleaf.Triplets):
         if asked:
             raise InputError("these are answers, and that option needs a tree; fit one first")
-        oddleaf.write_triplets(given, console.destination(output, read, "table"))
+        oddleaf.write_triplets(given, target("table"))
+        summarise("answers", items=items, rows=len(given))
     elif clusters is not None:
-        numbers = pl.Series(given.cut(clusters, min_size) + 1).cast(pl.String).replace("0", "")
+        cut = given.cut(clusters, min_size)
+        numbers = pl.Series(cut + 1).cast(pl.String).replace("0", "")
         if clusters > 1 and min_size == 1 and max(numbers.unique_counts()) > 0.8 * len(numbers):
             note("one cluster holds most items; --min-size N passes over the small groups")
-        target = console.destination(output, read, "table")
-        write_table(target, ["id", "cluster"], [pl.Series(list(given.names)), numbers])
+        write_table(target("table"), ["id", "cluster"], [pl.Series(list(given.names)), numbers])
+        summarise("clusters", items=items, clusters=int(cut.max()) + 1)
     elif similarity:
-        target = console.destination(output, read, "matrix")
-        write_matrix(target, given.similarity().round(4), given.names, given.names)
+        write_matrix(target("matrix"), given.similarity().round(4), given.names, given.names)
+        summarise("similarity", items=items)
     elif not coordinates:
-        write_tree(without_weak_clades(given, collapse), console.destination(output, read, "tree"))
+        tree = without_weak_clades(given, collapse)
+        write_tree(tree, target("tree"))
+        summarise("tree", items=items, clades=max(0, len(tree.parent) - items - 1))
     elif isinstance(given, oddleaf.Embedding):
         titles = [f"x{number + 1}" for number in range(given.coordinates.shape[1])]
-        write_matrix(
-            console.destination(output, read, "matrix"), given.coordinates, given.names, titles
-        )
+        write_matrix(target("matrix"), given.coordinates, given.names, titles)
+        summarise("coordinates", items=items, dimensions=len(titles))
     else:
         raise InputError("only an embedding has points; fit with --method embedding", given.where)

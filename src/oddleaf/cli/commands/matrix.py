@@ -1,5 +1,6 @@
 """`oddleaf matrix`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,8 @@ from typer import Argument, Option
 
 from oddleaf.cli.common import console, extras, options
 from oddleaf.errors import InputError
+
+_RELIABILITY = ("split_half", "split_by", "reliability")
 
 
 def matrix(
@@ -49,7 +52,10 @@ def matrix(
         if isinstance(given, oddleaf.Tree):
             if features or bootstrap:
                 raise InputError("--features and --bootstrap need the answers, not a model")
-            return write_matrix(target, given.dissimilarity().round(6), given.names, given.names)
+            write_matrix(target, given.dissimilarity().round(6), given.names, given.names)
+            if as_json:
+                print(json.dumps({"items": list(given.names)} | dict.fromkeys(_RELIABILITY)))
+            return
         found = oddleaf.matrix(
             given,
             seed,
@@ -65,7 +71,7 @@ def matrix(
     ):
         assert own is not None
         write_matrix(path, own.round(6), items, items)
-    values = {key: getattr(found, key) for key in ("split_half", "split_by", "reliability")}
+    values = {key: getattr(found, key) for key in _RELIABILITY}
     lines = {"items": f"{len(items):,}", "method": found.model.method}
     if found.split_half is not None:
         lines["split half"] = f"r = {found.split_half:.3f} between halves, by {found.split_by}"

@@ -24,9 +24,7 @@ def plan(
     per_person: Annotated[
         int | None, Option(metavar="N", help="How many answers each participant gives.")
     ] = None,
-    confidence: Annotated[
-        float, Option(metavar="C", help="The probability with which the guarantees hold.")
-    ] = 0.95,
+    confidence: options.Confidence = 0.95,
     noise: Annotated[
         float | None, Option(metavar="SHARE", help="The share of wrong answers; by default 0.")
     ] = None,

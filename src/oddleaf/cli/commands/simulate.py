@@ -28,7 +28,7 @@ def simulate(
     vectors: Annotated[
         Path | None, Option(metavar="FILE", help="Answer by distance in this table of numbers.")
     ] = None,
-    rows: Annotated[
+    answers: Annotated[
         int | None, Option(min=1, metavar="M", help="Write this many answers; else, the tree.")
     ] = None,
     kind: Annotated[str, Option(metavar="K", help="The question: odd or anchor.")] = "odd",
@@ -70,13 +70,17 @@ def simulate(
         raise InputError("give one source: --items N, --tree FILE or --vectors FILE")
     if items is None and (shape != "yule" or polytomies or save_tree):
         raise InputError("--shape, --polytomies and --save-tree go with --items")
-    if features and (rows or vectors or ties or kind != "odd"):
-        raise InputError("--features evolves genomes, and --rows simulates answers; choose one")
+    if features and (answers or vectors or ties or kind != "odd"):
+        raise InputError("--features evolves genomes, and --answers simulates answers; choose one")
     if not features and (rule_size != 1 or rate != 1):
         raise InputError("--rule-size and --rate go with --features")
-    if not (rows or features) and (items is None or noise or ties or str(output).endswith(".csv")):
-        raise InputError("say how many answers to simulate, with --rows M")
-    target = console.destination(output, [tree, vectors], "table" if rows or features else "tree")
+    if not (answers or features) and (
+        items is None or noise or ties or str(output).endswith(".csv")
+    ):
+        raise InputError("say how many answers to simulate, with --answers M")
+    target = console.destination(
+        output, [tree, vectors], "table" if answers or features else "tree"
+    )
     console.require_file_for_json(target, as_json)
     console.require_different(
         [target, console.destination(save_tree, [], "tree") if save_tree else None]
@@ -85,8 +89,8 @@ def simulate(
     with console.progress_bar("Simulating", target):
         if vectors is not None:
             names, points = read_vectors(vectors)
-            answers = answers_from_vectors(
-                points, rows or 0, kind=kind, noise=noise, names=names, seed=for_answers
+            made = answers_from_vectors(
+                points, answers or 0, kind=kind, noise=noise, names=names, seed=for_answers
             )
         else:
             source = (
@@ -94,9 +98,9 @@ def simulate(
                 if tree
                 else random_tree(items or 0, shape, polytomies=polytomies, seed=for_tree)
             )
-            if rows is not None:
-                answers = answers_from_tree(
-                    source, rows, kind=kind, noise=noise, ties=ties, seed=for_answers
+            if answers is not None:
+                made = answers_from_tree(
+                    source, answers, kind=kind, noise=noise, ties=ties, seed=for_answers
                 )
             if features:
                 genomes = binary_genomes(
@@ -106,15 +110,17 @@ def simulate(
                 write_tree(source, save_tree)
         if features:
             rule = _write_genomes(genomes, source.names, target)
-        elif rows is None:
+        elif answers is None:
             write_tree(source, target)
         else:
-            write_triplets(answers, target)
+            write_triplets(made, target)
     values: dict[str, object] = {
-        "items": len((answers if rows else source).names),
-        "rows": rows or 0,
+        "items": len((made if answers else source).names),
+        "rows": answers or 0,
     }
-    lines = {"items": f"{values['items']:,}"} | ({"rows": f"{rows:,} (simulated)"} if rows else {})
+    lines = {"items": f"{values['items']:,}"}
+    if answers:
+        lines["answers"] = f"{answers:,} (simulated)"
     if features:
         values |= {"features": features, "rule": rule}
         lines |= {"features": f"{features:,} (simulated)", "label": " OR ".join(rule)}

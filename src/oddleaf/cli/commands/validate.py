@@ -9,7 +9,7 @@ from typer import Argument, Option
 from oddleaf.cli.common import console
 from oddleaf.cli.common.options import (
     Breakpoint,
-    Delta,
+    Confidence,
     Folds,
     Json,
     MinDistance,
@@ -69,7 +69,7 @@ def validate(
     ] = None,
     test: TestValues = None,
     train: TrainValues = None,
-    delta: Delta = 0.05,
+    confidence: Confidence = 0.95,
     min_length: MinLength = None,
     min_support: MinSupport = None,
     columns: TipColumns = None,
@@ -137,7 +137,7 @@ def validate(
                 label=tips.table.header[tips.roles["label"]] if tips.table.header else None,
                 positive=positive or None,
                 breakpoint=breakpoint,
-                delta=delta,
+                confidence=confidence,
                 min_length=min_length,
                 seed=seed,
                 threads=threads,

@@ -98,9 +98,9 @@ def beside(target: str) -> TextIO:
 
 
 def require_file_for_json(target: str, as_json: bool) -> None:
-    """Refuse to mix a table and a JSON summary on standard output."""
+    """Refuse to mix a result and a JSON summary on standard output."""
     if as_json and target == "-":
-        raise InputError("--json prints the summary, so the table needs a file; add -o FILE")
+        raise InputError("--json prints the summary, so the result needs a file; add -o FILE")
 
 
 @contextmanager

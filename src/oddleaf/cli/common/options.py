@@ -109,7 +109,9 @@ MinDistance = Annotated[
     float | None,
     Option(metavar="X", help="For new lineages: the least distance from test to train tips."),
 ]
-Delta = Annotated[float, Option(metavar="D", help="The chance that the certificate may fail.")]
+Confidence = Annotated[
+    float, Option(metavar="C", help="The probability with which a guarantee holds.")
+]
 Breakpoint = Annotated[
     float | None,
     Option(metavar="X", help="The labels are measurements, and X or more is the positive class."),

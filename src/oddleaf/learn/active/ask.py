@@ -15,7 +15,7 @@ from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.spelling import composed
 from oddleaf.core.topology.assemble import assemble
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, require_share, some
+from oddleaf.errors import InputError, require_confidence, require_share, some
 from oddleaf.kernels.arrays import Ints
 
 Oracle = Callable[[str, str, str], str]
@@ -46,7 +46,7 @@ def ask(
     given, rng = names if isinstance(names, Mapping | Set) else list(names), generator(seed)
     items, as_given = Names.checked(given), list(given)
     require_share("the noise", noise, 0, MOST_NOISE)
-    require_share("the confidence", confidence, 0.5, 0.999999)
+    require_confidence(confidence)
     if not items or not callable(oracle):
         raise InputError(
             "ask needs some names, and a function oracle(a, b, c) that gives the odd one"
