@@ -56,7 +56,7 @@ from .learn.people.groups import GroupComparison as GroupComparison
 from .learn.people.groups import compare_groups as compare_groups
 from .online import OnlineLearner as OnlineLearner
 from .pretrained import embed as embed
-from .report.dendrogram import draw as draw
+from .report.showing import draw as draw
 from .report.tips.pages import write_page as write_page
 
 __version__: str

@@ -42,7 +42,7 @@ def test_features_go_by_id_in_any_format(run, folder):
     assert oddleaf.read_features("points.csv").values == pytest.approx(
         oddleaf.read_model("m.oddleaf").coordinates
     )
-    assert len(run("matrix m.oddleaf -o m.npy --json").json["items"]) == 19
+    assert len(run("matrix m.oddleaf -o m.npy --json").json["items"]) == 20
     assert np.load("m.npy") == pytest.approx(
         oddleaf.read_model("m.oddleaf").dissimilarity(), abs=1e-6
     )

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -32,39 +33,67 @@ from oddleaf.cli.commands import (
     validate,
 )
 from oddleaf.cli.common import process
+from oddleaf.cli.common.help import Command, Commands
 from oddleaf.errors import InputError, InputWarning, naming_flags
 
 _MOST_NOTES = 12
+# Each command with its examples, whose inputs are in examples/ or are written by another example.
+_JOBS: dict[str, dict[Callable[..., None], list[str]]] = {
+    "Learn a tree from answers or source trees": {
+        fit.fit: ["train.csv -o model.oddleaf", "genes.nwk -o species.nwk"],
+        check.check: ["sources.nwk"],
+        add.add: ["model.oddleaf more.csv -o larger.oddleaf"],
+        embed.embed: ["items.txt -o words.csv"],
+    },
+    "Judge a model": {
+        score.score: ["model.oddleaf test.csv"],
+        evaluate.evaluate: ["train.csv --folds 3"],
+        report.report: ["model.oddleaf test.csv -o report.html"],
+        compare.compare: ["model.oddleaf taxonomy.nwk"],
+    },
+    "Use a model": {
+        predict.predict: ["model.oddleaf questions.csv -o predicted.csv"],
+        draw.draw: ["model.oddleaf --heat-map -o figure.pdf"],
+        matrix.matrix: ["model.oddleaf -o matrix.csv"],
+        export.export: [
+            "model.oddleaf --clusters 3 -o clusters.csv",
+            "model.oddleaf --collapse 0.9 -o tree.nwk",
+        ],
+    },
+    "Gather answers": {
+        plan.plan: ["--items 200 --error 0.05 --noise 0.1", "--items 200 --answers 5000"],
+        collect.collect: ["items.txt -o answers.sqlite"],
+        propose.propose: ["train.csv --count 60 -o next.csv"],
+    },
+    "Test a classifier on a phylogeny": {
+        validate.validate: ["phylogeny.nwk genomes.csv genomes.csv -o page.html"],
+        audit.audit: ["phylogeny.nwk isolates.csv --hypotheses 1000"],
+        split.split: ["phylogeny.nwk --goal new-lineage -o folds.csv"],
+        select.select: ["phylogeny.nwk --budget 20 -o tips.csv"],
+    },
+    "Simulate, and explore the theory": {
+        simulate.simulate: [
+            "--items 50 --answers 1000 -o simulated.csv",
+            "--tree phylogeny.nwk --features 20 -o genomes.csv",
+        ],
+        bounds.bounds: ["01100011"],
+        reproduce.reproduce: ["--quick -o figures"],
+    },
+}
 
 app = typer.Typer(
+    cls=Commands,
+    epilog="oddleaf COMMAND --help lists a command's options.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(fit.fit)
-app.command()(check.check)
-app.command()(predict.predict)
-app.command()(score.score)
-app.command()(evaluate.evaluate)
-app.command()(report.report)
-app.command()(matrix.matrix)
-app.command()(draw.draw)
-app.command()(embed.embed)
-app.command()(add.add)
-app.command()(export.export)
-app.command()(compare.compare)
-app.command()(plan.plan)
-app.command()(collect.collect)
-app.command()(propose.propose)
-app.command()(validate.validate)
-app.command()(audit.audit)
-app.command()(split.split)
-app.command()(select.select)
-app.command()(bounds.bounds)
-app.command()(simulate.simulate)
-app.command()(reproduce.reproduce)
+for job, commands in _JOBS.items():
+    for command, examples in commands.items():
+        lines = [f"oddleaf {command.__name__} {example}" for example in examples]
+        app.command(cls=Command, rich_help_panel=job, epilog="\n".join(lines))(command)
 
 
 def _print_version(wanted: bool) -> None:

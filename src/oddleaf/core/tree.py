@@ -10,6 +10,7 @@ from oddleaf.core import dissimilarity, scoring
 from oddleaf.core.kinds import KINDS, Kind
 from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.names import Names, as_cells, as_list, require_distinct, widest
+from oddleaf.core.notebook import Pictured
 from oddleaf.core.scoring import Score, Votes
 from oddleaf.core.sources.gather import Data, Sources
 from oddleaf.core.sources.judge import gather_for, score_sources, support_in
@@ -24,7 +25,7 @@ from oddleaf.kernels.lca import FAN
 Rows: TypeAlias = ArrayLike | Iterable[Sequence[str]]
 
 
-class Tree(NamedTree):
+class Tree(NamedTree, Pictured):
     """An immutable rooted tree of any degree, held in flat arrays.
 
     Args:

@@ -28,21 +28,10 @@ _THUMBNAIL = 96  # pixels
 _SCALE = "Dissimilarity: the chance of not being the closest pair"
 
 
-def draw(
-    model: Tree,
-    *,
-    heat_map: bool = False,
-    pictures: str | PathLike[str] | None = None,
-    title: str | None = None,
+def draw_dendrogram(
+    model: Tree, heat_map: bool, pictures: str | PathLike[str] | None, title: str | None
 ) -> Figure:
-    """A Matplotlib figure of a model with up to 5,000 items; up to 300 are named.
-
-    A node stands at the mean `dissimilarity` of the pairs that meet there, or at a child's height
-    if that is more. A dot marks a clade with a support of 0.9 or more.
-
-    Args:
-        pictures: a folder of pictures or a list of items, as `collect` takes them.
-    """
+    """The figure that `oddleaf.draw` describes."""
     tree, n_items = model.topology, model.n_leaves
     matrix = model.dissimilarity()[np.ix_(tree.leaf_at, tree.leaf_at)]
     names = model.names.array[tree.leaf_at] if n_items <= _MOST_NAMED else np.empty(0, object)

@@ -2,7 +2,8 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import matplotlib as mpl
@@ -17,16 +18,23 @@ INK, FAINT = "#22262b", "#6b7280"
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def rendered(draw: Callable[[], Figure], ending: str) -> bytes:
-    """Draw a figure as "png", "svg" or "pdf". A name's dollar signs are text, not mathematics."""
-    buffer = io.BytesIO()
-    with mpl.rc_context(), warnings.catch_warnings(record=True) as raised:
-        warnings.simplefilter("always")
+@contextmanager
+def own_style() -> Iterator[None]:
+    """Set aside the user's style. A name's dollar signs are text, not mathematics."""
+    with mpl.rc_context():
         mpl.rcdefaults()
         mpl.rc("text", parse_math=False, color=INK)
         mpl.rc("svg", hashsalt="oddleaf", fonttype="none")
         mpl.rc("font", size=9)
         mpl.rc("axes.spines", top=False, right=False)
+        yield
+
+
+def rendered(draw: Callable[[], Figure], ending: str) -> bytes:
+    """Draw a figure as "png", "svg" or "pdf"."""
+    buffer = io.BytesIO()
+    with own_style(), warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always")
         draw().savefig(buffer, format=ending, dpi=150, metadata=_UNDATED.get(ending))
     if ending != "svg" and any("Glyph" in str(warning.message) for warning in raised):
         note("the font lacks some letters of the names; an .svg picture shows them")

@@ -40,19 +40,20 @@ def page(
         _heaviest(forest) if forest and forest.signal is not False else "",
         _misfits(found) if found else "",
     ]
-    facts = f'<p class="faint">{_text(_facts(model))}</p>'
-    return document.document(title, "".join([facts, *sections]), "explorer.js")
+    opening = f'<p class="faint">{_text(facts(model))}</p>'
+    return document.document(title, "".join([opening, *sections]), "explorer.js")
 
 
-def _facts(model: FittedTree) -> str:
-    facts = [count(model.n_leaves, "item")]
+def facts(model: FittedTree) -> str:
+    """A model's size and how it was fitted, in one line."""
+    parts = [count(model.n_leaves, "item")]
     if model.method:
-        facts.append(f"method: {model.method}")
+        parts.append(f"method: {model.method}")
         if model.learned_from is not None:
-            facts.append(f"learned from {count(len(model.learned_from), 'answer')}")
+            parts.append(f"learned from {count(len(model.learned_from), 'answer')}")
         if "estimated noise" in model._summary_lines():
-            facts.append(f"estimated noise: {model.noise:.1%}")
-    return " · ".join(facts)
+            parts.append(f"estimated noise: {model.noise:.1%}")
+    return " · ".join(parts)
 
 
 def _chart(draw: Callable[[Axes], None], label: str) -> str:

@@ -1,9 +1,16 @@
 """Options that mean the same in every command."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from oddleaf.cli.common.help import RUNNING, TABLES, TREES
+
+_for_trees = partial(Option, rich_help_panel=TREES)
+_for_tables = partial(Option, rich_help_panel=TABLES)
+_for_running = partial(Option, rich_help_panel=RUNNING)
 
 Model = Annotated[
     Path, Argument(metavar="MODEL", help="A model file, or a tree in Newick or NEXUS.")
@@ -21,39 +28,44 @@ RandomShare = Annotated[
     float, Option(metavar="SHARE", help="The share of random questions, for honest scoring.")
 ]
 Fans = Annotated[
-    bool, Option("--fans", help="Read a tree's polytomy as a true fan, not as unresolved.")
+    bool, _for_trees("--fans", help="Read a tree's polytomy as a true fan, not as unresolved.")
 ]
 Outgroup = Annotated[
-    str | None, Option(metavar="TIPS", help="The tips that root the trees: a,b,...")
+    str | None, _for_trees(metavar="TIPS", help="The tips that root the trees: a,b,...")
 ]
 MinSupport = Annotated[
-    float | None, Option(metavar="X", help="Collapse branches with less support than this.")
+    float | None, _for_trees(metavar="X", help="Collapse branches with less support than this.")
 ]
 SupportField = Annotated[
     int | None,
-    Option(min=1, metavar="N", help="Which number of a label like 99/0.9 is the support."),
+    _for_trees(min=1, metavar="N", help="Which number of a label like 99/0.9 is the support."),
 ]
 Rooted = Annotated[
     bool | None,
-    Option(
+    _for_trees(
         "--rooted/--unrooted",
         help="Whether the trees' roots are meant; by default as they look.",
         show_default=False,
     ),
 ]
 Species = Annotated[
-    Path | None, Option(metavar="FILE", help="Each tip's species, as ASTER or ASTRAL takes them.")
+    Path | None,
+    _for_trees(metavar="FILE", help="Each tip's species, as ASTER or ASTRAL takes them."),
 ]
 SpeciesPattern = Annotated[
-    str | None, Option(metavar="REGEX", help="A tip's species is this pattern's first group.")
+    str | None, _for_trees(metavar="REGEX", help="A tip's species is this pattern's first group.")
 ]
 Weights = Annotated[
-    str | None, Option(metavar="W,...", help="A weight for each input file, or for each tree.")
+    str | None, _for_trees(metavar="W,...", help="A weight for each input file, or for each tree.")
 ]
-Threads = Annotated[int | None, Option(min=1, metavar="N", help="By default one for each core.")]
+Threads = Annotated[
+    int | None, _for_running(min=1, metavar="N", help="By default one for each core.")
+]
 Scheduler = Annotated[
     str | None,
-    Option(metavar="ADDRESS", help="Run on a Dask cluster: tcp://HOST:PORT, or a scheduler file."),
+    _for_running(
+        metavar="ADDRESS", help="Run on a Dask cluster: tcp://HOST:PORT, or a scheduler file."
+    ),
 ]
 Output = Annotated[
     Path | None,
@@ -63,41 +75,45 @@ Page = Annotated[
     Path | None,
     Option("-o", "--output", metavar="FILE", help="Write a page, .html; or its figure."),
 ]
-Seed = Annotated[int, Option(min=0, metavar="S", help="The same seed gives the same result.")]
-Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+Seed = Annotated[int, _for_running(min=0, metavar="S", help="The same seed gives the same result.")]
+Json = Annotated[bool, _for_running("--json", help="Print the summary as JSON.")]
 NamesFile = Annotated[
     Path | None,
-    Option("--names", metavar="FILE", help="A table, id,name, that names the ids in the input."),
+    _for_tables(
+        "--names", metavar="FILE", help="A table, id,name, that names the ids in the input."
+    ),
 ]
 Columns = Annotated[
     str | None,
-    Option(
+    _for_tables(
         metavar="ROLES",
         help="What the columns hold: in order (anchor,near,far) or by title (odd=picked).",
     ),
 ]
 Where = Annotated[
     list[str] | None,
-    Option(metavar="COLUMN=VALUE", help="Keep only such rows; also COLUMN!=VALUE. May repeat."),
+    _for_tables(
+        metavar="COLUMN=VALUE", help="Keep only such rows; also COLUMN!=VALUE. May repeat."
+    ),
 ]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet to read, in a workbook.")]
+Sheet = Annotated[str | None, _for_tables(metavar="NAME", help="The sheet to read, in a workbook.")]
 Phylogeny = Annotated[
     Path, Argument(metavar="TREE", help="One tree, in Newick, NEXUS or Auspice JSON.")
 ]
 TipColumns = Annotated[
     str | None,
-    Option(
+    _for_tables(
         "--columns",
         metavar="ROLES",
         help="Name the columns id, split, label, prediction or date, as in label=SIR.",
     ),
 ]
 TipPattern = Annotated[
-    str | None, Option(metavar="REGEX", help="A tip's id is this pattern's first group.")
+    str | None, _for_tables(metavar="REGEX", help="A tip's id is this pattern's first group.")
 ]
 TipNames = Annotated[
     Path | None,
-    Option("--names", metavar="FILE", help="A table of two columns: each tip, and its id."),
+    _for_tables("--names", metavar="FILE", help="A table of two columns: each tip, and its id."),
 ]
 TestValues = Annotated[
     list[str] | None, Option(metavar="VALUE", help="The value that marks test tips; may repeat.")
@@ -114,11 +130,15 @@ Confidence = Annotated[
 ]
 Breakpoint = Annotated[
     float | None,
-    Option(metavar="X", help="The labels are measurements, and X or more is the positive class."),
+    _for_tables(
+        metavar="X", help="The labels are measurements, and X or more is the positive class."
+    ),
 ]
 MinLength = Annotated[
     float | None,
-    Option(metavar="X", help="Inner branches up to X are unresolved; by default the tree's floor."),
+    _for_trees(
+        metavar="X", help="Inner branches up to X are unresolved; by default the tree's floor."
+    ),
 ]
 VcDimension = Annotated[
     int | None, Option(metavar="D", help="The VC dimension of the hypothesis class.")

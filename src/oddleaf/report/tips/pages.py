@@ -27,7 +27,7 @@ def write_page(found: Audit | Validation, path: FilePath) -> None:
     """Write an audit's or a validation's page, `.html`; or its figure, `.svg`, `.pdf` or `.png`."""
     ending = Path(path).suffix.lower()
     if ending in (".svg", ".pdf", ".png"):
-        return save(lambda: _draw(found), path)
+        return save(lambda: draw_findings(found), path)
     if ending != ".html":
         raise InputError("a page's name ends in .html, .svg, .pdf or .png", Location(str(path)))
     content = (_audit_page(found) if isinstance(found, Audit) else _validation_page(found)).encode()
@@ -35,7 +35,8 @@ def write_page(found: Audit | Validation, path: FilePath) -> None:
         stream.write(content)
 
 
-def _draw(found: Audit | Validation) -> Figure:
+def draw_findings(found: Audit | Validation) -> Figure:
+    """The figure of either page."""
     return draw_split(found) if isinstance(found, Audit) else draw_validation(found)
 
 
