@@ -6,7 +6,7 @@ PYTEST := -m pytest -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 SIMULATED := startup build ladders scale check posterior plan asking collect newick tables exports validate_simulated
 ON_DATA := human certainty studies people sources audit validate
 
-.PHONY: demo test lowest pretrained lint installed bench targets
+.PHONY: demo test browsers lowest pretrained lint installed bench targets
 
 demo: .venv/.product
 	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for a while."
@@ -18,6 +18,13 @@ demo: .venv/.product
 
 test: .venv/.test
 	$(BIN)/python $(PYTEST)
+
+# The pages in Firefox, and a study behind nginx in both browsers.
+browsers: export ODDLEAF_PROGRAMS = $(CURDIR)/.browsers/bin
+browsers: .venv/.test .browsers/.ready
+	$(BIN)/python -m pytest -q tests/collect/proxy.py
+	ODDLEAF_FIREFOX="$$ODDLEAF_PROGRAMS/FirefoxApp/firefox" $(BIN)/python -m pytest -q -rfEs -m browser \
+		-o python_files="test_*.py proxy.py" tests
 
 # With a cache folder of its own, one version of Numba does not delete what the other compiled.
 lowest: .venv-lowest/.ready
@@ -67,6 +74,10 @@ $(BIN)/python:
 	$(PYTHON) -m venv --clear .venv-lowest
 	grep -oE '"[A-Za-z][^" ]*>=[0-9.]+' $< | sed -E 's/"//; s/(\[.*\])?>=/==/' > .venv-lowest/pins.txt
 	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/pins.txt --editable ".[test]"
+	@touch $@
+
+.browsers/.ready:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.browsers" --channel conda-forge firefox=157 nginx openssl
 	@touch $@
 
 # TORCH may name a build for the processor alone, which is far smaller than one for graphics cards.

@@ -38,3 +38,10 @@ def browser():
             )
         else:
             yield playwright.chromium.launch(executable_path=program or "chromium")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in getattr(item, "fixturenames", ()):
+            item.add_marker("browser")

@@ -12,7 +12,7 @@ from PIL import Image
 from oddleaf.core.features import Features
 from oddleaf.core.names import Names
 from oddleaf.errors import InputError, argument, quoted, some
-from oddleaf.formats.files.pictures import read_picture
+from oddleaf.formats.files.media import read_picture
 from oddleaf.formats.lists.items import ItemList, read_items
 from oddleaf.parallel.workers import Progress, Workers
 
@@ -42,7 +42,7 @@ def embed(
         listed = ItemList(names := Names.checked(items), [None] * len(names))
     if template is not None and "{}" not in template:
         raise InputError(f"{argument('template')} needs {{}} where the word goes")
-    pictures = [own for own in listed.pictures if own] if template is None else []
+    pictures = [own for own in listed.media if own] if template is None else []
     if 0 < len(pictures) < len(listed.names):
         bare = some(name for name, own in zip(*listed, strict=True) if not own)
         how = f"add them, or go by the names with {argument('template', '{}')}"

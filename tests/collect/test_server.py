@@ -1,26 +1,15 @@
-import os
-import shutil
+"""The server, in a process of its own."""
+
 import signal
 import sqlite3
-import tempfile
 import time
 from contextlib import closing, suppress
-from pathlib import Path
 from urllib.parse import urlsplit
-
-import numpy as np
-import pytest
 
 import oddleaf
 from oddleaf import InputError
-from oddleaf.collect.chooser import Chooser
-from oddleaf.collect.ledger import Ledger, Question
-from oddleaf.collect.owner import owner_page
-from oddleaf.formats.lists.items import read_items
-from oddleaf.simulate import random_tree
 from tests.reference.trees import named_rows
 
-FIXTURE = Path(__file__).with_name("store-1.sqlite")
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
 
 
@@ -58,13 +47,18 @@ def test_requests_are_checked(serve, tmp_path):
     digest = picture.rpartition("/")[2]
     for path, body, headers, status in [
         (f"/{picture}", None, {}, 200),
-        ("/picture/0/other", None, {}, 404),
-        (f"/picture/1/{digest}", None, {}, 404),
-        (f"/picture/3/{digest}", None, {}, 404),
+        ("/media/0/other", None, {}, 404),
+        (f"/media/1/{digest}", None, {}, 404),
+        (f"/media/3/{digest}", None, {}, 404),
         ("/items.txt", None, {}, 404),
         ("/answers.sqlite", None, {}, 404),
         (owner, None, {}, 200),
-        ("/owner", None, {}, 403),
+        *((f"/{own}", None, {}, 403) for own in ("owner", "tree", "study.toml", "answers.csv")),
+        ("/participants.csv", None, {}, 403),
+        ("/question", {"participant": "prolific:0123456789ab"}, {}, 400),
+        ("/question", {"participant": "p1", "link": "?PROLIFIC_PID={{%PROLIFIC_PID%}}"}, {}, 400),
+        ("/undo", b'{"participant": "p1", "ticket": "\\ud800"}', {}, 400),
+        ("/answer", {"participant": "p1", "ticket": ticket, "odd": 0, "milliseconds": -1}, {}, 400),
         ("/owner?token=", None, {"X-Forwarded-For": "127.0.0.1"}, 403),
         ("/", None, {"Host": "elsewhere.invalid"}, 403),
         ("/question", {"participant": "p1"}, {"Content-Type": "text/plain"}, 415),
@@ -95,48 +89,7 @@ def test_participants_and_the_owner_have_separate_tokens(serve):
             403,
             403,
         ]
-    assert server.request("/picture/0/any")[0] == 403
-
-
-def test_the_tree_is_scored_on_random_questions_that_it_has_not_seen(tmp_path):
-    truth = random_tree(12)
-    ledger = Ledger(tmp_path / "s.sqlite", truth.names)
-    chooser = Chooser(ledger.path, 12, 0.25, np.random.default_rng(0))
-    assert "no tree yet" in owner_page(chooser.standing)
-    for _ in range(3):
-        for _ in range(50):
-            question = chooser.question()
-            odd = question.items.index(truth.predict([question.items])[0])
-            ledger.record("p", question, odd)
-        chooser.refit()
-    model, learned_from, score, _ = chooser.standing
-    assert learned_from + score.rows == 150 and 20 < score.rows < 55 and score.accuracy > 0.95
-    assert (
-        "150 answers from 1 participant" in owner_page(chooser.standing)
-        and model.supports is not None
-    )
-    ledger.close()
-
-
-def test_a_store_gains_items_and_loses_none(tmp_path):
-    ledger = Ledger(tmp_path / "s.sqlite", "abc")
-    ledger.record("p", Question("t", (2, 0, 1), False), 0)
-    ledger.close()
-    with closing(Ledger(ledger.path, "dcba")) as more:
-        assert more.names == tuple("abcd") and named_rows(oddleaf.read_triplets(more.path)) == [
-            list("abc")
-        ]
-    with pytest.raises(InputError, match="items that the list lacks: 'a'"):
-        Ledger(ledger.path, "bcd")
-
-
-def test_a_second_server_leaves_the_store_alone(tmp_path):
-    with closing(Ledger(tmp_path / "s.sqlite", "abc")) as first:
-        with pytest.raises(InputError, match="is using this store"):
-            Ledger(first.path, "xyz")
-        first.record("p", Question("t", (0, 1, 2), False), 2)
-    assert named_rows(oddleaf.read_triplets(first.path)) == [list("abc")]
-    assert list(tmp_path.iterdir()) == [first.path]
+    assert server.request("/media/0/any")[0] == 403
 
 
 def test_an_answer_is_stored_for_what_was_shown_or_not_at_all(serve, tmp_path):
@@ -158,7 +111,9 @@ def test_an_answer_is_stored_for_what_was_shown_or_not_at_all(serve, tmp_path):
     body = {"participant": "p1", "ticket": before["ticket"], "odd": 0}
     assert server.request("/answer", body)[0] == 400
     server.post("answer", ticket=after["ticket"], odd=2)
-    assert named_rows(oddleaf.read_triplets(server.store)) == [names_in(after)]
+    assert named_rows(oddleaf.read_triplets(server.store)) == [
+        [own or "a" for own in names_in(after)]
+    ]
 
 
 def test_the_one_file_holds_every_answer_while_running_and_after_a_hangup(serve, saved):
@@ -178,81 +133,15 @@ def test_the_one_file_holds_every_answer_while_running_and_after_a_hangup(serve,
     assert in_the_one_file() == 2 and server.process.returncode == 0
 
 
-@pytest.mark.parametrize("state", ["finished", "made with a log", "with answers in its log"])
-def test_a_store_opens_in_a_read_only_folder(saved, state):
-    path = saved(FIXTURE.read_bytes(), "s.sqlite")
-    Ledger(path, oddleaf.read_triplets(path).names).close()
-    with tempfile.TemporaryDirectory() as folder, closing(sqlite3.connect(path)) as database:
-        if state != "finished":
-            database.execute("PRAGMA journal_mode = WAL")
-        with database:
-            database.execute("UPDATE answers SET participant = 'latest'")
-        if state == "made with a log":
-            database.close()
-        for file in filter(Path.exists, (path, Path(f"{path}-wal"))):
-            Path(shutil.copy(file, folder)).chmod(0o444)
-        Path(folder).chmod(0o555)
-        user = os.geteuid()
-        os.seteuid(user or 65534)  # root may write anywhere
-        try:
-            answers = oddleaf.read_triplets(Path(folder, path.name))
-        finally:
-            os.seteuid(user)
-    assert answers.participants.tolist() == ["latest"] * 2
-
-
-def test_a_store_goes_on_whatever_the_spelling_of_its_items(saved):
-    path = saved(FIXTURE.read_bytes(), "copy.sqlite")
-    names = oddleaf.read_triplets(path).names
-    for name, new in (("\xe9lan", "e\u0301lan"), ("oak", "\xe9lan")):
-        with closing(sqlite3.connect(path)) as database, database:
-            database.execute("UPDATE items SET name = ? WHERE name = ?", (new, name))
-        with closing(Ledger(path, names)) as ledger:
-            assert set(ledger.names) >= set(names) and ledger.answered("p1") == 1
-        assert len(oddleaf.read_triplets(path)) == 2
-
-
-def test_version_1_opens_and_others_are_refused(saved):
-    path = saved(FIXTURE.read_bytes(), "copy.sqlite")
-    answers = oddleaf.read_triplets(path)
-    assert named_rows(answers) == [["cat", "dog", "élan"], ["oak", "élan", "dog"]]
-    assert answers.participants.tolist() == ["p1", "p2"]
-    with closing(Ledger(path, answers.names)) as ledger:
-        assert ledger.answered("p1") == 1
-    for change, cause in (("user_version = 2", "upgrade"), ("application_id = 7", "not from")):
-        with closing(sqlite3.connect(path)) as database:
-            database.execute(f"PRAGMA {change}")
-        for read in (oddleaf.read_triplets, lambda path: Ledger(path, "abc")):
-            with pytest.raises(InputError, match=cause):
-                read(path)
-    with pytest.raises(InputError, match="store of answers"):
-        oddleaf.read_triplets(saved(FIXTURE.read_bytes()[:5000], "cut.sqlite"))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "cat\nold oak, red\nitem 3\n",
-        '# chosen\r\n\r\ncat,\r\n"old oak, red",\r\n,\r\nitem 3,',
-        "concept\tfrequency\ncat\t1\nold oak, red\t2\nitem 3\t3\n",
-        '"","x"\n"1","cat"\n"2","old oak, red"\n"3","item 3"\n',
-        'Our items\nid,name\n1,cat\n2,"old oak, red"\n3,item 3\n',
-        "name;picture\ncat;\nold oak, red;\nitem 3;\n",
-    ],
-)
-def test_item_lists(saved, text):
-    assert read_items(saved(text)) == (("cat", "old oak, red", "item 3"), [None] * 3)
-
-
-def test_pictures_by_folder_or_by_list(saved, tmp_path):
-    paths = [saved(SVG, name) for name in ("a.svg", "b.PNG", "c d.jpg")]
-    listed = saved("a.svg\nb.PNG\nc d.jpg\n", "list.txt")
-    assert read_items(tmp_path) == read_items(listed) == (("a", "b", "c d"), paths)
-    for text, cause in (
-        ("a\nb\nx.png", "line 3: there is no picture"),
-        ("a\nb\na", "twice"),
-        ("a\nb", "three"),
-        ("a,1\nb,2\nc,3", "looks like a table"),
-    ):
-        with pytest.raises(InputError, match=cause):
-            read_items(saved(text))
+def test_a_failed_write_is_told_and_not_acknowledged(serve):
+    server = serve()
+    body = {"participant": "p1", "ticket": server.post("question")["ticket"], "odd": 0}
+    owner = f"/owner?{urlsplit(server.owner_link).query}"
+    with closing(sqlite3.connect(server.store)) as other:
+        other.execute("ALTER TABLE answers RENAME TO away")
+        assert server.request("/answer", body)[0] == 503
+        assert b"Saving answers failed" in server.request(owner)[1]
+        other.execute("ALTER TABLE away RENAME TO answers")
+    assert server.post("answer", **body)["answered"] == 1
+    assert b"It has worked since" in server.request(owner)[1]
+    assert "error: saving answers failed: no such table" in server.errors.read_text()

@@ -30,6 +30,7 @@ from oddleaf.cli.commands import (
     select,
     simulate,
     split,
+    study,
     validate,
 )
 from oddleaf.cli.common import process
@@ -62,7 +63,8 @@ _JOBS: dict[str, dict[Callable[..., None], list[str]]] = {
     },
     "Gather answers": {
         plan.plan: ["--items 200 --error 0.05 --noise 0.1", "--items 200 --answers 5000"],
-        collect.collect: ["items.txt -o answers.sqlite"],
+        study.study: ["items.txt -o study.toml"],
+        collect.collect: ["items.txt -o trial.sqlite", "study.toml -o answers.sqlite"],
         propose.propose: ["train.csv --count 60 -o next.csv"],
     },
     "Test a classifier on a phylogeny": {

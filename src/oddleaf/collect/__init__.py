@@ -1,1 +1,1 @@
-"""The page that collects answers."""
+"""The server that runs a study: its settings, its participants, and its pages."""

@@ -1,14 +1,16 @@
 """The web application. docs/collect.md lists its routes."""
 
-import hashlib
+import asyncio
 import json
 import re
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from html import escape
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -17,36 +19,53 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from oddleaf.collect.chooser import Chooser
-from oddleaf.collect.guards import Rate, Shown, Tickets, is_loopback, readings, same
-from oddleaf.collect.ledger import Ledger, Question
+from oddleaf.collect.background import Refitter
+from oddleaf.collect.course import Course
+from oddleaf.collect.design import WORDS, Design
+from oddleaf.collect.digests import content_of, digest_of
+from oddleaf.collect.guards import Rate, Refusal, is_loopback, same
 from oddleaf.collect.owner import owner_page
-from oddleaf.collect.pictures import content_of, digest_of
-from oddleaf.formats.lists.items import PICTURE_TYPES
+from oddleaf.collect.platforms import visitor
+from oddleaf.collect.study import Study
+from oddleaf.errors import InputError, quoted
+from oddleaf.formats.answers.study_tables import (
+    export_participants,
+    export_store,
+    export_study_file,
+)
+from oddleaf.formats.files.media import MEDIA_TYPES
 
 _MOST_BYTES = 2048
 _EACH, _EACH_ADDRESS = 20, 1000  # requests a second; a class room may share one address
-_PARTICIPANT = re.compile(r"[\w.@-]{1,64}")
-_ASSETS = {"ask.js": "text/javascript", "ask.css": "text/css"}
-_POLICY = "default-src 'self'; frame-ancestors 'none'"
-_HEADERS = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"}
+_LONGEST_TIME = 10**9  # milliseconds
+_PAGES = files(__package__) / "pages"
+_ASSETS = [
+    *(_PAGES / name for name in ("ask.js", "ask.css", "owner.js", "owner.css")),
+    files("oddleaf.report") / "page.css",
+]
+_DOWNLOADS = {
+    "answers.csv": export_store,
+    "participants.csv": export_participants,
+    "study.toml": export_study_file,
+}
+_HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+_POLICY = "Content-Security-Policy"
+# MTurk shows a study in a frame of its own page.
+_ASK_POLICY = "default-src 'self'; img-src blob: data:; media-src blob:; "
+_ASK_POLICY += "frame-ancestors https://*.mturk.com"
+_OWNER_POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
 
 Handler = Callable[[Request], Awaitable[Response]]
-
-
-class Study(NamedTuple):
-    ledger: Ledger
-    chooser: Chooser
-    pictures: list[Path | None]
-    per_person: int
-    prompt: str
-    tokens: dict[str, str]
-    """By role. "owner" has one always; "participant" has none if only this machine can connect."""
+Step = Callable[[Course, dict[str, Any]], None]
 
 
 class _Server:
-    def __init__(self, study: Study) -> None:
-        self._study, self._tickets = study, Tickets(study.ledger.secret("tickets"))
+    def __init__(self, study: Study, refitter: Refitter, is_public: bool) -> None:
+        self._study, self._refitter, self._is_public = study, refitter, is_public
         self._by_person, self._by_address = Rate(_EACH), Rate(_EACH_ADDRESS)
 
     def guarded(self, role: str, handler: Handler) -> Handler:
@@ -54,12 +73,14 @@ class _Server:
             self._admit(request, role)
             try:
                 response = await handler(request)
-            except sqlite3.Error as error:
-                raise HTTPException(503, f"the answer could not be saved: {error}") from None
+            except (sqlite3.Error, InputError):
+                raise HTTPException(503, "the store cannot be used just now; try again") from None
+            except Refusal as refusal:
+                raise HTTPException(400, str(refusal)) from None
             except ClientDisconnect:
                 raise HTTPException(400, "the request was cut off") from None
-            response.headers.update(_HEADERS)
-            response.headers.setdefault("Cache-Control", "no-store")
+            for title, value in _HEADERS.items():
+                response.headers.setdefault(title, value)
             return response
 
         return checked
@@ -67,141 +88,152 @@ class _Server:
     def _admit(self, request: Request, role: str) -> None:
         if not self._by_address.allows(request.client.host if request.client else ""):
             raise HTTPException(429, "too many requests; wait a moment")
-        tokens = self._study.tokens
         # Where participants need no token, a page of another site must not reach this one by a
         # name of its own.
         host = re.sub(r":\d+$", "", request.headers.get("host", ""))
-        if "participant" not in tokens and not is_loopback(host):
-            raise HTTPException(403, "open this page as localhost, or start the study with tokens")
-        if role in tokens and not same(request.query_params.get("token", ""), tokens[role]):
+        if not self._is_public and not is_loopback(host):
+            raise HTTPException(403, "open this page as localhost, or start the study with --url")
+        # A proxy can make any request look local, so the owner always needs a token.
+        needs_token = role == "owner" or (role == "participant" and self._is_public)
+        if needs_token and not same(
+            request.query_params.get("token", ""), self._study.secrets[role]
+        ):
             raise HTTPException(403, "this link is incomplete; ask for the whole link")
 
-    async def _body(self, request: Request) -> tuple[str, dict[str, Any]]:
-        """Who is asking, and what they sent."""
-        if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
-            raise HTTPException(415, "send application/json")
-        data = b""
-        async for chunk in request.stream():
-            if len(data := data + chunk) > _MOST_BYTES:
-                raise HTTPException(413, f"a request holds at most {_MOST_BYTES} bytes")
-        try:
-            body = json.loads(data)
-        except (ValueError, RecursionError):
-            body = None
-        person = body.get("participant") if isinstance(body, dict) else None
-        if not isinstance(person, str) or not _PARTICIPANT.fullmatch(person):
-            raise HTTPException(400, "a participant's code is 1 to 64 letters, digits and . _ @ -")
-        if not self._by_person.allows(person):
-            raise HTTPException(429, "too many requests; wait a moment")
-        return person, body
+    def step(self, take: Step) -> Handler:
+        """A route that takes one step for a participant, and tells where they then stand."""
 
-    def _shown(self, question: Question) -> Shown:
-        names, pictures = self._study.ledger.names, self._study.pictures
-        return [
-            {
-                "name": names[item],
-                "picture": f"picture/{item}/{digest_of(own)}" if (own := pictures[item]) else None,
-            }
-            for item in question.items
-        ]
+        async def handle(request: Request) -> Response:
+            body, study = await _json_in(request), self._study
+            who = visitor(
+                body.get("participant"), body.get("link", ""), study.secrets["pseudonyms"]
+            )
+            if not self._by_person.allows(who.code):
+                raise HTTPException(429, "too many requests; wait a moment")
 
-    def _asked(self, person: str, body: dict[str, Any]) -> Question:
-        """The ticket's question, if its numbers still stand for what the participant was shown."""
-        ticket = str(body.get("ticket"))
-        for question in readings(ticket, len(self._study.ledger.names)):
-            if same(ticket, self._tickets.issue(question, self._shown(question), person)):
-                return question
-        raise HTTPException(
-            400, "this question was not put to this participant, or its items have changed since"
-        )
+            def work(database: sqlite3.Connection) -> dict[str, Any]:
+                take(course := Course(study, database, who), body)
+                return course.state()
 
-    def _state(self, person: str, question: Question | None = None) -> Response:
-        study, answered = self._study, self._study.ledger.answered(person)
-        state: dict[str, Any] = {
-            "answered": answered,
-            "goal": study.per_person,
-            "prompt": study.prompt,
-        }
-        question = question or study.chooser.question()
-        state["items"] = self._shown(question)
-        state["ticket"] = self._tickets.issue(question, state["items"], person)
-        return JSONResponse(state)
+            return JSONResponse(await asyncio.wrap_future(study.ledger.submit(work)))
 
-    async def question(self, request: Request) -> Response:
-        return await run_in_threadpool(self._state, (await self._body(request))[0])
+        return handle
 
-    async def answer(self, request: Request) -> Response:
-        person, body = await self._body(request)
-        odd = body.get("odd", "")
-        if odd is not None and (type(odd) is not int or not 0 <= odd <= 2):
-            raise HTTPException(400, "odd is 0, 1 or 2, or null to skip")
+    def answer(self, course: Course, body: dict[str, Any]) -> None:
+        kind, time = self._study.kind, body.get("milliseconds")
+        key = "near" if kind.anchors else "odd"
+        named = body.get(key, "")
+        if named is not None and (type(named) is not int or named not in kind.odd_positions):
+            raise Refusal(f"{key} is one of {list(kind.odd_positions)}, or null to skip")
+        if time is not None and (type(time) is not int or time < 0):
+            raise Refusal("milliseconds is a whole number")
+        odd = None if named is None else kind.named_columns.index(named)
+        course.answer(str(body.get("ticket")), odd, time and min(time, _LONGEST_TIME))
 
-        def keep() -> Response:
-            self._study.ledger.record(person, self._asked(person, body), odd)
-            self._study.chooser.changes += 1
-            return self._state(person)
-
-        return await run_in_threadpool(keep)
-
-    async def undo(self, request: Request) -> Response:
-        person, body = await self._body(request)
-
-        def take_back() -> Response:
-            question = self._asked(person, body)
-            self._study.ledger.undo(person, question.ticket)
-            self._study.chooser.changes += 1
-            # The new ticket follows from the old one, so that undoing twice gives one question.
-            again = hashlib.sha256(question.ticket.encode()).hexdigest()[:20]
-            return self._state(person, question._replace(ticket=again))
-
-        return await run_in_threadpool(take_back)
-
-    async def picture(self, request: Request) -> Response:
-        item, pictures = request.path_params["item"], self._study.pictures
-        path = pictures[item] if item < len(pictures) else None
-        content = path and await run_in_threadpool(content_of, path, request.path_params["digest"])
-        if path is None or content is None:
+    async def media(self, request: Request) -> Response:
+        item, study = request.path_params["item"], self._study
+        if (path := study.media[item] if item < len(study.media) else None) is None:
             raise HTTPException(404)
-        headers = {"Cache-Control": "private, max-age=600", "Content-Security-Policy": "sandbox"}
-        kind = PICTURE_TYPES.get(path.suffix.lower(), "application/octet-stream")
-        return Response(content, media_type=kind, headers=headers)
+        content = await run_in_threadpool(content_of, path, request.path_params["digest"])
+        job = f"showing {quoted(path.name)}"
+        if content is None:
+            if digest_of(path) == "missing":
+                study.ledger.troubles.report(job, "the file cannot be read; put it back")
+            raise HTTPException(404)
+        study.ledger.troubles.clear(job)
+        headers = {"Cache-Control": "private, max-age=86400", _POLICY: "sandbox"}
+        return Response(content, headers=headers, media_type=MEDIA_TYPES.get(path.suffix.lower()))
 
     async def owner(self, request: Request) -> Response:
-        return HTMLResponse(await run_in_threadpool(owner_page, self._study.chooser.standing))
+        page = await run_in_threadpool(owner_page, self._study, self._refitter.standings)
+        return HTMLResponse(page, headers={_POLICY: _OWNER_POLICY})
+
+    async def tree(self, request: Request) -> Response:
+        if not (found := self._refitter.standings.get(request.query_params.get("condition", ""))):
+            raise HTTPException(404, "there is no tree yet")
+        return HTMLResponse(found.tree_page)
+
+    def download(self, name: str) -> Handler:
+        def content() -> bytes:
+            with TemporaryDirectory() as folder:
+                _DOWNLOADS[name](self._study.ledger.path, Path(folder, name))
+                return Path(folder, name).read_bytes()
+
+        async def send(request: Request) -> Response:
+            headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+            return Response(await run_in_threadpool(content), 200, headers, "text/plain")
+
+        return send
 
 
-def _asset(name: str, kind: str) -> Handler:
-    content = files(__package__).joinpath(name).read_bytes()
+async def _json_in(request: Request) -> dict[str, Any]:
+    if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
+        raise HTTPException(415, "send application/json")
+    data = b""
+    async for chunk in request.stream():
+        if len(data := data + chunk) > _MOST_BYTES:
+            raise HTTPException(413, f"a request holds at most {_MOST_BYTES} bytes")
+    try:
+        body = json.loads(data)
+        json.dumps(body, ensure_ascii=False).encode()  # JSON can spell half a character
+    except (ValueError, RecursionError):
+        body = None
+    if not isinstance(body, dict):
+        raise Refusal("send a JSON object")
+    return body
 
+
+def _fixed(content: str, kind: str) -> Handler:
     async def send(request: Request) -> Response:
-        return Response(content, media_type=kind, headers={"Content-Security-Policy": _POLICY})
+        return Response(content, headers={_POLICY: _ASK_POLICY}, media_type=kind)
 
     return send
 
 
-def application(study: Study) -> Starlette:
-    """The routes, with refitting for as long as they are served."""
+def _ask_page(design: Design) -> str:
+    words = WORDS | design.words
+    texts = words | {"title": design.title, "language": design.language, "words": json.dumps(words)}
+    page = (_PAGES / "ask.html").read_text("utf-8")
+    return page.format_map({key: escape(own) for key, own in texts.items()})
+
+
+def application(study: Study, refitter: Refitter, is_public: bool) -> Starlette:
+    """The routes, with refitting for as long as they are served. A public study needs tokens."""
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        study.chooser.start()
+        refitter.start()
         yield
-        study.ledger.close()  # first, as the process may not outlast a long refit
-        await run_in_threadpool(study.chooser.stop)
+        refitter.stop()
+        study.ledger.close()
 
-    server = _Server(study)
-    posts = {"question": server.question, "answer": server.answer, "undo": server.undo}
+    server = _Server(study, refitter, is_public)
+    steps: dict[str, Step] = {
+        "question": lambda course, body: None,
+        "continue": lambda course, body: course.go_on(body.get("stage")),
+        "answer": server.answer,
+        "undo": lambda course, body: course.undo(str(body.get("ticket"))),
+    }
+    types = {"js": "text/javascript", "css": "text/css"}
+    by_role = {
+        "anyone": {
+            own.name: _fixed(own.read_text("utf-8"), types[own.name.rpartition(".")[2]])
+            for own in _ASSETS
+        },
+        "participant": {
+            "": _fixed(_ask_page(study.design), "text/html"),
+            "media/{item:int}/{digest}": server.media,
+            **{name: server.step(own) for name, own in steps.items()},
+        },
+        "owner": {
+            "owner": server.owner,
+            "tree": server.tree,
+            **{name: server.download(name) for name in _DOWNLOADS},
+        },
+    }
     routes = [
-        Route("/", server.guarded("participant", _asset("ask.html", "text/html"))),
-        *(
-            Route(f"/{name}", server.guarded("anyone", _asset(name, kind)))
-            for name, kind in _ASSETS.items()
-        ),
-        *(
-            Route(f"/{name}", server.guarded("participant", own), methods=["POST"])
-            for name, own in posts.items()
-        ),
-        Route("/picture/{item:int}/{digest}", server.guarded("participant", server.picture)),
-        Route("/owner", server.guarded("owner", server.owner)),
+        Route(f"/{name}", server.guarded(role, own), methods=["POST" if name in steps else "GET"])
+        for role, handlers in by_role.items()
+        for name, own in handlers.items()
     ]
     return Starlette(routes=routes, lifespan=lifespan)

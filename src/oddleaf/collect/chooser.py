@@ -1,129 +1,70 @@
-"""Choosing questions while answers come in. Fitting runs on a thread, so nobody waits for it."""
+"""Drawing the next question at once, from those that the last refit has lined up."""
 
-import secrets
-import sys
-import threading
 from collections import deque
-from concurrent.futures import CancelledError
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Container, Iterable
+from itertools import islice
 
 import numpy as np
 
-from oddleaf.collect.ledger import Question
-from oddleaf.core.fitted import with_supports
-from oddleaf.core.posterior import Posterior
+from oddleaf.core.kinds import Kind
 from oddleaf.core.sampling import three_different
-from oddleaf.core.scoring import Score
-from oddleaf.core.sources.gather import gather
-from oddleaf.core.triplets import Triplets
-from oddleaf.errors import InputError
-from oddleaf.formats.answers.study_store import read_store
-from oddleaf.kernels.arrays import Singles
-from oddleaf.learn.active.propose import SAMPLES, informative, spread_evenly
-from oddleaf.learn.build import try_to_build
-from oddleaf.learn.search.posterior import posterior
-from oddleaf.parallel.workers import Workers
-from oddleaf.simulate.answers import answers_from_tree
-from oddleaf.simulate.trees import random_tree
+from oddleaf.learn.active.propose import spread_evenly
 
-_PAUSE = 0.5  # seconds between looks at the store
-_FEWEST_READY = 500
+Three = tuple[int, int, int]
+_LOOK_AHEAD = 100  # lined-up questions that are tried for one participant
+_SKIPS_TO_REST = 3
 
 
-class Standing(NamedTuple):
-    """The last fit, which has seen the answers to chosen questions only."""
-
-    model: Posterior | None = None
-    learned_from: int = 0
-    score: Score | None = None
-    """On the answers to random questions."""
-    participants: int = 0
+def question_of(items: Three, kind: Kind) -> tuple[int, ...]:
+    """What the showings of one question have in common, whatever their order."""
+    return (*items[: kind.anchors], *sorted(items[kind.anchors :]))
 
 
 class Chooser:
-    """Hands out questions: chosen ones, and a share of uniformly random ones."""
+    """The questions for one condition. None is drawn that the participant has `seen`, which must
+    leave at least one."""
 
-    def __init__(
-        self,
-        store: Path,
-        n_items: int,
-        random_share: float,
-        rng: np.random.Generator,
-        features: Singles | None = None,
-    ) -> None:
-        self._store, self._n_items, self._random_share = store, n_items, random_share
-        self._features = features
-        self._rng, self._own_rng = rng.spawn(2)
-        self._ready: deque[list[int]] = deque()
-        self._lock, self._stopped = threading.Lock(), threading.Event()
-        self._thread = threading.Thread(target=self._keep_up, daemon=True)
-        self.standing, self.changes = Standing(), 1
-        """Raise `changes` when the store has changed."""
+    def __init__(self, n_items: int, kind: Kind, rng: np.random.Generator) -> None:
+        self._n_items, self._kind, self._rng = n_items, kind, rng
+        self._even: deque[Three] = deque()
+        self.ready: deque[Three] = deque()
+        """The most informative questions, the best first. Each refit replaces them."""
+        self.answers = 0
+        self._skips = [0] * n_items
+        """For each item, by how many its skips outnumber its answers."""
 
-    def question(self) -> Question:
-        """The next one, at once."""
-        with self._lock:
-            is_random = bool(self._rng.random() < self._random_share)
-            if not is_random and not self._ready:
-                self._ready.extend(
-                    spread_evenly(self._n_items, self._n_items // 3, self._rng).tolist()
-                )
-            a, b, c = (
-                three_different(self._n_items, 1, self._rng)[0].tolist()
-                if is_random
-                else self._ready.popleft()
-            )
-        return Question(secrets.token_hex(10), (a, b, c), is_random)
+    def count(self, items: Iterable[int], is_skip: bool) -> None:
+        """Take note of an answer or a skip."""
+        self.answers += not is_skip
+        for item in items:
+            self._skips[item] += 1 if is_skip else -1
 
-    def start(self) -> None:
-        """Begin to refit whenever there are new answers."""
-        self._thread.start()
+    def resting(self) -> list[int]:
+        """The items that are left out of informative questions, for being mostly skipped."""
+        return [item for item, excess in enumerate(self._skips) if excess >= _SKIPS_TO_REST]
 
-    def stop(self) -> None:
-        """End that."""
-        self._stopped.set()
-        self._thread.join()
+    def at_random(self, seen: Container[tuple[int, ...]]) -> Three:
+        """Any question, each as likely as the others."""
+        while True:
+            for a, b, c in three_different(self._n_items, 16, self._rng).tolist():
+                if question_of((a, b, c), self._kind) not in seen:
+                    return a, b, c
 
-    def _keep_up(self) -> None:
-        seen = 0
-        while not self._stopped.wait(_PAUSE):
-            if seen != self.changes:
-                seen = self.changes
-                try:
-                    self.refit()
-                except CancelledError:
-                    return
-                except InputError as error:
-                    print(f"note: could not refit: {error}", file=sys.stderr)
+    def chosen(self, seen: Container[tuple[int, ...]]) -> Three:
+        """An informative question, or else one that keeps the items evenly asked about.
 
-    def refit(self) -> None:
-        """Sample trees from the answers so far, and line up the most informative questions."""
-        answers = read_store(self._store)
-        is_random = ~answers.chosen
-        chosen, people = (
-            answers[~is_random],
-            len(answers.people.names) if answers.people else 0,
-        )
-        if not len(chosen):
-            self.standing = Standing(participants=people)
-            return
-        model = self._sampled(chosen)
-        score = model.evaluate(answers[is_random]) if is_random.any() else None
-        self.standing = Standing(model, len(chosen), score, people)
-        number, workers = max(_FEWEST_READY, 2 * self._n_items), Workers(1, stop=self._stopped)
-        ready = informative(chosen, model, self._features, number, self._own_rng, workers)
-        with self._lock:
-            self._ready = deque(ready.tolist())
-
-    def warm_up(self) -> None:
-        """Load or compile the kernels, which would else hold up the first participants."""
-        for noise in (0.0, 0.3):
-            answers = answers_from_tree(random_tree(8), 40, noise=noise)
-            model = self._sampled(answers, 8)
-            informative(answers, model, None, 1, self._own_rng, Workers(1))
-
-    def _sampled(self, answers: Triplets, samples: int = SAMPLES) -> Posterior:
-        built, workers = try_to_build(gather(answers)), Workers(1, stop=self._stopped)
-        model = posterior(answers, built, samples, self._own_rng, workers)
-        return with_supports(model, "posterior", model.members)
+        An item that is always skipped stays unknown, and so would be in every informative question.
+        Such an item gets only its even share.
+        """
+        ready = self.ready
+        for place, items in enumerate(islice(ready, _LOOK_AHEAD)):
+            is_resting = any(self._skips[item] >= _SKIPS_TO_REST for item in items)
+            if not is_resting and question_of(items, self._kind) not in seen:
+                del ready[place]
+                return items
+        ready.rotate(-_LOOK_AHEAD)
+        if not self._even:
+            rows = spread_evenly(self._n_items, self._n_items // 3, self._rng)
+            self._even.extend(map(tuple, rows.tolist()))
+        items = self._even.popleft()
+        return self.at_random(seen) if question_of(items, self._kind) in seen else items

@@ -1,20 +1,15 @@
 """Who may ask what, how much, and how often."""
 
-import hashlib
 import hmac
 import ipaddress
-import json
-import re
 import time
 from collections import OrderedDict
 
-from oddleaf.collect.ledger import Question
-
 _MOST_BUCKETS = 10_000
-_TICKET = re.compile(r"(\w+)\.(\d{1,9})\.(\d{1,9})\.(\d{1,9})\.\w+", re.ASCII)
 
-Shown = list[dict[str, str | None]]
-"""The name of each of a question's items, and the address of its picture."""
+
+class Refusal(Exception):
+    """A participant's request cannot be met. The message is for them."""
 
 
 def is_loopback(host: str) -> bool:
@@ -46,27 +41,3 @@ class Rate:
         if len(self._buckets) > _MOST_BUCKETS:
             self._buckets.popitem(last=False)
         return left >= 1
-
-
-class Tickets:
-    """Questions as signed text, so that one handed out before a restart can still be answered."""
-
-    def __init__(self, secret: str) -> None:
-        self._secret = secret.encode()
-
-    def issue(self, question: Question, shown: Shown, participant: str) -> str:
-        """The text for a question, valid for one participant and for just these items."""
-        body = ".".join(map(str, (question.ticket, *question.items)))
-        message = json.dumps([body, question.is_random, shown, participant]).encode()
-        return f"{body}.{hmac.new(self._secret, message, hashlib.sha256).hexdigest()[:32]}"
-
-
-def readings(ticket: str, n_items: int) -> list[Question]:
-    """The questions that a ticket may stand for. Whether it is a random one is told by the
-    signature alone, and so is hidden from the participant."""
-    found = _TICKET.fullmatch(ticket)
-    if found is None:
-        return []
-    a, b, c = map(int, found.groups()[1:])
-    known = max(a, b, c) < n_items
-    return [Question(found[1], (a, b, c), is_random) for is_random in (False, True) if known]

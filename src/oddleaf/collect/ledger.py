@@ -1,35 +1,33 @@
-"""Writing to the store. A call returns only once its change is on the disk.
+"""Writing to the store. A change is reported as done only once it is on the disk.
 
-Changes go to SQLite's log, which is several times faster than writing in place, and are folded from
-there into the store's own file within a moment.
+One thread writes. It commits all the changes that have come in meanwhile at once, so that many
+participants share one wait for the disk. Changes go to SQLite's log, which is several times faster
+than writing in place, and are folded from there into the store's own file within a moment.
 """
 
 import secrets
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
 
+from oddleaf.collect.troubles import Troubles
 from oddleaf.core.names import Names
 from oddleaf.errors import InputError, Location, some
-from oddleaf.formats.answers.study_store import (
-    APPLICATION,
-    SCHEMA,
-    VERSION,
-    require_store,
-    translating,
-)
+from oddleaf.formats.answers.study_store import bring_up_to_date, item_names, setting, translating
 
-_FOLD_EVERY = 0.2  # seconds
+NOW = "strftime('%Y-%m-%dT%H:%M:%fZ')"
+_FOLD_EVERY = 0.4  # seconds
+_SAVING = "saving answers"
 
-
-class Question(NamedTuple):
-    ticket: str
-    """Its own name, under which it is answered at most once."""
-    items: tuple[int, int, int]
-    is_random: bool
+Result = TypeVar("Result")
+Job = tuple[Callable[[sqlite3.Connection], Any], "Future[Any]"]
 
 
 @contextmanager
@@ -52,92 +50,98 @@ def _sole_writer(store: Path) -> Iterator[None]:
 
 
 class Ledger:
-    """A store, made if it is new, with one writer at a time. Once it has an answer it may gain
-    items from one start to the next, and lose none."""
+    """A store, made if it is new and brought up to date if it is old, with one writer at a time."""
 
-    def __init__(self, path: Path, names: Sequence[str]) -> None:
-        self.path, self._lock = path, threading.Lock()
+    def __init__(self, path: Path) -> None:
+        self.path, self.troubles = path, Troubles()
+        self.changes = 0
+        """It grows whenever the store changes."""
         with translating(path), ExitStack() as held:
             held.enter_context(_sole_writer(path))
-            self._database = database = sqlite3.connect(path, timeout=30, check_same_thread=False)
+            with suppress(OSError):  # it holds the tokens and the platforms' ids
+                path.touch(0o600, exist_ok=False)
+            self._database = database = sqlite3.connect(path, timeout=5, check_same_thread=False)
             held.callback(database.close)
-            if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-                marks = f"PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {VERSION};"
-                database.executescript(f"BEGIN; {SCHEMA} {marks} COMMIT;")
-                path.chmod(0o600)  # it holds the tokens
-            require_store(database, path)
+            bring_up_to_date(database, path)
             database.execute("PRAGMA journal_mode = WAL")
             database.execute("PRAGMA synchronous = FULL")
             held.callback(self._fold, "journal_mode = DELETE")  # which leaves no log behind
-            self.names = self._with_items(names)
             self._held = held.pop_all()
-        self._closing = threading.Event()
-        self._folder = threading.Thread(target=self._keep_folding, daemon=True)
-        self._folder.start()
+        self._jobs, self._closing = SimpleQueue[Job](), threading.Event()
+        self._writer = threading.Thread(target=self._keep_writing, daemon=True)
+        self._writer.start()
 
-    def _keep_folding(self) -> None:
-        while not self._closing.wait(_FOLD_EVERY):
-            self._fold("wal_checkpoint(PASSIVE)")
-
-    def _fold(self, pragma: str) -> None:
-        # If a reader or a full disk is in the way, the answers stay safe in the log.
-        with self._lock, suppress(sqlite3.OperationalError):
-            self._database.execute(f"PRAGMA {pragma}").fetchall()
-
-    def _with_items(self, names: Sequence[str]) -> Names:
-        with self._database as database:  # until there is an answer, the list may be corrected
-            database.execute("DELETE FROM items WHERE NOT EXISTS (SELECT 1 FROM answers)")
-        known = Names.stored(
-            name for [name] in self._database.execute("SELECT name FROM items ORDER BY id")
-        )
-        listed = Names.checked(names)
-        if lost := sorted(name for name in known if not listed.has(name)):
-            cause = f"the store has items that the list lacks: {some(lost)}"
-            raise InputError(
-                f"{cause}; list them again, or start another store", Location(str(self.path))
-            )
-        new = [name for name in listed if name not in known.position]
-        with self._database:
-            self._database.executemany(
-                "INSERT INTO items VALUES (?, ?)", enumerate(new, len(known))
-            )
-        return Names((*known, *new))
-
-    def secret(self, key: str) -> str:
-        """A random text that stays the same from one start to the next."""
-        with self._lock, self._database as database:
-            database.execute(
-                "INSERT OR IGNORE INTO settings VALUES (?, ?)", (key, secrets.token_urlsafe(18))
-            )
-            return database.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()[
-                0
-            ]
-
-    def record(self, participant: str, question: Question, odd: int | None) -> None:
-        """Keep an answer, or with None a skip. A ticket that is there already changes nothing."""
-        with self._lock, self._database as database:
-            database.execute(
-                "INSERT OR IGNORE INTO answers (ticket, participant, a, b, c, odd, random, time) "
-                "VALUES (?, ?, ?, ?, ?, ?, ?, strftime('%Y-%m-%dT%H:%M:%fZ'))",
-                (question.ticket, participant, *question.items, odd, question.is_random),
-            )
-
-    def undo(self, participant: str, ticket: str) -> None:
-        """Mark a participant's own answer as taken back."""
-        with self._lock, self._database as database:
-            query = "UPDATE answers SET undone = 1 WHERE ticket = ? AND participant = ?"
-            database.execute(query, (ticket, participant))
-
-    def answered(self, participant: str) -> int:
-        """How many of a participant's answers stand."""
-        query = "SELECT count(odd) FROM answers WHERE participant = ? AND NOT undone"
-        with self._lock:
-            return self._database.execute(query, (participant,)).fetchone()[0]
+    def submit(self, work: Callable[[sqlite3.Connection], Result]) -> Future[Result]:
+        """Have some work done on the store, wholly or not at all."""
+        self._jobs.put((work, done := Future[Result]()))
+        return done
 
     def close(self) -> None:
         """Fold the log into the one file, and leave that to the next writer. It may be repeated."""
         if not self._closing.is_set():
             self._closing.set()
-            self._folder.join()
+            self.submit(lambda _: None)  # to wake the writer
+            self._writer.join()
             self._fold("wal_checkpoint(FULL)")
             self._held.close()
+
+    def _keep_writing(self) -> None:
+        folded = time.monotonic()
+        while not self._closing.is_set():
+            with suppress(Empty):
+                jobs = [self._jobs.get(timeout=_FOLD_EVERY)]
+                jobs += [self._jobs.get() for _ in range(self._jobs.qsize())]
+                self._commit([job for job in jobs if job[1].set_running_or_notify_cancel()])
+            if time.monotonic() > folded + _FOLD_EVERY:
+                self._fold("wal_checkpoint(PASSIVE)")
+                folded = time.monotonic()
+
+    def _commit(self, jobs: list[Job]) -> None:
+        database, before = self._database, self._database.total_changes
+        try:
+            with database:
+                database.execute("BEGIN IMMEDIATE")
+                outcomes = [self._attempt(*job) for job in jobs]
+        except sqlite3.Error as error:
+            self.troubles.report(_SAVING, str(error))
+            outcomes = [partial(done.set_exception, error) for _, done in jobs]
+        else:
+            if database.total_changes > before:
+                self.changes += 1
+                self.troubles.clear(_SAVING)
+        for announce in outcomes:
+            announce()
+
+    def _attempt(self, work: Callable[..., Any], done: Future[Any]) -> Callable[[], None]:
+        """Do one job. What it returns announces the outcome, which must wait for the commit."""
+        self._database.execute("SAVEPOINT job")
+        try:
+            return partial(done.set_result, work(self._database))
+        except sqlite3.OperationalError:
+            raise
+        except Exception as error:
+            self._database.execute("ROLLBACK TO job")
+            return partial(done.set_exception, error)
+
+    def _fold(self, pragma: str) -> None:
+        # If a reader or a full disk is in the way, the answers stay safe in the log.
+        with suppress(sqlite3.Error):
+            self._database.execute(f"PRAGMA {pragma}").fetchall()
+
+
+def kept(database: sqlite3.Connection, key: str, first_time: str | None = None) -> str:
+    """A text that stays the same from one start to the next; by default a random one."""
+    value = first_time or secrets.token_urlsafe(18)
+    database.execute("INSERT OR IGNORE INTO settings VALUES (?, ?)", (key, value))
+    return setting(database, key)
+
+
+def with_items(database: sqlite3.Connection, listed: Sequence[str], where: Location) -> Names:
+    """The store's items, and after them those that are new in the list. It may lose none."""
+    known, names = item_names(database), Names.checked(listed)
+    if lost := sorted(name for name in known if not names.has(name)):
+        cause = f"the store has items that the list lacks: {some(lost)}"
+        raise InputError(f"{cause}; list them again, or start another store", where)
+    new = [name for name in names if name not in known.position]
+    database.executemany("INSERT INTO items VALUES (?, ?)", enumerate(new, len(known)))
+    return Names((*known, *new))

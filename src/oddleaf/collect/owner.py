@@ -1,33 +1,121 @@
-"""The owner's page: the current tree, and how well it predicts."""
+"""The owner's page: who is taking part, how well the tree predicts, and what has failed."""
 
-import math
+from collections import Counter
+from collections.abc import Mapping
+from urllib.parse import urlencode
 
-from oddleaf.collect.chooser import Standing
-from oddleaf.errors import count
-from oddleaf.report.page import page
+from oddleaf.collect.refit import FEWEST_TO_FIT, Standing
+from oddleaf.collect.study import Study
+from oddleaf.errors import InputError, count, some
+from oddleaf.formats.answers.study_store import opened, study_file
+from oddleaf.formats.answers.study_tables import STALLED_AFTER, Person, people_in
+from oddleaf.report.document import table, text
 
-_WAITING = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta http-equiv="refresh" content="3">
-<meta name="viewport" content="width=device-width, initial-scale=1"><title>Answers so far</title>
-<body style="font: 16px/1.5 system-ui, sans-serif; margin: 2rem">
-<h1>Answers so far</h1><p>There is no tree yet. It appears here soon after the first answers.</p>
+Standings = Mapping[str, Standing | None]
+_STATUSES = ("active", "stalled", "finished")
+
+
+def owner_page(study: Study, standings: Standings) -> str:
+    """The whole page. Its script fetches it again, and replaces the parts that have changed."""
+    troubles = "".join(f"<p>{text(own)}</p>" for own in study.ledger.troubles.sentences())
+    try:
+        with opened(study.ledger.path) as database:
+            people, has_file = people_in(database), study_file(database) is not None
+    except InputError as error:
+        people, has_file = [], False
+        troubles += f"<p>The participants cannot be listed: {text(error.cause)}.</p>"
+    downloads = {
+        "answers.csv": "the answers, with pseudonyms",
+        "participants.csv": "the list for paying, with the platforms' ids",
+    } | ({"study.toml": "the study file"} if has_file else {})
+    links = (f'<a href="{_link(study, name)}">{what}</a>' for name, what in downloads.items())
+    conditions = (_condition(study, own, standings.get(own)) for own in study.choosers)
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{text(study.design.title)}: answers so far</title>
+<link rel="stylesheet" href="page.css">
+<link rel="stylesheet" href="owner.css">
+<script src="owner.js" defer></script>
+</head>
+<body>
+<main>
+<h1>{text(study.design.title)}: answers so far</h1>
+<p id="away" role="alert" hidden>The server does not answer, so this page is out of date.</p>
+<div id="troubles" role="alert" data-live>{troubles}</div>
+<div id="summary" data-live>{_summary(study, people)}</div>
+<p>Download {"; ".join(links)}.</p>
+{"".join(conditions)}
+<h2>Participants</h2>
+<p class="faint">Someone has stalled after {STALLED_AFTER} minutes without an answer. The pace is
+the median time for a question. Reliability is an estimate, from 0 for guessing to 1 for the care of
+the best participants; it stays empty until the answers are enough to tell.</p>
+<div id="people" data-live>{_people(study, people, standings)}</div>
+</main>
+</body>
+</html>
 """
 
 
-def owner_page(standing: Standing) -> str:
-    """The report's page of the last fit."""
-    model, learned_from, score, people = standing
-    if model is None:
-        return _WAITING
-    total = learned_from + (score.rows if score else 0)
-    status = f"{count(total, 'answer')} from {count(people, 'participant')}. "
-    if score is None:
-        status += "No random question has been answered yet, so the accuracy is unknown."
-    else:
-        margin = 100 / math.sqrt(score.rows)
-        status += (
-            f"Accuracy: {score.accuracy:.1%} (±{margin:.0f} points) on the "
-            f"{count(score.rows, 'answer')} to random questions, which the tree has not seen; "
-            f"chance is {score.chance:.1%}."
-        )
-    return page(model, "Answers so far", None, f"{status} Reload for the latest.")
+def _link(study: Study, route: str, **more: str) -> str:
+    return text(f"{route}?{urlencode({'token': study.secrets['owner']} | more)}")
+
+
+def _summary(study: Study, people: list[Person]) -> str:
+    def of(group: list[Person]) -> str:
+        status = Counter(own.status for own in group)
+        answers = count(sum(own.answers for own in group), "answer")
+        states = ", ".join(f"{status[own]:,} {own}" for own in reversed(_STATUSES))
+        return f"{answers} from {count(len(group), 'participant')}: {states}."
+
+    lines = [
+        f"{name}: {of([own for own in people if own.condition == name])}"
+        for name in study.design.conditions
+    ]
+    resting = {study.names[item] for own in study.choosers.values() for item in own.resting()}
+    if resting:
+        lines.append(f"Skipped more often than answered: {some(sorted(resting), 12)}.")
+    return f'<p class="verdict">{of(people)}</p>' + "".join(f"<p>{text(own)}</p>" for own in lines)
+
+
+def _condition(study: Study, name: str, standing: Standing | None) -> str:
+    """The frame holds the page of the tree, which is loaded anew when its `data-tree` changes."""
+    heading, tree = f"The tree{f' of the condition {name}' * bool(name)}", ""
+    said = f"<p>There is no tree yet. It appears here soon after {FEWEST_TO_FIT} answers.</p>"
+    if standing:
+        said = standing.accuracy
+        tree = _link(study, "tree", condition=name, answers=str(standing.answers))
+    return f"""<section>
+<h2>{text(heading)}</h2>
+<div id="curve-{name}" data-live data-tree="{tree}">{said}</div>
+<button hidden>Show the newest tree</button>
+<iframe title="{text(heading)}" hidden></iframe>
+</section>"""
+
+
+def _people(study: Study, people: list[Person], standings: Standings) -> str:
+    reliability = {
+        one.id: f"{one.reliability:.2f}{', own pattern' * one.differs}"
+        for standing in filter(None, list(standings.values()))
+        for one in standing.participants
+        if one.reliability is not None
+    }
+    rows = [
+        {
+            "Participant": own.participant,
+            **({"Condition": own.condition} if study.design.conditions else {}),
+            "Status": own.status,
+            "Answers": f"{own.answers:,}",
+            "Skips": str(own.skips),
+            "Pace": f"{own.median_milliseconds / 1000:.1f} s" if own.median_milliseconds else "",
+            "Catch trials passed": f"{own.catch_trials - own.catch_failed} of {own.catch_trials}"
+            * bool(own.catch_trials),
+            "Reliability": reliability.get(own.participant, ""),
+        }
+        for own in sorted(people, key=lambda own: _STATUSES.index(own.status))
+    ]
+    if not rows:
+        return "<p>Nobody has started yet.</p>"
+    return table(list(rows[0]), [list(row.values()) for row in rows])

@@ -158,7 +158,7 @@ ANSWER_TITLES = Titles(
         "odd": "odd|oddone|oddoneout|odditem|outlier",
         "central": "(?:most|chosen)?central|chosencent(?:er|re)",
         "anchor": "anchor|head|center|centre|reference|ref|target",
-        "near": "near|nearer|close|closer|positive",
+        "near": "near|nearitem|nearer|close|closer|positive",
         "far": "far|farther|further|negative|loser",
         "left": "left",
         "right": "right",
@@ -202,7 +202,7 @@ SOLE_TIP_TITLES = Titles({"id": "id", "split": "split|fold"}, [["id"], ["split"]
 ITEM_TITLES = Titles(
     {
         "name": "names?|items?|itemname|words?|label|concept|stimulus|stim|object",
-        "picture": "pictures?|images?|img|photo|file|filename|path",
+        "picture": "pictures?|images?|img|photo|sounds?|audio|file|filename|path",
         "id": "id",
     },
     headers=[["name"], ["picture"], ["id"]],

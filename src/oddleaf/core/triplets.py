@@ -15,7 +15,18 @@ from oddleaf.core.titles import beside_items, by_title
 from oddleaf.errors import InputError, Location, count, note, require_choice
 from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
 
-_PER_ROW = ("rows", "weights", "fans", "files", "lines", "people", "chosen", "for_test", "screens")
+_PER_ROW = (
+    "rows",
+    "weights",
+    "fans",
+    "files",
+    "lines",
+    "people",
+    "chosen",
+    "fixed",
+    "for_test",
+    "screens",
+)
 """The fields of `Triplets` that hold a value for each row, and are sliced and joined together."""
 
 
@@ -71,7 +82,9 @@ class Triplets(Immutable):
     people: Coded | None
     """Who gave each answer, if that is known."""
     chosen: Flags
-    """Which questions are known to have been chosen for being informative, and not at random."""
+    """Which questions are known not to be a random draw, as when chosen for being informative."""
+    fixed: Flags
+    """Which of those are the fixed questions that everyone answers, for the noise ceiling."""
     for_test: Flags
     """Which rows their file sets aside for testing."""
     screens: Longs | None
@@ -104,6 +117,7 @@ class Triplets(Immutable):
                 "lines": np.arange(1, n_rows + 1, dtype=np.int32),
                 "people": None if participants is None else Coded.of(participants),
                 "chosen": np.zeros(n_rows, bool),
+                "fixed": np.zeros(n_rows, bool),
                 "for_test": np.zeros(n_rows, bool),
                 "screens": None,
             }

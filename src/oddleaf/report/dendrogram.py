@@ -14,7 +14,7 @@ from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, some
-from oddleaf.formats.files.pictures import read_picture
+from oddleaf.formats.files.media import read_picture
 from oddleaf.formats.lists.items import read_items
 from oddleaf.kernels.arrays import Floats
 from oddleaf.report import trust

@@ -1,94 +1,125 @@
 """`oddleaf collect`."""
 
+import re
 import signal
 import socket
 import sys
+import warnings
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from oddleaf.cli.common import console, extras, options
-from oddleaf.errors import InputError, require_share, some
+from oddleaf.errors import InputError, Location, argument, require_share, some
 
 
 def collect(
-    items: options.Items,
+    items: Annotated[
+        Path,
+        Argument(
+            metavar="ITEMS",
+            help="A study file, from `oddleaf study`. Or for a quick trial: one item a line; "
+            "name,picture; or a folder of pictures or sounds.",
+        ),
+    ],
     output: Annotated[
         Path, Option("-o", "--output", metavar="FILE", help="The store; an existing one goes on.")
     ] = Path("answers.sqlite"),
     per_person: Annotated[
-        int, Option(min=1, metavar="N", help="How many answers each participant is asked for.")
-    ] = 100,
+        int | None,
+        Option(min=1, metavar="N", help="The answers asked of each participant; by default 100."),
+    ] = None,
     features: options.Features = None,
-    random_share: options.RandomShare = 0.1,
-    prompt: Annotated[
-        str, Option(metavar="TEXT", help="The question on the page.")
-    ] = "Which is the odd one out?",
+    random_share: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="The share of random questions, for scoring; by default 0.1."),
+    ] = None,
+    prompt: Annotated[str | None, Option(metavar="TEXT", help="The question on the page.")] = None,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="With any but this machine's own, links get tokens.")
     ] = "127.0.0.1",
     port: Annotated[
         int, Option(min=0, max=65535, metavar="P", help="0 takes any free one.")
     ] = 8000,
+    url: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="The study's address at your proxy; links get tokens."),
+    ] = None,
     tokens: Annotated[
         bool, Option("--tokens", help="Give participants' links a token on this machine too.")
     ] = False,
     where: options.Where = None,
     sheet: options.Sheet = None,
 ) -> None:
-    """Serve a page that asks odd-one-out questions, and store the answers."""
+    """Serve a study's page to participants, and store their answers."""
     extras.require_extra("collect", "collect")
-    import numpy as np
-    import uvicorn
-
     from oddleaf.cli.common.inputs import read_item_features
-    from oddleaf.collect.app import Study, application
-    from oddleaf.collect.chooser import Chooser
+    from oddleaf.collect.app import application
+    from oddleaf.collect.background import Refitter
+    from oddleaf.collect.design import Design, read_design
     from oddleaf.collect.guards import is_loopback
     from oddleaf.collect.ledger import Ledger
+    from oddleaf.collect.study import check, open_study
     from oddleaf.formats.lists.items import read_items
 
-    require_share("--random-share", random_share)
-    listed = read_items(items, where, sheet)
-    store = Path(console.destination(output, [items], "store"))
-    vectors = read_item_features(features, None)
-    with _listening(host, port) as listener, closing(Ledger(store, listed.names)) as ledger:
-        # A proxy can make any request look local, so the owner always needs a token.
-        local = is_loopback(listener.getsockname()[0]) and not tokens
-        roles = ["owner"] if local else ["owner", "participant"]
-        needed = {role: ledger.secret(role) for role in roles}
-        pictures = [listed.pictures[item] for item in listed.names.find(ledger.names)]
-        values = vectors.of(ledger.names) if vectors else None
-        chooser = Chooser(store, len(ledger.names), random_share, np.random.default_rng(), values)
-        with console.progress_bar("Starting"):
-            chooser.warm_up()
-        sys.setswitchinterval(
-            0.001
-        )  # a request takes many turns at the interpreter, beside the fit
-        app = application(Study(ledger, chooser, pictures, per_person, prompt, needed))
-        shown = (
-            socket.gethostname()
-            if host in ("", "0.0.0.0", "::")
-            else f"[{host}]"
-            if ":" in host
-            else host
-        )
+    if url is not None and not re.fullmatch(r"https?://[^\s?#]+", url):
+        raise InputError("--url is the study's address, such as https://lab.example.org/study/")
+    flags = {"per_person": per_person, "random_share": random_share, "prompt": prompt}
+    given: dict[str, Any] = {key: own for key, own in flags.items() if own is not None}
+    design, text, source = Design(**given), None, items
+    require_share("--random-share", design.random_share)
+    if items.suffix.lower() == ".toml":
+        for key in [*given, *["features"] * bool(features)]:
+            raise InputError(f"with a study file, set {key} there in place of {argument(key)}")
+        design, text = read_design(items)
+        source = items.parent / design.items
+        features = items.parent / design.features if design.features else None
+    store = Path(console.destination(output, [source], "store"))
+    with warnings.catch_warnings(record=True) as notes:  # else they would wait for the study's end
+        listed = read_items(source, where, sheet)
+        with console.progress_bar("Checking the items"):
+            check(design, listed, Location(str(items)))
+        vectors = read_item_features(features, None)
+        if vectors:
+            vectors.of(listed.names)
+    with _listening(host, port) as listener, closing(Ledger(store)) as ledger:
+        study = open_study(ledger, design, text, listed)
+        for own in notes:
+            print(f"note: {own.message}", file=sys.stderr)
+        is_public = tokens or url is not None or not is_loopback(listener.getsockname()[0])
+        local = f"http://{_host_name(host)}:{listener.getsockname()[1]}"
         for role, path in (("participant", ""), ("owner", "owner")):
-            link = f"http://{shown}:{listener.getsockname()[1]}/{path}"
-            print(f"{role:<12} {link}{f'?token={needed[role]}' if role in needed else ''}")
-        print(f"{'items':<12} {len(ledger.names):,}: {some(listed.names)}")
+            token = f"?token={study.secrets[role]}" * (is_public or role == "owner")
+            print(f"{role:<12} {(url or local).rstrip('/')}/{path}{token}")
+        print(f"{'items':<12} {len(study.names):,}: {some(listed.names)}")
+        if url:
+            print(f"{'proxy to':<12} {local}/")
         print(f"{'store':<12} {store}; Ctrl-C stops", flush=True)
-        config = uvicorn.Config(
-            app, log_level="warning", limit_concurrency=1000, timeout_graceful_shutdown=3
-        )
-        server = uvicorn.Server(config)
-        # A closed terminal ends the study as Ctrl-C does, unless it runs under nohup.
-        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
-            signal.signal(signal.SIGHUP, lambda *_: setattr(server, "should_exit", True))
-        with suppress(KeyboardInterrupt):
-            server.run([listener])
+        refitter = Refitter(study, vectors.of(study.names) if vectors else None)
+        _serve(application(study, refitter, is_public), listener)
+
+
+def _serve(app: Any, listener: socket.socket) -> None:
+    import uvicorn
+
+    sys.setswitchinterval(0.001)  # a request takes many turns between the server and the writer
+    config = uvicorn.Config(
+        app, log_level="warning", limit_concurrency=4000, timeout_graceful_shutdown=3
+    )
+    server = uvicorn.Server(config)
+    # A closed terminal ends the study as Ctrl-C does, unless it runs under nohup.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: setattr(server, "should_exit", True))
+    with suppress(KeyboardInterrupt):
+        server.run([listener])
+
+
+def _host_name(host: str) -> str:
+    if host in ("", "0.0.0.0", "::"):
+        return socket.gethostname()
+    return f"[{host}]" if ":" in host else host
 
 
 def _listening(host: str, port: int) -> socket.socket:

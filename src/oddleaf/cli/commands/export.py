@@ -44,7 +44,8 @@ def export(
     import oddleaf
     from oddleaf.cli.common.inputs import model_or_answers, read_named
     from oddleaf.cli.common.outputs import without_weak_clades
-    from oddleaf.formats.answers.study_store import export_store, is_store
+    from oddleaf.formats.answers.study_store import is_store
+    from oddleaf.formats.answers.study_tables import export_store
     from oddleaf.formats.lists.item_features import write_matrix
     from oddleaf.formats.tables.writing import write_table
     from oddleaf.formats.trees.tree_files import write_tree

@@ -30,7 +30,8 @@ from oddleaf.formats.answers.shown_items import (
     repeats,
     word_for_fan,
 )
-from oddleaf.formats.answers.study_store import is_store, read_store
+from oddleaf.formats.answers.study_store import is_store
+from oddleaf.formats.answers.study_tables import read_store
 from oddleaf.formats.answers.trials import note_kinds
 from oddleaf.formats.files.many import files_in, stems_of
 from oddleaf.formats.files.reading import FilePath, name_of
@@ -107,10 +108,10 @@ def read_one(
 ) -> Triplets:
     """The answers in one file. They are those of `participant` unless a column says otherwise."""
     if is_store(path):
-        if columns or names or where or sheet:
-            cause = "a store has its own columns, rows and names; export it to choose among them"
+        if columns or names or sheet:
+            cause = "a store has its own columns and names; export it to change them"
             raise InputError(cause, Location(name_of(path)))
-        answers = read_store(path)
+        answers = read_store(path, where)
         if not len(answers):
             raise InputError("the store has no answer yet", Location(name_of(path)))
         return answers
@@ -146,14 +147,13 @@ def write_triplets(triplets: Triplets, path: FilePath) -> None:
     if triplets.screens is not None:
         header.append("same_screen")
         columns.append(pl.Series(screen_numbers(triplets) + 1).cast(pl.String))
-    marks = {
-        "drawn": (triplets.chosen, "chosen", "random"),
-        "split": (triplets.for_test, "test", "train"),
-    }
-    for title, (flags, marked, plain_row) in marks.items():
-        if flags.any():
-            header.append(title)
-            columns.append(pl.Series(np.where(flags, marked, plain_row)))
+    if triplets.chosen.any():
+        header.append("drawn")
+        ways = pl.Series(["random", "chosen", "fixed"])
+        columns.append(ways.gather(triplets.chosen.astype(int) + triplets.fixed))
+    if triplets.for_test.any():
+        header.append("split")
+        columns.append(pl.Series(np.where(triplets.for_test, "test", "train")))
     write_table(path, header, columns)
 
 
@@ -234,12 +234,13 @@ def _screens(table: Table, layout: Layout) -> Longs:
 
 
 def _marks(table: Table) -> dict[str, Flags]:
-    """Which rows a column calls chosen by an algorithm, and which it sets aside for testing."""
+    """Which rows a column calls chosen or fixed, and which it sets aside for testing."""
     marks = {}
     for role, column in MARK_TITLES.columns(table.header or ()).items():
         cells, place = table.spellings(column)
         if role == "chosen":
             marks[role] = ~cells.str.contains(r"(?i)rand|test|valid|^(na)?$").to_numpy()[place]
+            marks["fixed"] = (cells == "fixed").to_numpy()[place]
         elif cells.str.contains("(?i)^train(ing)?$").any():
             marks[role] = cells.str.contains("(?i)^test(ing)?$").to_numpy()[place]
     return marks

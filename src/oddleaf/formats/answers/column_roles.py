@@ -23,7 +23,11 @@ from oddleaf.core.titles import (
 from oddleaf.errors import InputError, Location, argument, note, quoted, some
 from oddleaf.formats.answers.advice import needs_help
 from oddleaf.formats.answers.shapes import LISTS, PICKS, Roles, plain_form
-from oddleaf.formats.answers.trials import without_empty_trials, without_practice
+from oddleaf.formats.answers.trials import (
+    require_one_condition,
+    without_empty_trials,
+    without_practice,
+)
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.tables.distances import refuse_distances, rough_rows
 from oddleaf.formats.tables.header import below_prose, numbers_its_rows, with_first_row_as_header
@@ -88,6 +92,7 @@ def read_rows(
     if forms is ANSWERS:
         chosen = [column_titled(table, title, "where") for title in named]
         table = without_practice(table, _free(table, roles, ()), chosen)
+        require_one_condition(table, [plain(title) for title in named])
     if not len(table):
         cause = "all rows are marked as practice or as checks of attention"
         how = f"to use them, choose them by their mark with {argument('where')}"
@@ -118,9 +123,8 @@ def read_rows(
     if max(column[role] for role in asked) < table.width:
         table = without_empty_trials(table, [column[role] for role in asked])
     table.require_width(1 + max(column.get(role, 0) for role in (*form.roles, "weight")))
-    says_item = (
-        table.header is not None and plain(table.header[column[form.roles[-1]]]) == "odditem"
-    )
+    last_title = plain(table.header[column[form.roles[-1]]]) if table.header else ""
+    says_item = last_title in ("odditem", "nearitem")
     said = bool(in_order) or form.answer in given or says_item
     return table, Layout(form, column, said, _free(table, roles, named))
 

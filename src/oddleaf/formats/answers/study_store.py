@@ -7,18 +7,14 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-import polars as pl
-
-from oddleaf.core.immutable import replace
 from oddleaf.core.names import Names
-from oddleaf.core.triplets import Coded, Triplets, odd_last
 from oddleaf.errors import InputError, Location
 from oddleaf.formats.files.reading import FilePath
-from oddleaf.formats.tables.writing import write_table
 
-VERSION, APPLICATION = 1, 0x6F64646C  # "oddl"
-SCHEMA = """
+APPLICATION = 0x6F64646C  # "oddl"
+# Each step makes a version from the one before it, so a new store and an old one end up alike.
+_STEPS = (
+    """
 CREATE TABLE items (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE answers (
@@ -34,7 +30,29 @@ CREATE TABLE answers (
     time TEXT NOT NULL
 );
 CREATE INDEX by_participant ON answers (participant, id);
-"""
+""",
+    """
+ALTER TABLE answers ADD purpose TEXT NOT NULL DEFAULT 'main';
+ALTER TABLE answers ADD expected INTEGER;
+ALTER TABLE answers ADD milliseconds INTEGER;
+CREATE TABLE participants (
+    code TEXT PRIMARY KEY,
+    started TEXT NOT NULL,
+    platform_id TEXT NOT NULL DEFAULT '',
+    submission TEXT NOT NULL DEFAULT '',
+    condition TEXT NOT NULL DEFAULT '',
+    consented TEXT,
+    instructed TEXT,
+    finished TEXT,
+    waiting TEXT NOT NULL DEFAULT '[]'
+);
+INSERT INTO participants (code, started)
+    SELECT participant, min(time) FROM answers GROUP BY participant ORDER BY min(id);
+CREATE TABLE study_files (id INTEGER PRIMARY KEY, time TEXT NOT NULL, text TEXT NOT NULL);
+INSERT INTO settings VALUES ('kind', 'odd');
+""",
+)
+VERSION = len(_STEPS)
 
 
 def is_store(path: FilePath) -> bool:
@@ -56,8 +74,8 @@ def translating(path: FilePath) -> Iterator[None]:
         raise InputError(cause, Location(str(path))) from None
 
 
-def require_store(database: sqlite3.Connection, path: FilePath) -> None:
-    """Refuse another program's database, or a newer store."""
+def _version_of(database: sqlite3.Connection, path: FilePath) -> int:
+    """The store's version. Another program's database is refused, and so is a newer store."""
     application, version = (
         database.execute(f"PRAGMA {key}").fetchone()[0]
         for key in ("application_id", "user_version")
@@ -69,11 +87,36 @@ def require_store(database: sqlite3.Connection, path: FilePath) -> None:
     if version > VERSION:
         cause = f"the store has version {version}, and this oddleaf reads up to {VERSION}"
         raise InputError(f"{cause}; upgrade oddleaf", Location(str(path)))
+    return version
+
+
+def bring_up_to_date(database: sqlite3.Connection, path: FilePath) -> None:
+    """Make an empty database or an older store into a current one, wholly or not at all."""
+    is_empty = not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
+    if steps := _STEPS[0 if is_empty else _version_of(database, path) :]:
+        marks = f"PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {VERSION};"
+        database.executescript(f"BEGIN; {''.join(steps)} {marks} COMMIT;")
+
+
+def setting(database: sqlite3.Connection, key: str) -> str:
+    """A value of the table `settings`."""
+    return database.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()[0]
+
+
+def item_names(database: sqlite3.Connection) -> Names:
+    """The items, in the order of their ids."""
+    return Names.stored(name for [name] in database.execute("SELECT name FROM items ORDER BY id"))
+
+
+def study_file(database: sqlite3.Connection) -> str | None:
+    """The text of the study file that the store was last served with, if any."""
+    latest = database.execute("SELECT text FROM study_files ORDER BY id DESC").fetchone()
+    return latest and latest[0]
 
 
 @contextmanager
-def _opened(path: FilePath) -> Iterator[sqlite3.Connection]:
-    """A copy of the store in memory, so that a running server hardly waits for a reader."""
+def opened(path: FilePath) -> Iterator[sqlite3.Connection]:
+    """An up-to-date copy in memory, so that a running server hardly waits for a reader."""
     store = Path(path).resolve()
     with translating(path), closing(sqlite3.connect(":memory:")) as database:
         try:
@@ -87,47 +130,12 @@ def _opened(path: FilePath) -> Iterator[sqlite3.Connection]:
                     with suppress(FileNotFoundError):
                         shutil.copyfile(f"{store}{ending}", Path(folder, f"store{ending}"))
                 _load(Path(folder, "store"), database, path)
+        bring_up_to_date(database, path)
         yield database
 
 
 def _load(store: Path, target: sqlite3.Connection, named: FilePath) -> None:
     with closing(sqlite3.connect(f"{store.as_uri()}?mode=rw", timeout=30, uri=True)) as source:
         source.execute("BEGIN")
-        require_store(source, named)
+        _version_of(source, named)
         source.backup(target)
-
-
-def export_store(path: FilePath, target: FilePath) -> None:
-    """Write each question as it was shown, with its odd item, which is empty for a skip."""
-    with _opened(path) as database:
-        rows = database.execute(
-            "SELECT x.name, y.name, z.name, "
-            "CASE odd WHEN 0 THEN x.name WHEN 1 THEN y.name WHEN 2 THEN z.name ELSE '' END, "
-            "participant, CASE random WHEN 0 THEN 'chosen' ELSE 'random' END, time FROM answers "
-            "JOIN items x ON x.id = a JOIN items y ON y.id = b JOIN items z ON z.id = c "
-            "WHERE NOT undone ORDER BY answers.id"
-        ).fetchall()
-    header = ["a", "b", "c", "odd item", "participant", "drawn", "time"]
-    write_table(
-        target, header, [pl.Series([row[k] for row in rows], dtype=pl.String) for k in range(7)]
-    )
-
-
-def read_store(path: FilePath) -> Triplets:
-    """The answers that are neither skips nor undone, also while the store is being written.
-
-    A row's line is its id.
-    """
-    with _opened(path) as database:
-        rows = database.execute(
-            "SELECT a, b, c, odd, id, random, participant FROM answers "
-            "WHERE odd IS NOT NULL AND NOT undone ORDER BY id"
-        ).fetchall()
-        names = Names.stored(
-            name for [name] in database.execute("SELECT name FROM items ORDER BY id")
-        )
-    numbers = np.array([row[:6] for row in rows], np.int32).reshape(-1, 6)
-    ordered = odd_last(numbers[:, :3].copy(), numbers[:, 3])
-    answers = Triplets(ordered, "odd", names, participants=[row[6] for row in rows])
-    files, lines = Coded.repeated(str(path), len(rows)), numbers[:, 4].copy()
-    return replace(answers, files=files, lines=lines, chosen=numbers[:, 5] == 0)

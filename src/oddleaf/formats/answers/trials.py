@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from oddleaf.core.titles import MARK_TITLES, plain
-from oddleaf.errors import Location, argument, note
+from oddleaf.errors import InputError, Location, argument, note, some
 from oddleaf.formats.tables.rows import parting, values_in
 from oddleaf.formats.tables.table import Table
 
@@ -65,6 +65,18 @@ def _marks(table: Table, columns: Sequence[int]) -> Iterator[tuple[int, pl.Serie
             is_practice = words.str.contains(f"(?i){_PRACTICE}")
             yield column, words.filter(is_practice), "practice"
             yield column, words.filter(~is_practice), "a check of attention"
+
+
+def require_one_condition(table: Table, chosen_by: Collection[str]) -> None:
+    """Refuse to pool the conditions of one of our own studies, which may ask different things,
+    unless the user has chosen rows by that column."""
+    titles = table.header or []
+    if {"drawn", "phase", "condition"}.issubset(titles) and "condition" not in chosen_by:
+        found = sorted(values_in(table, titles.index("condition")))
+        if len(found) > 1:
+            one, pooled = (argument("where", f"condition={own}") for own in (found[0], "*"))
+            cause = f"the study has the conditions {some(found, 12)}"
+            raise InputError(f"{cause}; {one} takes one, and {pooled} all", Location(table.file))
 
 
 def note_kinds(table: Table, free: Sequence[int]) -> None:

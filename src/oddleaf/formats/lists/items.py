@@ -1,4 +1,4 @@
-"""Lists of items: one a line, or a table with a column of names and perhaps one of pictures."""
+"""Lists of items: one a line, or a table with a column of names and perhaps one of files."""
 
 import re
 from dataclasses import replace
@@ -10,7 +10,8 @@ import polars as pl
 from oddleaf.core.names import Names
 from oddleaf.core.spelling import composed
 from oddleaf.core.titles import ITEM_TITLES, plain
-from oddleaf.errors import InputError, Location, count, note, quoted
+from oddleaf.errors import InputError, Location, count, note, quoted, some
+from oddleaf.formats.files.media import MEDIA_TYPES, is_sound
 from oddleaf.formats.files.reading import FilePath, name_of
 from oddleaf.formats.tables.damaged_ids import note_doubtful_names
 from oddleaf.formats.tables.dialect import list_table, with_doubled_quotes
@@ -19,40 +20,29 @@ from oddleaf.formats.tables.reading import TableFile
 from oddleaf.formats.tables.rows import Where, rows_where
 from oddleaf.formats.tables.table import Table
 
-PICTURE_TYPES = {
-    ".png": "image/png",
-    ".jpg": "image/jpeg",
-    ".jpeg": "image/jpeg",
-    ".gif": "image/gif",
-    ".webp": "image/webp",
-    ".svg": "image/svg+xml",
-}
 _NUMBERED = re.compile(r'(?:"\d+"|(\d+))[ ,;\t](.+)')
 _QUOTED_CELL = re.compile(r'"[^"]*"(?:[,;\t]| ")')
-_PICTURE_ENDINGS = (*PICTURE_TYPES, ".bmp", ".tif", ".tiff", ".heic")  # also those no browser shows
+_ENDINGS = (*MEDIA_TYPES, ".tif", ".tiff", ".heic")  # also pictures that no browser shows
 
 
 Row = tuple[str, str, Location]
-"""An item's name, its picture or "", and its line."""
+"""An item's name, its picture or sound or "", and its line."""
 
 
 class ItemList(NamedTuple):
-    """The items, and the picture of each that has one."""
+    """The items, and the picture or the sound of each that has one."""
 
     names: Names
-    pictures: list[Path | None]
+    media: list[Path | None]
 
 
 def read_items(path: FilePath, where: Where = None, sheet: str | None = None) -> ItemList:
-    """The items of a file, or the pictures in a folder. A picture's path starts from the file."""
+    """The items of a file, or the pictures or sounds in a folder. Paths start from the file."""
     file = Location(name_of(path))
     if Path(path).is_dir():
         if where or sheet:
             raise InputError("a folder of pictures has no rows or sheets to choose", file)
-        found = sorted(
-            own for own in Path(path).iterdir() if own.suffix.lower() in _PICTURE_ENDINGS
-        )
-        rows = [(own.stem, own.name, file) for own in found if not own.name.startswith(".")]
+        rows = _folder_rows(Path(path))
     else:
         rows = _rows(TableFile(path, sheet), where)
     folder, seen = Path(path) if Path(path).is_dir() else Path(path).parent, set()
@@ -61,15 +51,31 @@ def read_items(path: FilePath, where: Where = None, sheet: str | None = None) ->
             raise InputError(f"{quoted(name)} is listed twice; remove or rename one", place)
         seen.add(composed(name))
         if picture and (
-            Path(picture).suffix.lower() not in PICTURE_TYPES or not (folder / picture).is_file()
+            Path(picture).suffix.lower() not in MEDIA_TYPES or not (folder / picture).is_file()
         ):
-            cause = f"there is no picture {quoted(picture)} of a kind for browsers in {folder}"
-            raise InputError(f"{cause}; correct its path, or save it as PNG or JPEG", place)
+            cause = f"there is no picture or sound {quoted(picture)} for browsers in {folder}"
+            raise InputError(f"{cause}; correct its path, or save it as PNG, JPEG or MP3", place)
     if len(rows) < 3:
         raise InputError(f"found {count(len(rows), 'item')}; list three or more, one a line", file)
     names = Names.checked(name for name, _, _ in rows)
     note_doubtful_names(pl.Series(list(names)), name_of(path))
     return ItemList(names, [(folder / own).resolve() if own else None for _, own, _ in rows])
+
+
+def _folder_rows(folder: Path) -> list[Row]:
+    """The folder's pictures, or else its sounds; or else those of its subfolders."""
+    inside = sorted(own.relative_to(folder) for own in folder.rglob("*") if own.is_file())
+    visible = [own for own in inside if not any(part.startswith(".") for part in own.parts)]
+    rank = {
+        own: (len(own.parts) > 1, is_sound(own))
+        for own in visible
+        if own.suffix.lower() in _ENDINGS
+    }
+    first, where = min(rank.values(), default=()), Location(str(folder))
+    if others := [own.as_posix() for own in visible if rank.get(own) != first]:
+        how = "to choose the items yourself, list their files in a text file"
+        note(f"passed over {count(len(others), 'file')}: {some(others)}; {how}", where)
+    return [(own.with_suffix("").as_posix(), str(own), where) for own in rank if rank[own] == first]
 
 
 def _rows(file: TableFile, where: Where) -> list[Row]:
@@ -88,7 +94,7 @@ def _rows(file: TableFile, where: Where) -> list[Row]:
     table.names_in([0])
     rows = []
     for row, text in enumerate(table.column(0)):
-        is_picture = Path(text).suffix.lower() in _PICTURE_ENDINGS
+        is_picture = Path(text).suffix.lower() in _ENDINGS
         rows.append((Path(text).stem if is_picture else text, text * is_picture, table.where(row)))
     return rows
 

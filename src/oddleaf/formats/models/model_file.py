@@ -134,7 +134,9 @@ def _contents(model: FittedTree, with_answers: bool) -> tuple[dict[str, Any], Ar
         given = with_weight(given)
         stored |= {"kind": given.kind, "answers": given.rows}
         stored |= {"answer_weights": given.weights, "answer_fans": given.fans}
-        stored["answer_chosen"] = given.chosen if given.chosen.any() else None
+        stored["answer_chosen"] = (
+            given.chosen + given.fixed.view("u1") if given.chosen.any() else None
+        )
         stored["answer_screens"] = None if given.screens is None else screen_numbers(given)
     arrays = {name: stored.pop(name, None) for name in _TYPES}
     return stored | {"arrays": sorted(k for k, v in arrays.items() if v is not None)}, arrays
@@ -232,7 +234,8 @@ def _model(stored: dict[str, Any]) -> FittedTree:
         rows, weights = stored["answers"].reshape(-1, 3), stored["answer_weights"]
         answers = Triplets(rows, stored["kind"], tree.names, weights, fans=stored["answer_fans"])
         if stored["answer_chosen"] is not None:
-            answers = replace(answers, chosen=stored["answer_chosen"].reshape(len(answers)) > 0)
+            drawn = stored["answer_chosen"].reshape(len(answers))
+            answers = replace(answers, chosen=drawn > 0, fixed=drawn == 2)
         if stored["answer_screens"] is not None:
             screens = stored["answer_screens"].reshape(len(answers)).astype(np.int64)
             answers = replace(answers, screens=screens)

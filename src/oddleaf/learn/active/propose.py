@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from oddleaf.core.features import as_features, for_items
-from oddleaf.core.kinds import ODD
+from oddleaf.core.kinds import ODD, Kind
 from oddleaf.core.names import Names
 from oddleaf.core.points import shares_of
 from oddleaf.core.posterior import Posterior
@@ -87,6 +87,7 @@ def informative(
     count: int,
     rng: np.random.Generator,
     workers: Workers,
+    kind: Kind = ODD,
 ) -> Ints:
     """Questions by the posterior `trees` of some answers if those fit well, and else by points."""
     n_items, candidates = trees.n_leaves, max(_CANDIDATES * count, _FEWEST_CANDIDATES)
@@ -97,24 +98,26 @@ def informative(
             return spread_evenly(n_items, count, rng)
         if (trees.noise or 0) > _NEAR_A_TREE or learned.held_out.accuracy > _accuracy(trees):
             more = max(candidates, min(3 * candidates, _MOST_CANDIDATES))
-            rows = distinct_questions(three_different(n_items, more, rng)).asked
-            return _best(rows, _by_points(learned, rows), count, n_items, rng)
+            rows = distinct_questions(three_different(n_items, more, rng), kind).asked
+            return _best(rows, _by_points(learned, rows, kind), count, n_items, kind, rng)
     each = np.full(candidates // len(trees.members) + 1, n_items, np.int32)
     drawn = [tree.leaf_at[three_nearby(each, 0.3, rng)] for tree in trees.members]
-    rows = rng.permutation(distinct_questions(np.concatenate(drawn)).asked)
+    rows = rng.permutation(distinct_questions(np.concatenate(drawn), kind).asked)
     votes = count_votes(map(Topology.temporary_index, trees.members), rows)
-    worth = entr(votes / len(trees.members)).sum(axis=1, dtype=np.float64) + 0.01
-    return _best(rows, worth, count, n_items, rng)
+    shares, chances = votes / len(trees.members), kind.answer_chances(0)
+    worth = entr(shares @ chances).sum(axis=1) - shares @ entr(chances).sum(axis=1) + 0.01
+    return _best(rows, worth, count, n_items, kind, rng)
 
 
 def _accuracy(trees: Posterior) -> float:
     return trees.held_out.accuracy if trees.held_out else 0.0
 
 
-def _by_points(learned: Learned, rows: Ints) -> Floats:
+def _by_points(learned: Learned, rows: Ints, kind: Kind) -> Floats:
     mean, entropy, slips = np.zeros(rows.shape), np.zeros(len(rows)), learned.slips
     for points in learned.samples:
-        chances = (1 - slips) * shares_of(points.logits(rows), ODD) + slips / 3
+        chances = (1 - slips) * shares_of(points.logits(rows), kind)
+        chances[:, kind.anchors :] += slips * kind.chance()
         mean += chances / len(learned.samples)
         entropy += entr(chances).sum(axis=1) / len(learned.samples)
     return entr(mean).sum(axis=1) - entropy + 1e-9
@@ -127,9 +130,13 @@ def spread_evenly(n_items: int, count: int, rng: np.random.Generator) -> Ints:
     return np.concatenate(turns).reshape(-1, 3)[:count].astype(np.int32)
 
 
-def _best(rows: Ints, worth: Floats, count: int, n_items: int, rng: np.random.Generator) -> Ints:
+def _best(
+    rows: Ints, worth: Floats, count: int, n_items: int, kind: Kind, rng: np.random.Generator
+) -> Ints:
     chosen = _varied(rows, worth, min(count, len(rows)), max(1.0, count / n_items))
-    return np.ascontiguousarray(rng.permuted(rows[np.resize(chosen, count)], axis=1))
+    best = rows[np.resize(chosen, count)]
+    best[:, kind.anchors :] = rng.permuted(best[:, kind.anchors :], axis=1)
+    return best
 
 
 def _varied(rows: Ints, worth: Floats, count: int, share: float) -> list[int]:

@@ -66,13 +66,14 @@ class Ceiling:
 def noise_ceiling(answers: Triplets) -> Ceiling | None:
     """The noise ceiling over the questions that were asked more than once; None if none was.
 
-    Questions that are known to have been chosen are left out, since they are the hard ones.
+    Where a study has fixed questions, which everyone answers, those alone count. Questions that are
+    known to have been chosen are left out, since they are the hard ones.
 
     >>> noise_ceiling(Triplets([["cat", "dog", "oak"]] * 3 + [["oak", "cat", "dog"]])).majority
     0.75
     """
     require_triplets(answers)
-    answers = counted(answers[~answers.chosen])
+    answers = counted(answers[answers.fixed if answers.fixed.any() else ~answers.chosen])
     if (answers.weights % 1).any():  # such weights are no counts, so each row is one answer
         answers = replace(answers, weights=np.ones(len(answers)))
     votes = tally_and_cells(answers)[0].counts

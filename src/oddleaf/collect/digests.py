@@ -1,4 +1,4 @@
-"""Pictures, named by their content, so that a browser's cache never shows one for another."""
+"""Files named by their content, so that a browser's cache never shows one for another."""
 
 import hashlib
 from functools import lru_cache

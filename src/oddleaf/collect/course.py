@@ -1,0 +1,285 @@
+"""One participant's way through a study: consent, instructions, practice, questions, the end.
+
+The store knows where everyone is, so a reload, a second tab or a restart finds the same question.
+"""
+
+import hashlib
+import json
+import random
+import secrets
+import sqlite3
+from collections import Counter
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from markdown_it import MarkdownIt
+
+from oddleaf.collect.chooser import Three, question_of
+from oddleaf.collect.design import different_questions
+from oddleaf.collect.digests import digest_of
+from oddleaf.collect.guards import Refusal
+from oddleaf.collect.ledger import NOW
+from oddleaf.collect.platforms import Visitor, ending
+from oddleaf.collect.study import Study
+from oddleaf.errors import quoted
+from oddleaf.formats.answers.study_tables import PARTICIPANTS
+from oddleaf.formats.files.media import is_sound
+
+_WAITING = 2  # the open question, and the next, whose pictures load meanwhile
+
+
+class Question(NamedTuple):
+    ticket: str
+    """Its own name, under which it is answered at most once."""
+    items: Three
+    is_random: bool
+    purpose: str
+    """One of "main", "practice", "catch", "fixed" and "repeat"."""
+    expected: int | None
+    """The right odd position, in a catch trial."""
+
+
+class Course:
+    """Where a participant stands, and what they can do next. It lasts for one request."""
+
+    def __init__(self, study: Study, database: sqlite3.Connection, who: Visitor) -> None:
+        self._study, self._design, self._database, self._who = study, study.design, database, who
+        query = "SELECT condition, consented, instructed, waiting FROM participants WHERE code = ?"
+        row = database.execute(query, (who.code,)).fetchone()
+        self._is_known = row is not None
+        found: tuple[str, object, object, str] = row or ("", None, None, "[]")
+        self._condition, self._consented, self._instructed, self._stored = found
+        stored = json.loads(self._stored)
+        self._waiting = [
+            Question(ticket, tuple(items), *more) for ticket, items, *more, _ in stored
+        ]
+        if [own[-1] for own in stored] != list(map(self._fingerprint, self._waiting)):
+            self._waiting = []
+        self._given = [
+            (Question(ticket, (a, b, c), *more), odd)
+            for ticket, a, b, c, *more, odd in database.execute(
+                "SELECT ticket, a, b, c, random, purpose, expected, odd FROM answers "
+                "WHERE participant = ? AND NOT undone ORDER BY id",
+                (who.code,),
+            )
+        ]
+        named = who.link.get("condition")
+        if not row and self._design.conditions and named not in (None, *self._design.conditions):
+            raise Refusal(
+                f"the study has no condition {quoted(str(named))}; ask for the link again"
+            )
+
+    @property
+    def _counted(self) -> list[int | None]:
+        """The answers and the skips after the practice."""
+        return [odd for question, odd in self._given if question.purpose != "practice"]
+
+    @property
+    def _answered(self) -> int:
+        return sum(odd is not None for odd in self._counted)
+
+    @property
+    def _skips_left(self) -> int:
+        return max(0, self._design.skips - self._counted.count(None))
+
+    @property
+    def _stage(self) -> str:
+        if self._who.is_preview:
+            return "preview"
+        if self._answered >= self._design.per_person:
+            return "done"
+        if self._design.consent and not self._consented:
+            return "consent"
+        if self._design.text("instructions", self._condition) and not self._instructed:
+            return "instructions"
+        return "question"
+
+    def go_on(self, stage: object) -> None:
+        """Record that the participant has agreed, or has read the instructions."""
+        if stage == self._stage == "consent":
+            self._enrol()
+            self._consented = self._stamp("consented")
+        elif stage == self._stage == "instructions":
+            self._enrol()
+            self._instructed = self._stamp("instructed")
+
+    def answer(self, ticket: str, odd: int | None, milliseconds: int | None) -> None:
+        """Keep an answer, or with None a skip. A ticket that has been used changes nothing."""
+        if self._stage != "question" or [ticket] != [own.ticket for own in self._waiting[:1]]:
+            return self._require_used(ticket)
+        if odd is None and not self._skips_left and self._waiting[0].purpose != "practice":
+            raise Refusal("no skip is left")
+        question = self._waiting.pop(0)
+        self._database.execute(
+            "INSERT INTO answers (participant, ticket, a, b, c, random, purpose, expected, odd, "
+            f"milliseconds, time) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {NOW})",
+            (self._who.code, ticket, *question.items, *question[2:], odd, milliseconds),
+        )
+        self._given.append((question, odd))
+        self._study.choosers[self._condition].count(question.items, odd is None)
+        if self._stage == "done":
+            self._stamp("finished")
+        return None
+
+    def undo(self, ticket: str) -> None:
+        """Take back an answer or a skip, and ask its question again."""
+        tickets = [question.ticket for question, _ in self._given]
+        if ticket not in tickets:
+            return self._require_used(ticket)
+        design = self._design
+        if self._stage == "done":
+            if design.completion_code or design.redirect or self._who.platform_id:
+                raise Refusal("the study is complete, so its answers stand")
+            query = "UPDATE participants SET finished = NULL WHERE code = ?"
+            self._database.execute(query, (self._who.code,))
+        self._database.execute("UPDATE answers SET undone = 1 WHERE ticket = ?", (ticket,))
+        question, _ = self._given.pop(tickets.index(ticket))
+        self._waiting.insert(0, question._replace(ticket=secrets.token_hex(10)))
+        return None
+
+    def state(self) -> dict[str, Any]:
+        """What the page is to show now."""
+        if self._stage not in ("preview", "consent"):
+            self._enrol()
+        design, stage = self._design, self._stage
+        state: dict[str, Any] = {
+            "stage": stage,
+            "answered": self._answered,
+            "goal": design.per_person,
+            "prompt": design.text("prompt", self._condition),
+            "ticket": None,
+            "items": [],
+        }
+        if stage == "question":
+            return state | self._open_question()
+        if stage == "done":
+            debrief = _html(design.text("debrief", self._condition))
+            shared = design.shared_device and not self._who.platform_id
+            return state | {"text": debrief, "shared": shared} | ending(design, self._who)
+        instructions = design.text("instructions", self._condition)
+        text = instructions if stage == "instructions" else design.consent or instructions
+        return state | {"text": _html(text), "declined": _html(design.declined)}
+
+    def _enrol(self) -> None:
+        if self._is_known:
+            return
+        conditions = list(self._design.conditions)
+        if conditions:
+            self._condition = self._who.link.get("condition") or self._emptiest(conditions)
+        self._database.execute(
+            "INSERT INTO participants (code, platform_id, submission, condition, started) "
+            f"VALUES (?, ?, ?, ?, {NOW})",
+            (self._who.code, self._who.platform_id, self._who.submission, self._condition),
+        )
+        self._is_known = True
+
+    def _emptiest(self, conditions: list[str]) -> str:
+        """The condition with fewest people, not counting those who have stalled."""
+        query = f"SELECT condition FROM ({PARTICIPANTS}) WHERE status != 'stalled'"
+        people = Counter(own for [own] in self._database.execute(query))
+        return min(random.sample(conditions, len(conditions)), key=people.__getitem__)
+
+    def _stamp(self, column: str) -> bool:
+        query = f"UPDATE participants SET {column} = coalesce({column}, {NOW}) WHERE code = ?"
+        self._database.execute(query, (self._who.code,))
+        return True
+
+    def _require_used(self, ticket: str) -> None:
+        query = "SELECT 1 FROM answers WHERE ticket = ? AND participant = ?"
+        if (
+            self._stage != "done"
+            and not self._database.execute(query, (ticket, self._who.code)).fetchone()
+        ):
+            raise Refusal(
+                "this question was not put to this participant, or its items have changed"
+            )
+
+    def _open_question(self) -> dict[str, Any]:
+        while len(self._waiting) < _WAITING:
+            self._waiting.append(self._dealt())
+        stored = json.dumps([(*own, self._fingerprint(own)) for own in self._waiting])
+        if stored != self._stored:
+            query = "UPDATE participants SET waiting = ? WHERE code = ?"
+            self._database.execute(query, (stored, self._who.code))
+        now, following = self._waiting[:2]
+        practice = None
+        if now.purpose == "practice":
+            practice = [len(self._given) + 1, len(self._study.listed["practice"])]
+        ahead = [self._shown(item) for item in following.items]
+        return {
+            "ticket": now.ticket,
+            "kind": self._design.kind,
+            "items": [self._shown(item) for item in now.items],
+            "ahead": [address for own in ahead if (address := own["picture"] or own["sound"])],
+            "practice": practice,
+            "may_skip": bool(practice or self._skips_left),
+            "undo": self._given[-1][0].ticket if self._counted else None,
+        }
+
+    def _shown(self, item: int) -> dict[str, str | None]:
+        """An item as the page gets it. A name that came from a file is withheld."""
+        name, file = self._study.names[item], self._study.media[item]
+        if file is None:
+            return {"name": name, "picture": None, "sound": None}
+        address = f"media/{item}/{digest_of(file)}"
+        return {
+            "name": None if name.rpartition("/")[2] in (file.stem, file.name) else name,
+            "picture": None if is_sound(file) else address,
+            "sound": address if is_sound(file) else None,
+        }
+
+    def _fingerprint(self, question: Question) -> str | None:
+        """It changes if the question's numbers come to stand for other names or other files."""
+        if max(question.items) >= len(self._study.names):
+            return None
+        shown = [(self._study.names[item], self._shown(item)) for item in question.items]
+        return hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:16]
+
+    def _dealt(self) -> Question:
+        """The question after those that have been given or are waiting."""
+        study, kind = self._study, self._study.kind
+        had = [question for question, _ in self._given] + self._waiting
+        place = sum(own.purpose != "practice" for own in had)
+        purpose, items = self._plan().get(place, ("main", None))
+        if not place and len(had) < len(study.listed["practice"]):
+            purpose, items = "practice", study.listed["practice"][len(had)]
+        is_random = False
+        if items is None:
+            everyone = [row for rows in study.listed.values() for row in rows]
+            rows = [row for row in (*everyone, *(own.items for own in had)) if len(set(row)) == 3]
+            seen = {question_of(row, kind) for row in rows}
+            chooser = study.choosers[self._condition]
+            if purpose == "repeat" or len(seen) >= different_questions(len(study.names), kind.name):
+                asked = [own.items for own in had if own.purpose in ("main", "repeat")] or rows
+                times = Counter(question_of(row, kind) for row in asked)
+                purpose, items = "repeat", min(asked, key=lambda row: times[question_of(row, kind)])
+            elif is_random := bool(study.rng.random() < self._design.random_share):
+                items = chooser.at_random(seen)
+            else:
+                items = chooser.chosen(seen)
+        order = [*range(kind.anchors), *study.rng.permutation(kind.odd_positions).tolist()]
+        a, b, c = (items[position] for position in order)
+        expected = order.index(2) if purpose == "catch" else None
+        return Question(secrets.token_hex(10), (a, b, c), is_random, purpose, expected)
+
+    def _plan(self) -> dict[int, tuple[str, Three | None]]:
+        """The questions that are not left to the chooser, by their place for this participant.
+
+        Catch trials are spread over the session, fixed questions fall anywhere, repeats come last.
+        """
+        rng = random.Random(self._study.secrets["pseudonyms"] + self._who.code)
+        catch, fixed = self._study.listed["catch"], self._study.listed["fixed"]
+        end = self._design.per_person - self._design.repeats
+        plan: dict[int, tuple[str, Three | None]] = {
+            rng.randrange(k * end // len(catch), (k + 1) * end // len(catch)): ("catch", items)
+            for k, items in enumerate(rng.sample(catch, len(catch)))
+        }
+        free = [own for own in rng.sample(range(end), len(catch) + len(fixed)) if own not in plan]
+        plan |= {own: ("fixed", items) for own, items in zip(free, fixed, strict=False)}
+        return plan | dict.fromkeys(range(end, self._design.per_person), ("repeat", None))
+
+
+@lru_cache
+def _html(markdown: str) -> str:
+    """The researcher's Markdown. HTML in it stays text, and it loads nothing."""
+    return MarkdownIt("js-default", {"breaks": True}).disable("image").render(markdown)
