@@ -17,7 +17,8 @@ consent = "May we?"
 completion_code = "C0DE"
 redirect = "{site}/paid?id={{id}}"
 """
-OUTSIDE = """daemon off; master_process off; pid {0}/pid; error_log {0}/nginx.log; events {{}}
+OUTSIDE = """user root; daemon off; master_process off;
+pid {0}/pid; error_log {0}/nginx.log; events {{}}
 http {{
     access_log off;
     client_body_temp_path {0}; proxy_temp_path {0}; fastcgi_temp_path {0};

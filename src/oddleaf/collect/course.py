@@ -55,13 +55,16 @@ class Course:
         ]
         if [own[-1] for own in stored] != list(map(self._fingerprint, self._waiting)):
             self._waiting = []
+        # Each row that SQLite returns costs a turn at the interpreter's lock, so all come as one.
+        [given] = database.execute(
+            "SELECT json_group_array("
+            "json_array(id, ticket, a, b, c, random, purpose, expected, odd))"
+            " FROM answers WHERE participant = ? AND NOT undone",
+            (who.code,),
+        ).fetchone()
         self._given = [
-            (Question(ticket, (a, b, c), *more), odd)
-            for ticket, a, b, c, *more, odd in database.execute(
-                "SELECT ticket, a, b, c, random, purpose, expected, odd FROM answers "
-                "WHERE participant = ? AND NOT undone ORDER BY id",
-                (who.code,),
-            )
+            (Question(ticket, (a, b, c), is_random, purpose, expected), odd)
+            for _, ticket, a, b, c, is_random, purpose, expected, odd in sorted(json.loads(given))
         ]
         named = who.link.get("condition")
         if not row and self._design.conditions and named not in (None, *self._design.conditions):
