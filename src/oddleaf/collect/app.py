@@ -57,7 +57,8 @@ _POLICY = "Content-Security-Policy"
 # MTurk shows a study in a frame of its own page.
 _ASK_POLICY = "default-src 'self'; img-src blob: data:; media-src blob:; "
 _ASK_POLICY += "frame-ancestors https://*.mturk.com"
-_OWNER_POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
+_OWNER_POLICY = "default-src 'self'; img-src data:; style-src 'self' 'unsafe-inline'; "
+_OWNER_POLICY += "frame-ancestors 'none'"
 
 Handler = Callable[[Request], Awaitable[Response]]
 Step = Callable[[Course, dict[str, Any]], None]

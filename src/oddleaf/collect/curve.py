@@ -48,10 +48,8 @@ def learning_curve(answers: Triplets) -> str:
         f"Chance is {chance:.0%}."
     )
     if ceiling and answers.fixed.any():
-        said += (
-            " By the fixed questions, the best that any model could do is estimated at "
-            f"{ceiling.leave_one_out:.0%} to {ceiling.majority:.0%}."
-        )
+        ends = dict.fromkeys(f"{own:.0%}" for own in (ceiling.leave_one_out, ceiling.majority))
+        said += f" By the fixed questions, the best possible is estimated at {' to '.join(ends)}."
     chart = document.figure(lambda: _chart(sizes, earned, chance), "Learning curve")
     words = f'<p class="verdict">{verdict(earned[-2], earned[-1], chance)}</p><p>{said}</p>'
     return f'<div class="pair"><div>{words}</div>{chart}</div>'

@@ -36,6 +36,7 @@ def owner_page(study: Study, standings: Standings) -> str:
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{text(study.design.title)}: answers so far</title>
+<link rel="icon" href="data:,">
 <link rel="stylesheet" href="page.css">
 <link rel="stylesheet" href="owner.css">
 <script src="owner.js" defer></script>
