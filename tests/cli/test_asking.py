@@ -39,3 +39,12 @@ def test_collect_says_what_is_in_the_way(run):
 def test_propose_sums_up_in_json(run):
     done = run("propose --items examples/items.txt --count 10 --random-share 0.2 -o q.csv --json")
     assert done.json == {"items": 19, "questions": 10, "random": 2}
+
+
+def test_a_store_exports_its_answers_and_its_participants(run, saved):
+    saved(FIXTURE.with_name("store-2.sqlite").read_bytes(), "s.sqlite")
+    answers = run("export s.sqlite --where condition=size").out.splitlines()
+    people = run("export s.sqlite --participants").out
+    assert answers[0].startswith("anchor,left,right,near item,") and len(answers) == 6
+    assert ",5f1a," in people and ",5f1a," not in "".join(answers)
+    assert "--where condition=size takes one" in run("fit s.sqlite").err

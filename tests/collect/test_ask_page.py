@@ -140,7 +140,8 @@ def test_pictures_fit_a_phone_load_ahead_and_are_retried(browser, serve, expect,
     assert set(state["ahead"]) <= set(tab.evaluate("[...asked]"))
     assert "secret" not in tab.content() + str(state)
     fits_a_phone(tab)
-    tab.locator(CARDS).first.tap()
+    card = tab.locator(CARDS).first  # Playwright cannot tap in Firefox
+    card.tap() if browser.browser_type.name == "chromium" else card.click()
     expect(tab.locator("#count")).to_have_text("1 of 100 answered")
     assert not failing
     tab.close()

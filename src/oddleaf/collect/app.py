@@ -93,7 +93,7 @@ class _Server:
         # name of its own.
         host = re.sub(r":\d+$", "", request.headers.get("host", ""))
         if not self._is_public and not is_loopback(host):
-            raise HTTPException(403, "open this page as localhost, or start the study with --url")
+            raise HTTPException(403, "open this page as localhost, or start the study with tokens")
         # A proxy can make any request look local, so the owner always needs a token.
         needs_token = role == "owner" or (role == "participant" and self._is_public)
         if needs_token and not same(

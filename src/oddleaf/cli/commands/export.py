@@ -28,6 +28,9 @@ def export(
     coordinates: Annotated[
         bool, Option("--coordinates", help="Write an embedding's point for each item instead.")
     ] = False,
+    participants: Annotated[
+        bool, Option("--participants", help="Write a store's list for paying, with platforms' ids.")
+    ] = False,
     output: options.Output = None,
     names: options.NamesFile = None,
     columns: options.Columns = None,
@@ -45,7 +48,7 @@ def export(
     from oddleaf.cli.common.inputs import model_or_answers, read_named
     from oddleaf.cli.common.outputs import without_weak_clades
     from oddleaf.formats.answers.study_store import is_store
-    from oddleaf.formats.answers.study_tables import export_store
+    from oddleaf.formats.answers.study_tables import export_participants, export_store
     from oddleaf.formats.lists.item_features import write_matrix
     from oddleaf.formats.tables.writing import write_table
     from oddleaf.formats.trees.tree_files import write_tree
@@ -63,10 +66,13 @@ def export(
             print(json.dumps({"content": content} | counts))
 
     if len(inputs) == 1 and is_store(inputs[0]):
-        if asked or columns or where or sheet or names:
-            raise InputError("a store holds named answers, and no tree; export it with no option")
-        export_store(inputs[0], target("table"))
-        return summarise("store")
+        if asked or columns or sheet or names or (participants and where):
+            raise InputError("a store holds named answers; it takes --where, or --participants")
+        if participants:
+            return summarise("participants", rows=export_participants(inputs[0], target("table")))
+        return summarise("store", rows=export_store(inputs[0], target("table"), where))
+    if participants:
+        raise InputError("--participants goes with one store of `collect`")
     given = model_or_answers(inputs, read_named(names), columns, where, sheet)
     items = len(given.names)
     if isinstance(given, oddleaf.Triplets):

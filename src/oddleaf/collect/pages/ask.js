@@ -211,11 +211,14 @@ function answer(position) {
   act("answer", { ticket: state.ticket, [state.kind === "anchor" ? "near" : "odd"]: position, milliseconds }, card);
 }
 
-// The second click of a double click was meant for the screen before.
+// A press that began too early, or the second of a double click, was meant for the screen before.
 function onPress(button, action) {
+  let beganEarly = false;
+  button.addEventListener("pointerdown", () => (beganEarly = busy));
   button.addEventListener("click", (event) => {
     event.preventDefault();
-    if (!busy && event.detail < 2 && !button.classList.contains("off")) action(button);
+    const isStray = event.detail > 1 || (event.detail === 1 && beganEarly); // a key gives 0
+    if (!busy && !isStray && !button.classList.contains("off")) action(button);
   });
 }
 

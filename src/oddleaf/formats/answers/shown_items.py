@@ -36,6 +36,7 @@ def from_lines(rows: Ints, kind: str, items: Names, file: str, lines: Ints) -> T
         files=Coded.repeated(file, len(rows)),
         lines=lines,
         chosen=np.zeros(len(rows), bool),
+        fixed=np.zeros(len(rows), bool),
         for_test=np.zeros(len(rows), bool),
     )
 
