@@ -38,7 +38,7 @@ OTHERS = (
     "add tree.nwk more.csv -o larger.nwk",
     "export tree.nwk --clusters 3 -o clusters.csv",
     "compare tree.nwk taxonomy.nwk",
-    "propose train.csv --count 10 -o next.csv",
+    "propose train.csv --questions 10 -o next.csv",
     "audit phylogeny.nwk isolates.csv --hypotheses 1000 --picture split.pdf",
     "simulate --tree phylogeny.nwk --features 20 -o genomes.csv",
     "validate phylogeny.nwk genomes.csv genomes.csv -o validation.html",

@@ -22,11 +22,11 @@ def test_a_store_is_fitted_and_exported(run):
 
 
 def test_a_batch_with_its_answers_added_is_read_back(run, saved):
-    batch = rows(run("propose --items examples/items.txt --count 40 --random-share 0.25").out)
+    batch = rows(run("propose --items examples/items.txt --questions 40 --random-share 0.25").out)
     assert sum(row["drawn"] == "random" for row in batch) == 10 and len(batch) == 40
     saved("a,b,c,drawn,odd\n" + "".join(f"{','.join(row.values())},{row['b']}\n" for row in batch))
-    assert len(rows(run("propose input.csv --count 7").out)) == 7
-    assert run("propose --count 7").status == 2
+    assert len(rows(run("propose input.csv --questions 7").out)) == 7
+    assert run("propose --questions 7").status == 2
 
 
 def test_collect_says_what_is_in_the_way(run):
@@ -37,7 +37,9 @@ def test_collect_says_what_is_in_the_way(run):
 
 
 def test_propose_sums_up_in_json(run):
-    done = run("propose --items examples/items.txt --count 10 --random-share 0.2 -o q.csv --json")
+    done = run(
+        "propose --items examples/items.txt --questions 10 --random-share 0.2 -o q.csv --json"
+    )
     assert done.json == {"items": 19, "questions": 10, "random": 2}
 
 

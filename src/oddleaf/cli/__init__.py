@@ -65,7 +65,7 @@ _JOBS: dict[str, dict[Callable[..., None], list[str]]] = {
         plan.plan: ["--items 200 --error 0.05 --noise 0.1", "--items 200 --answers 5000"],
         study.study: ["items.txt -o study.toml"],
         collect.collect: ["items.txt -o trial.sqlite", "study.toml -o answers.sqlite"],
-        propose.propose: ["train.csv --count 60 -o next.csv"],
+        propose.propose: ["train.csv --questions 60 -o next.csv"],
     },
     "Test a classifier on a phylogeny": {
         validate.validate: ["phylogeny.nwk genomes.csv genomes.csv -o page.html"],

@@ -11,7 +11,7 @@ from oddleaf.errors import InputError, require_share
 
 
 def propose(
-    count: Annotated[int, Option(min=1, metavar="N", help="How many questions to write.")],
+    questions: Annotated[int, Option(min=1, metavar="N", help="How many questions to write.")],
     inputs: Annotated[
         list[Path] | None, Argument(metavar="ANSWERS", help="All the answers so far.")
     ] = None,
@@ -54,22 +54,22 @@ def propose(
         rng = np.random.default_rng([seed, len(answers or ())])
         rows = oddleaf.propose(
             answers,
-            count,
+            questions,
             names=listed,
             features=vectors,
             seed=rng,
             threads=threads,
             progress=progress,
         )
-    is_random = np.arange(count) >= count - round(random_share * count)
+    is_random = np.arange(questions) >= questions - round(random_share * questions)
     rows[is_random] = np.array(listed, object)[
         three_different(len(listed or ()), int(is_random.sum()), rng)
     ]
-    order = rng.permutation(count) if is_random.any() else np.arange(count)
+    order = rng.permutation(questions) if is_random.any() else np.arange(questions)
     cells = [*rows.T, np.where(is_random, "random", "chosen")]
     write_table(
         target, ["a", "b", "c", "drawn"], [pl.Series(column[order].tolist()) for column in cells]
     )
     if as_json:
-        drawn = {"questions": count, "random": int(is_random.sum())}
+        drawn = {"questions": questions, "random": int(is_random.sum())}
         print(json.dumps({"items": len(listed or ())} | drawn))

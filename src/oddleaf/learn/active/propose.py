@@ -40,7 +40,7 @@ _CROWDING = 0.8  # what a question is still worth once an item of it has had its
 
 def propose(
     answers: Triplets | None,
-    count: int,
+    questions: int,
     *,
     names: Iterable[str] | None = None,
     features: Any = None,
@@ -60,7 +60,7 @@ def propose(
     >>> sorted(propose(None, 1, names=["cat", "dog", "oak"])[0])
     ['cat', 'dog', 'oak']
     """
-    require_whole("the number of questions", count, 1, 10**6)
+    require_whole("the number of questions", questions, 1, 10**6)
     rng = generator(seed)
     if answers is not None:
         require_triplets(answers)
@@ -72,12 +72,12 @@ def propose(
             f"a question needs three items, and there are {len(items)}; list the items"
         )
     if answers is None or not answers.weights.any():
-        return items.array[spread_evenly(len(items), count, rng)]
+        return items.array[spread_evenly(len(items), questions, rng)]
     answers = over(items, answers)
     workers = Workers(threads, progress)
     trees = posterior(answers, try_to_build(gather(answers)), SAMPLES, rng, workers.within(0, 0.5))
     values = vectors.of(items) if vectors else None
-    return items.array[informative(answers, trees, values, count, rng, workers.within(0.5, 1))]
+    return items.array[informative(answers, trees, values, questions, rng, workers.within(0.5, 1))]
 
 
 def informative(
