@@ -4,6 +4,7 @@ It takes the last commit, needs a package index, and takes some minutes, so pyte
 Root can write anywhere, so root runs the commands as `nobody`, who must be able to run this Python.
 """
 
+import json
 import os
 import re
 import shlex
@@ -16,7 +17,7 @@ import tempfile
 import time
 import zipfile
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 ROOT = Path(__file__).resolve().parents[1]
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
@@ -46,6 +47,7 @@ OTHERS = (
     "select phylogeny.nwk --budget 5 -o chosen.csv",
     "bounds 01100011",
     "simulate --items 20 --answers 100 -o simulated.csv",
+    "study items.txt -o study.toml",
     "reproduce --quick -o figures",
 )
 COLLECT = "collect items.txt --port 0"
@@ -160,12 +162,24 @@ def advice(user, line):
 
 def serves(user):
     command, direct = [user.program, *COLLECT.split()], build_opener(ProxyHandler({}))
+
+    def post(route, participant, **body):
+        data = json.dumps(body | {"participant": participant}).encode()
+        return json.load(
+            direct.open(Request(link + route, data, {"Content-Type": "application/json"}))
+        )
+
     with subprocess.Popen(command, stdout=subprocess.PIPE, **user.how) as server:
         try:
             link, owner = (server.stdout.readline().split()[1] for _ in range(2))
             pages = [direct.open(page, timeout=60).read() for page in (link, owner)]
             parts = re.findall(r'(?:src|href)="/?([\w/]+\.(?:js|css))"', pages[0].decode())
             pages += [direct.open(link + part, timeout=60).read() for part in parts]
+            for number in range(20):
+                ticket = post("question", f"p{number}")["ticket"]
+                post("answer", f"p{number}", ticket=ticket, odd=0)
+            looks = (time.sleep(1) or direct.open(owner).read() for _ in range(600))
+            require(any(b'data-tree="tree?' in own for own in looks), "its refits give a tree")
         finally:
             server.send_signal(signal.SIGINT)
     require(all(pages) and server.returncode in (0, 130), f"{COLLECT} serves its pages and stops")

@@ -63,6 +63,7 @@ def test_a_file_as_an_editor_saves_it(saved):
         ('[words]\ndebrief = "x"', "move it above"),
         ('[conditions.a]\npromt = "x"', "did you mean prompt"),
         ('[conditions."a b"]', "letters, digits"),
+        ("[conditions.a]\n[conditions.A]", "only in their capitals"),
         ("[conditions]\na = 1", "a table"),
     ],
 )

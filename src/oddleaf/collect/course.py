@@ -236,7 +236,7 @@ class Course:
         if max(question.items) >= len(self._study.names):
             return None
         shown = [(self._study.names[item], self._shown(item)) for item in question.items]
-        return hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:16]
+        return hashlib.sha256(json.dumps([self._design.kind, shown]).encode()).hexdigest()[:16]
 
     def _dealt(self) -> Question:
         """The question after those that have been given or are waiting."""

@@ -123,6 +123,8 @@ def _checked(settings: dict[str, Any]) -> Design:
         if not re.fullmatch(r"[\w-]+", name):
             raise InputError(f"name the condition {quoted(name)} with letters, digits, - and _")
         own.update(_typed(own, dict.fromkeys(OWN_TO_A_CONDITION, str), f"[conditions.{name}]"))
+    if len({name.lower() for name in design.conditions}) < len(design.conditions):
+        raise InputError("two conditions differ only in their capitals; rename one")
     if not design.items:
         raise InputError('the items are not named; add a line such as items = "items.txt"')
     require_choice("kind", design.kind, PROMPTS)
