@@ -1,1 +1,1 @@
-"""oddleaf beside its peers: `jobs` say what runs, `harness` runs it, and `page` reports it."""
+"""oddleaf beside its peers: `jobs` say what runs, `harness` runs it, and `records` keeps it."""

@@ -27,14 +27,6 @@ class Program(NamedTuple):
     options: dict = {}  # noqa: RUF012 (never changed)
 
 
-class Measure(NamedTuple):
-    """A column of scores: `better` is 1 if higher wins, -1 if lower does, and 0 if neither."""
-
-    name: str
-    better: int
-    form: str = ".4f"
-
-
 class Bench:
     """What a job works with. Its scratch folders last as long as the `with` block."""
 
@@ -55,7 +47,7 @@ class Bench:
         return Path(tempfile.mkdtemp(dir=self._scratch.name))
 
     def find(self, name):
-        """A file or folder of the data sets; or None, and the page says that it was left out."""
+        """A file or folder of the data sets; or None, and the run says that it was left out."""
         if self.data and (self.data / name).exists():
             return self.data / name
         self.record.left_out.append(name)
@@ -65,9 +57,9 @@ class Bench:
         if not self.quick:
             self.record.targets[claim] = bool(met)
 
-    def case(self, title, programs, inputs, warm_up, judge, *, tenth=None, cap=CAP):
+    def case(self, title, programs, inputs, warm_up, judge, *, cap=CAP):
         """Run each program on the input folders; `judge(output, folder)` gives its scores."""
-        case = Case(title, {}, tenth and tenth.title)
+        case = Case(title, {})
         for program in programs:
             run = case.runs[program.name] = self._run(program, inputs, warm_up, judge, cap)
             print(f"{title}: {program.name}, {run.failure or f'{run.seconds:.3g} s'}", flush=True)

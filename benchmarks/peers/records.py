@@ -1,8 +1,8 @@
-"""What a job leaves behind, and how it is kept between runs."""
+"""What a job leaves behind, and the table that keeps it."""
 
-import json
-from dataclasses import asdict, dataclass, field
-from math import nan
+import csv
+from dataclasses import dataclass, field
+from math import isnan, nan
 
 
 @dataclass
@@ -24,11 +24,10 @@ class Run:
 
 @dataclass
 class Case:
-    """The programs' runs on one input, the first being the base of the ratios."""
+    """The programs' runs on one input."""
 
     title: str
     runs: dict
-    tenth: str | None = None  # the title of the case of a tenth the size
 
     def __getitem__(self, program):
         return self.runs[program.name]
@@ -45,13 +44,31 @@ class Record:
     left_out: list = field(default_factory=list)
 
 
-def save(record, path):
-    path.write_text(json.dumps(asdict(record), indent=1))
+def save(job, record, path):
+    """Replace the job's rows in a CSV file, which has a row for each program and input."""
+    kept = csv.DictReader(path.read_text(encoding="utf-8").splitlines()) if path.exists() else ()
+    rows = [*(row for row in kept if row["job"] != job), *_rows(job, record)]
+    rows.sort(key=lambda row: row["job"])
+    titles = dict.fromkeys(title for row in rows for title in row)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, titles, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
 
 
-def load(path):
-    record = Record(**json.loads(path.read_text()))
-    record.cases = [Case(**case) for case in record.cases]
+def _rows(job, record):
+    versions = "; ".join(f"{name} {version}" for name, version in record.versions.items())
     for case in record.cases:
-        case.runs = {name: Run(**run) for name, run in case.runs.items()}
-    return record
+        for program, run in case.runs.items():
+            costs = {"seconds": run.seconds, "cores": run.cores}
+            costs |= {"peak_gb": run.peak, "added_gb": run.added}
+            yield (
+                {"job": job, "input": case.title, "program": program, "failure": run.failure}
+                | _rounded(costs, 3)
+                | {"machine": record.machine, "versions": versions}
+                | _rounded(run.scores, 12)
+            )
+
+
+def _rounded(figures, digits):
+    return {name: "" if isnan(x) else f"{x:.{digits}g}" for name, x in figures.items()}

@@ -1,4 +1,4 @@
-"""One file a job: its text for the page, its `MEASURES`, and `run(bench)`."""
+"""One file a job: its method, in the docstring, and `run(bench)`."""
 
 from peers.jobs import distance, exact, folds, judgments, noise, read_csv, read_newick, supertrees
 

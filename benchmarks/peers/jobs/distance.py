@@ -8,9 +8,8 @@ from math import isclose
 
 from oddleaf.simulate import random_tree
 from peers import ours, theirs
-from peers.harness import Measure, Program
+from peers.harness import Program
 
-MEASURES = (Measure("Distance", 0, ".12f"),)
 PROGRAMS = (
     Program("`compare`", "oddleaf", ours.distance),
     Program("tqdist", "tqdist", theirs.tqdist),
@@ -30,10 +29,10 @@ def judge(share, _):
 
 def run(bench):
     for shape, collapsed in (("binary", 0), ("half collapsed", 0.5)):
-        warm_up, case = write(bench.folder(), 50, collapsed), None
+        warm_up = write(bench.folder(), 50, collapsed)
         for size in (100, 1000) if bench.quick else (10**4, 10**5):
             title, inputs = f"{size:,} leaves, {shape}", [write(bench.folder(), size, collapsed)]
-            case = bench.case(title, PROGRAMS, inputs, warm_up, judge, tenth=case)
+            case = bench.case(title, PROGRAMS, inputs, warm_up, judge)
             own, other = case.runs.values()
             same = isclose(own["Distance"], other["Distance"], rel_tol=1e-14)
             bench.target(f"the same to 14 digits on {title}", same)

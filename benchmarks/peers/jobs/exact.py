@@ -14,9 +14,8 @@ from ladders import ladder
 
 import oddleaf
 from peers import ours, theirs
-from peers.harness import Measure, Program
+from peers.harness import Program
 
-MEASURES = Measure("Rows that hold", 1, ".0%"), Measure("RF", 0, ",.0f")
 BUILD = Program("`build`", "oddleaf", ours.build)
 BMGEDIT = Program("bmgedit `Build2`", "bmgedit", theirs.bmgedit)
 PROGRAMS = BUILD, BMGEDIT, Program("tralda `Build`", "tralda", theirs.tralda)
@@ -35,10 +34,10 @@ def judge(newick, folder):
 
 def pair(bench, shape, make, n_items):
     """Run at a size and at ten times that; return the latter."""
-    warm_up, case = write(bench.folder(), make(100)), None
+    warm_up = write(bench.folder(), make(100))
     for size in (n_items, 10 * n_items):
         title, inputs = f"{shape}, n = {size:,}", [write(bench.folder(), make(size))]
-        case = bench.case(title, PROGRAMS, inputs, warm_up, judge, tenth=case, cap=30)
+        case = bench.case(title, PROGRAMS, inputs, warm_up, judge, cap=30)
         finished = [run for run in case.runs.values() if not run.failure]
         agreed = all(run["Rows that hold"] == 1 and run["RF"] == 0 for run in finished)
         bench.target(f"one tree on {title}", agreed)

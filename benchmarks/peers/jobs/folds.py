@@ -4,7 +4,7 @@ The whole command `split --goal new-lineage`, with reading and writing but witho
 TreeCluster's reading and default method, on simulated Yule trees and on a tree of GTDB. TreeCluster
 makes clusters, not folds. So, untimed, it is given the largest threshold at which no cluster
 outgrows a fifth of the tips, and scikit-learn's `GroupKFold` deals its clusters into five folds.
-"Matched" is the share of test tips that have a [match](audit.md#audit) in training, which a
+"Matched" is the share of test tips that have a match in training, which a
 test of new lineages wants low. "Largest fold" is over the mean. On GTDB two more commands are
 timed.
 """
@@ -21,9 +21,8 @@ from sklearn.model_selection import GroupKFold
 import oddleaf
 from oddleaf.audit import audit_split
 from peers import ours, theirs
-from peers.harness import Measure, Program
+from peers.harness import Program
 
-MEASURES = Measure("Matched", -1, ".3%"), Measure("Largest fold", -1, ".2f")
 PEER = Program("TreeCluster", "treecluster", theirs.tree_cluster)
 SPLIT = Program("`split`", "oddleaf", ours.command, {"job": "new-lineage"})
 OTHERS = (
@@ -73,10 +72,10 @@ def judge(output, folder):
 
 
 def run(bench):
-    warm_up, case = write(bench.folder(), phylogeny(100)), None
+    warm_up = write(bench.folder(), phylogeny(100))
     for size in (100, 1000) if bench.quick else (10**4, 10**5):
         title, inputs = f"Yule, {size:,} tips", [write(bench.folder(), phylogeny(size))]
-        case = bench.case(title, (SPLIT, PEER), inputs, warm_up, judge, tenth=case)
+        bench.case(title, (SPLIT, PEER), inputs, warm_up, judge)
     if packed := bench.find("phylogenies/large/gtdb.nwk.gz"):
         [tree] = oddleaf.read_trees(packed)
         title, folder = f"GTDB, {tree.n_leaves:,} tips", write(bench.folder(), tree)

@@ -1,7 +1,7 @@
 """Human judgments.
 
 Held-out accuracy of the embedding, the forest, one tree and cblearn's t-STE, one seed each;
-[Benchmarks](benchmarks.md#human-judgments) has the range over seeds. The sets were collected by
+`human.py` gives the range over seeds. The sets were collected by
 Hebart et al. (things, a subsample of THINGS), Wilber, Kwak and Belongie (food), Lagunas et al.
 (material), Kleindessner and von Luxburg (car) and the Knowledge and Concepts Lab (cfd36). Chance is
 1/3 on things, whose answers are odd-one-out, and 1/2 on the others, which are anchored.
@@ -20,9 +20,8 @@ from human import SPACES, write_simulated
 
 import oddleaf
 from peers import ours, theirs
-from peers.harness import Measure, Program
+from peers.harness import Program
 
-MEASURES = (Measure("Accuracy", 1),)
 EMBEDDING = Program("embedding", "oddleaf", ours.accuracy, {"method": "embedding"})
 FOREST = Program("forest", "oddleaf", ours.accuracy, {"method": "forest"})
 TREE = Program("one tree", "oddleaf", ours.accuracy, {"method": "auto"})
@@ -53,12 +52,10 @@ def targets(bench, cases):
 def run(bench):
     warm_up, cases = write_simulated(bench.folder(), 2, 12), {}
 
-    def case(name, folder, programs, tenth=None):
+    def case(name, folder, programs):
         train = oddleaf.read_triplets(folder / "train.csv")
         title = f"{name}, n = {len(train.names):,}, m = {len(train):,}"
-        return bench.case(
-            title, programs, [folder], warm_up, lambda x, _: {"Accuracy": x}, tenth=tenth, cap=90
-        )
+        return bench.case(title, programs, [folder], warm_up, lambda x, _: {"Accuracy": x}, cap=90)
 
     for name in ["car"] if bench.quick else DIMENSIONS:
         if folder := bench.find(f"triplets/{name}"):
@@ -69,5 +66,5 @@ def run(bench):
         targets(bench, cases)
     n_points, pair = 10 if bench.quick else 200, (EMBEDDING, FOREST, t_ste(2))
     for name, dimensions in SPACES.items():
-        small = case(name, write_simulated(bench.folder(), dimensions, n_points), pair)
-    case(name, write_simulated(bench.folder(), dimensions, 10 * n_points), pair, tenth=small)
+        case(name, write_simulated(bench.folder(), dimensions, n_points), pair)
+    case(name, write_simulated(bench.folder(), dimensions, 10 * n_points), pair)

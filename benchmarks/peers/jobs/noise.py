@@ -11,9 +11,8 @@ import numpy as np
 import oddleaf
 from oddleaf.simulate import answers_from_tree, random_tree
 from peers import ours, theirs
-from peers.harness import Measure, Program
+from peers.harness import Program
 
-MEASURES = Measure("Error", -1), Measure("Noise, estimated", 0, ".1%")
 FIT = Program("`fit`", "oddleaf", ours.fit)
 PEER = Program("sc-supertree", "sc-supertree", theirs.sc_supertree)
 MINCUT = Program("`mincut`", "oddleaf", ours.fit, {"method": "mincut"})
@@ -42,17 +41,17 @@ def judge(output, folder):
 def run(bench):
     warm_up, n_items = write(bench.folder(), 30, 10, 0.1, 0), 20 if bench.quick else 200
 
-    def case(programs, size, per_item, noise, tenth=None):
+    def case(programs, size, per_item, noise, trees=5):
         title = f"n = {size:,}, m = {per_item}n, {noise:.0%} wrong"
-        seeds = range(1 if tenth or bench.quick else 5)
+        seeds = range(1 if bench.quick else trees)
         inputs = [write(bench.folder(), size, per_item, noise, seed) for seed in seeds]
-        return bench.case(title, programs, inputs, warm_up, judge, tenth=tenth)
+        return bench.case(title, programs, inputs, warm_up, judge)
 
     case((MINCUT, TRALDA), n_items // 4, 20, 0.1)
     cases = {}
     for setting, most in list(MOST_ERROR.items())[: 1 if bench.quick else None]:
         found = cases[setting] = case((FIT, PEER, MINCUT), n_items, *setting)
         bench.target(f"error at most {most} at {found.title}", found[FIT]["Error"] <= most)
-    cases["large"] = case((FIT, PEER), 10 * n_items, 20, 0.1, tenth=cases[20, 0.1])
+    cases["large"] = case((FIT, PEER), 10 * n_items, 20, 0.1, trees=1)
     faster = all(found[FIT].seconds < found[PEER].seconds for found in cases.values())
     bench.target("`fit` faster than sc-supertree on each input", faster)

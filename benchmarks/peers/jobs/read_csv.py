@@ -3,16 +3,14 @@
 A CSV file of simulated answers about 10,000 items, with text ids. A bare `polars.read_csv` is a
 floor rather than a rival: `read_triplets` also checks the rows and numbers the items.
 "Read right" is over the count of rows and every thousandth row.
-[Benchmarks](benchmarks.md#reading) covers larger files.
 """
 
 import numpy as np
 import tables
 
 from peers import ours, theirs
-from peers.harness import Measure, Program
+from peers.harness import Program
 
-MEASURES = (Measure("Read right", 1, ".0%"),)
 READER = Program("`read_triplets`", "oddleaf", ours.read_csv)
 PROGRAMS = READER, Program("bare Polars", "polars", theirs.polars)
 
@@ -30,8 +28,8 @@ def judge(output, folder):
 
 
 def run(bench):
-    warm_up, case = write(bench.folder(), 1000), None
+    warm_up = write(bench.folder(), 1000)
     for size in (1000, 10**4) if bench.quick else (10**5, 10**6):
         title, inputs = f"{size:,} rows", [write(bench.folder(), size)]
-        case = bench.case(title, PROGRAMS, inputs, warm_up, judge, tenth=case)
+        case = bench.case(title, PROGRAMS, inputs, warm_up, judge)
         bench.target(f"{title} read right", case[READER]["Read right"] == 1)

@@ -3,7 +3,6 @@
 Simulated Yule trees with branch lengths, from the file to trees in memory: one large tree, and many
 of 50 tips. "Read right" is the share of trees with the tips and the total length that were written.
 The peers make an object of each node, and oddleaf makes arrays.
-[Benchmarks](benchmarks.md#reading) covers larger files, and NEXUS.
 """
 
 from functools import partial
@@ -13,9 +12,8 @@ import numpy as np
 from newick import tree_of
 
 from peers import ours, theirs
-from peers.harness import Measure, Program
+from peers.harness import Program
 
-MEASURES = (Measure("Read right", 1, ".0%"),)
 PROGRAMS = (
     Program("`read_trees`", "oddleaf", ours.read_newick),
     Program("TreeSwift", "treeswift", theirs.treeswift),
@@ -44,10 +42,9 @@ def judge(written, read, _):
 def run(bench):
     warm_up, scale = write(bench.folder(), simulated(2, 50)), 1 if bench.quick else 100
     for sizes in (((1, 100 * scale), (1, 1000 * scale)), ((3 * scale, 50), (30 * scale, 50))):
-        case = None
         for n_trees, n_tips in sizes:
             trees = simulated(n_trees, n_tips)
             title = f"{n_trees:,} trees" if n_trees > 1 else f"{n_tips:,} tips"
             inputs, check = [write(bench.folder(), trees)], partial(judge, trees)
-            case = bench.case(title, PROGRAMS, inputs, warm_up, check, tenth=case)
+            case = bench.case(title, PROGRAMS, inputs, warm_up, check)
             bench.target(f"{title} read right", case[PROGRAMS[0]]["Read right"] == 1)

@@ -1,7 +1,7 @@
 """Source trees.
 
 Default `fit` beside sc-supertree, one seed. "Violated" is the mean
-[disagreement](source-trees.md#fitting-sources-that-conflict) of the sources, counted exactly; RF is
+disagreement of the sources, counted exactly; RF is
 to the model tree. The compatible and birth-death sets were simulated by McArthur et al., and
 smidgen-3910 by Fleischauer and Böcker. The others are from Song et al. (mammals), Kennedy and Page
 (seabirds), Beck et al. (placentals) and the Open Tree of Life. These sets also guided the choice of
@@ -14,9 +14,8 @@ import warnings
 import oddleaf
 from oddleaf.simulate import random_tree
 from peers import ours, theirs
-from peers.harness import Measure, Program
+from peers.harness import Program
 
-MEASURES = Measure("Violated", -1), Measure("RF", -1, ",.0f")
 FIT = Program("`fit`", "oddleaf", ours.supertree)
 PEER = Program("sc-supertree", "sc-supertree", theirs.sc_supertree)
 BRANCH = PEER._replace(name="sc-supertree, lengths", options={"pcg_weighting": "branch"})
@@ -78,7 +77,6 @@ def run(bench):
     for name in ("birth-death-100", "seabirds") if bench.quick else SETS:
         if sources := bench.find(f"source-trees/{name}.sources.nwk"):
             programs = (FIT, PEER, BRANCH) if name.startswith("birth-death") else (FIT, PEER)
-            tenth = cases.get("birth-death-100") if name == "birth-death-1000" else None
             inputs, cap = [copy(bench.folder(), sources)], 20 if name == "open-tree" else 150
-            cases[name] = bench.case(name, programs, inputs, warm_up, judge, tenth=tenth, cap=cap)
+            cases[name] = bench.case(name, programs, inputs, warm_up, judge, cap=cap)
     targets(bench, cases)
