@@ -17,7 +17,7 @@ from tests.formats.writers import as_json_lines, as_parquet, workbook
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddleaf.errors.InputWarning")
 
-PAGE = (Path(__file__).parents[2] / "docs/exports.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/guides/exports.md").read_text(encoding="utf-8")
 COMMANDS = dict(re.findall(r"^\| (\S+) \|.*\| `oddleaf (.*)` \|$", PAGE, re.MULTILINE))
 IDS = [f"R{number}" for number in (7, 70, 71, 72, 73, 74, 75, 76)]
 SIDES = ["train", "test"] * 4

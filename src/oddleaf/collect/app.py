@@ -1,4 +1,4 @@
-"""The web application. docs/collect.md lists its routes."""
+"""The web application. docs/reference/server.md lists its routes."""
 
 import asyncio
 import json

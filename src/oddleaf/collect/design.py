@@ -1,4 +1,4 @@
-"""A study's settings, and the TOML file that holds them. docs/collect.md lists them."""
+"""A study's settings, and the TOML file that holds them. docs/reference/server.md lists them."""
 
 import json
 import math

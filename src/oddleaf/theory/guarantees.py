@@ -1,4 +1,4 @@
-"""Sample sizes with explicit constants, from counting trees. docs/theory.md derives them."""
+"""Sample sizes with explicit constants, from counting trees. See docs/methods/theory.md."""
 
 import math
 

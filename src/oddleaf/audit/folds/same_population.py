@@ -5,7 +5,8 @@ groups' paths share no node, so a tip is matched as long as it is the only one o
 group.
 
 The certificate in `guarantee/random_draw.py` rests on the law of this dealing: any j given tips
-all land in one given fold with a chance of at most folds^-j. docs/guarantee.md has the proof.
+all land in one given fold with a chance of at most folds^-j.
+docs/methods/guarantee.md has the proof.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""The bound on test errors that matchings give. docs/guarantee.md has the proof."""
+"""The bound on test errors that matchings give. docs/methods/guarantee.md has the proof."""
 
 import math
 from collections.abc import Callable, Iterator

@@ -1,7 +1,7 @@
 """Bounds on test errors that rest on how the test tips were drawn, and on no model of evolution.
 
 A fixed hypothesis errs on a fixed set of tips, and only the draw decides how many of those are
-tested. docs/guarantee.md has the proofs.
+tested. docs/methods/guarantee.md has the proofs.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The SQLite file in which `oddleaf collect` keeps its answers. docs/collect.md specifies it."""
+"""The SQLite file of answers that `oddleaf collect` keeps. docs/reference/server.md specifies it."""
 
 import shutil
 import sqlite3

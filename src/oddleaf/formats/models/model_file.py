@@ -1,4 +1,4 @@
-"""The model file: a zip archive of one JSON text and plain arrays. docs/files.md specifies it."""
+"""The model file: a zip archive of one JSON text and plain arrays. See docs/reference/files.md."""
 
 import io
 import json
