@@ -57,6 +57,6 @@ from .learn.people.groups import compare_groups as compare_groups
 from .online import OnlineLearner as OnlineLearner
 from .pretrained import embed as embed
 from .report.showing import draw as draw
-from .report.tips.pages import write_page as write_page
+from .report.writing import write_page as write_page
 
 __version__: str

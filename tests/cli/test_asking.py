@@ -50,3 +50,10 @@ def test_a_store_exports_its_answers_and_its_participants(run, saved):
     assert answers[0].startswith("anchor,left,right,near item,") and len(answers) == 6
     assert ",5f1a," in people and ",5f1a," not in "".join(answers)
     assert "--where condition=size takes one" in run("fit s.sqlite").err
+
+
+def test_no_result_is_written_over_a_store(run, saved):
+    store = saved(FIXTURE.read_bytes(), "s.sqlite")
+    for line in ("export examples/train.csv", "fit examples/train.csv"):
+        assert "may hold a study's answers" in run(f"{line} -o s.sqlite").err
+    assert store.read_bytes() == FIXTURE.read_bytes()

@@ -130,3 +130,10 @@ def test_the_report_scores_held_out_answers_as_such(run):
     assert Path("r.pdf").read_bytes().startswith(b"%PDF")
     assert run("report examples/taxonomy.nwk -o r.png --json").json == {"items": 19}
     assert ".html" in run("report m.oddleaf -o r.txt").err
+
+
+def test_python_writes_the_page_that_the_command_does(run):
+    run("report examples/taxonomy.nwk examples/sources.nwk --title T -o command.html")
+    tree, sources = (oddleaf.read_trees(f"examples/{own}.nwk") for own in ("taxonomy", "sources"))
+    oddleaf.write_page(tree[0], "python.html", sources, title="T")
+    assert Path("python.html").read_text() == Path("command.html").read_text()

@@ -46,3 +46,9 @@ def test_each_file_of_a_folder_is_used_or_named(saved, tmp_path):
         saved("", name)
     with pytest.warns(InputWarning, match="passed over 4 files: 'cats/1.avif'"):
         assert read_items(tmp_path).names == tuple("xyz")
+
+
+def test_a_column_of_sounds_is_used_if_it_names_files(saved):
+    paths = [saved("", f"{name}.wav") for name in "abc"]
+    assert read_items(saved("name,sound\nx,a.wav\ny,b.wav\nz,c.wav")) == (tuple("xyz"), paths)
+    assert read_items(saved("name,sound\ncat,meow\ndog,woof\ncow,moo")).media == [None] * 3

@@ -202,10 +202,11 @@ SOLE_TIP_TITLES = Titles({"id": "id", "split": "split|fold"}, [["id"], ["split"]
 ITEM_TITLES = Titles(
     {
         "name": "names?|items?|itemname|words?|label|concept|stimulus|stim|object",
-        "picture": "pictures?|images?|img|photo|sounds?|audio|file|filename|path",
+        "picture": "pictures?|images?|img|photo|file|filename|path",
+        "sound": "sounds?|audio",
         "id": "id",
     },
-    headers=[["name"], ["picture"], ["id"]],
+    headers=[["name"], ["picture"], ["sound"], ["id"]],
     may_be_list=True,
 )
 NAME_TITLES = Titles(

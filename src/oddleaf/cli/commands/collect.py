@@ -71,7 +71,7 @@ def collect(
     design, text, source = Design(**given), None, items
     require_share("--random-share", design.random_share)
     if items.suffix.lower() == ".toml":
-        for key in [*given, *["features"] * bool(features)]:
+        if key := next(iter(given), "features" if features else None):
             raise InputError(f"with a study file, set {key} there in place of {argument(key)}")
         design, text = read_design(items)
         source = items.parent / design.items

@@ -37,8 +37,9 @@ def evaluate(
     values: dict[str, object] = {}
     lines = {}
     with extras.cluster(scheduler), console.progress_bar("Cross-validating") as progress:
-        answers = read_answers(inputs, read_named(names), columns, where, sheet)
-        vectors = read_item_features(features, read_named(names))
+        named = read_named(names)
+        answers = read_answers(inputs, named, columns, where, sheet)
+        vectors = read_item_features(features, named)
         ceiling = oddleaf.noise_ceiling(answers)
         if not ceiling_only:
             found = oddleaf.cross_validate(

@@ -46,10 +46,11 @@ def propose(
     target = console.destination(output, [*(inputs or ()), items, names, features], "table")
     console.require_file_for_json(target, as_json)
     with extras.cluster(scheduler), console.progress_bar("Choosing", target) as progress:
-        answers = read_answers(inputs, read_named(names), columns, where, sheet) if inputs else None
-        vectors = read_item_features(features, read_named(names))
-        named = read_items(items) if items else vectors or answers
-        listed = named.names if named else None
+        named = read_named(names)
+        answers = read_answers(inputs, named, columns, where, sheet) if inputs else None
+        vectors = read_item_features(features, named)
+        source = read_items(items) if items else vectors or answers
+        listed = source.names if source else None
         # The same seed must not repeat its random questions in a later batch.
         rng = np.random.default_rng([seed, len(answers or ())])
         rows = oddleaf.propose(

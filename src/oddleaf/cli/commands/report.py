@@ -7,9 +7,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from oddleaf.cli.common import console, extras, options
-from oddleaf.errors import InputError, Location
-
-_MOST_ITEMS = 20_000
 
 
 def report(
@@ -50,49 +47,23 @@ def report(
     """Show the tree, its support, and how well it agrees with answers or source trees."""
     from oddleaf.cli.common.inputs import named_model, read_answers, read_inputs, read_named
     from oddleaf.cli.common.source_trees import TreeOptions, to_judge
-    from oddleaf.core.fitted import as_fitted
-    from oddleaf.core.sources.judge import support_in
-    from oddleaf.formats.files.writing import writing
-    from oddleaf.learn.supertree.drop_clades import with_counts, with_source_supports
     from oddleaf.parallel.workers import Workers
     from oddleaf.report import trust
-    from oddleaf.report.assess import assess, record
-    from oddleaf.report.figures import save
-    from oddleaf.report.page import page
-    from oddleaf.report.poster import draw_poster
-    from oddleaf.report.sources import Judged, about_sources
+    from oddleaf.report.assess import record
+    from oddleaf.report.sources import about_sources
+    from oddleaf.report.writing import write_report
 
     target = console.destination(output, [model, answers, repeats, names, species], "report")
-    if tree_only and (answers or repeats):
-        raise InputError("--tree-only uses no answers; leave out one or the other")
+    how = TreeOptions(False, outgroup, min_support, support_field, rooted, species, species_pattern)
     with extras.cluster(scheduler), console.progress_bar("Comparing") as progress:
-        named = read_named(names)
-        tree = as_fitted(named_model(model, named))
-        if tree.n_leaves > _MOST_ITEMS:
-            cause = f"a report takes up to {_MOST_ITEMS:,} items, not {tree.n_leaves:,}"
-            raise InputError(f"{cause}; view the Newick in a tree viewer", Location(str(model)))
-        how = TreeOptions(
-            False, outgroup, min_support, support_field, rooted, species, species_pattern
-        )
+        named, workers = read_named(names), Workers(threads, progress)
+        tree = named_model(model, named)
         data = read_inputs([answers], named, columns, where, sheet, None, how) if answers else []
-        given, judged, found = to_judge(tree, data, how) if data else None, None, None
-        if given and given.trees:
-            if repeats:
-                raise InputError("--repeats goes with answers, and these are source trees")
-            judged = Judged(given, support_in(tree, given))
-            tree = with_counts(tree, judged.support)
-            if tree.supports is None:
-                tree = with_source_supports(tree, given)
-        elif not tree_only:
-            repeated = read_answers([repeats], named, columns, where, sheet) if repeats else None
-            found = assess(
-                tree, given.rows if given else None, repeated, seed, Workers(threads, progress)
-            )
-        if output.suffix.lower() == ".html":
-            with writing(target) as stream:
-                stream.write(page(tree, title or model.name, found, judged=judged).encode())
-        else:
-            save(lambda: draw_poster(tree, title or model.name, found), target)
+        given = to_judge(tree, data, how) if data else None
+        repeated = read_answers([repeats], named, columns, where, sheet) if repeats else None
+        tree, judged, found = write_report(
+            tree, target, given, repeated, tree_only, title or model.name, seed, workers
+        )
     lines = {"report": target} | (about_sources(tree, *judged) if judged else {})
     if tree.supports is not None and not judged:
         lines["support"] = trust.headline(tree)

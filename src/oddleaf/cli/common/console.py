@@ -24,11 +24,14 @@ _ONLY = {
     "picture": (".png", ".svg", ".pdf"),
     "report": (".html", ".png", ".svg", ".pdf"),
 }
-_OTHER_FORMATS = ".oddleaf .nex .nexus .gz .zip .xls .xlsx .parquet .npy .json .html .svg .png .pdf"
+_OTHER_FORMATS = (
+    ".oddleaf .nex .nexus .gz .zip .xls .xlsx .parquet .npy .json .toml .html .svg .png .pdf"
+)
 
 
 def destination(output: Path | None, inputs: Sequence[Path | None], content: str) -> str:
     """Where some kind of content goes, checked before the work starts; "-" is standard output."""
+    from oddleaf.formats.answers.study_store import is_store
     from oddleaf.formats.files.many import files_in
     from oddleaf.formats.files.writing import check_writable
 
@@ -49,6 +52,9 @@ def destination(output: Path | None, inputs: Sequence[Path | None], content: str
             if content == "tree" and output.suffix.lower() in _ONLY["report"]:
                 cause += ", and draw it with `oddleaf report`"
             raise InputError(cause, Location(str(output)))
+    if content != "store" and is_store(output):
+        cause = "this is a database, which may hold a study's answers; write to another file"
+        raise InputError(cause, Location(str(output)))
     files = [path for path in inputs if path]
     for path in files.copy():
         with suppress(InputError), without_notes():  # reading it will say what there is to say

@@ -163,6 +163,9 @@ def _table_or_list(file: TableFile, written: bytes) -> Table:
 def _table_rows(table: Table) -> list[Row]:
     column = ITEM_TITLES.columns(["name" if plain(own) == "x" else own for own in table.first_row])
     name, picture = column.get("name"), column.get("picture")
+    # Beside names, a column of sounds may describe them instead of naming files.
+    if picture is None and (sound := column.get("sound")) is not None:
+        picture = sound if any(is_sound(Path(own)) for own in table.column(sound)) else None
     if name is None and picture is None and table.width == 2:
         name = 1 - column.get("id", 0)
     if name is None and picture is None:

@@ -18,9 +18,9 @@ from oddleaf.report.tips.tip_states import STATES, states
 def write(audit: Audit, targets: Mapping[str, str]) -> None:
     """Write any of "report", "picture", "table" and "annotation"."""
     for path in (targets[kind] for kind in ("report", "picture") if kind in targets):
-        from oddleaf.report.tips.pages import write_page
+        from oddleaf.report.tips.pages import write_findings
 
-        write_page(audit, path)
+        write_findings(audit, path)
     if "table" in targets:
         _write_tips(audit, targets["table"])
     if "annotation" in targets:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from oddleaf.audit.result import Audit, sections
 from oddleaf.audit.validation import wording
 from oddleaf.audit.validation.wording import Rows, Validation, title_of
-from oddleaf.errors import InputError, Location, printable
+from oddleaf.errors import printable
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.files.writing import writing
 from oddleaf.report.document import document, figure, table, text
@@ -23,13 +23,10 @@ from oddleaf.report.tips.validation_figure import draw_validation
 _SCRIPT = "tips/search.js"
 
 
-def write_page(found: Audit | Validation, path: FilePath) -> None:
-    """Write an audit's or a validation's page, `.html`; or its figure, `.svg`, `.pdf` or `.png`."""
-    ending = Path(path).suffix.lower()
-    if ending in (".svg", ".pdf", ".png"):
+def write_findings(found: Audit | Validation, path: FilePath) -> None:
+    """Write the page if the name ends in `.html`, and else the figure."""
+    if Path(path).suffix.lower() != ".html":
         return save(lambda: draw_findings(found), path)
-    if ending != ".html":
-        raise InputError("a page's name ends in .html, .svg, .pdf or .png", Location(str(path)))
     content = (_audit_page(found) if isinstance(found, Audit) else _validation_page(found)).encode()
     with writing(path) as stream:
         stream.write(content)

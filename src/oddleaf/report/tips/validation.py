@@ -11,9 +11,9 @@ from oddleaf.formats.tables.writing import write_table
 def write(found: Validation, targets: Mapping[str, str]) -> None:
     """Write any of "report", "picture" and "table"."""
     for path in (targets[kind] for kind in ("report", "picture") if kind in targets):
-        from oddleaf.report.tips.pages import write_page
+        from oddleaf.report.tips.pages import write_findings
 
-        write_page(found, path)
+        write_findings(found, path)
     if "table" in targets:
         frame = pl.DataFrame(found.predictions())
         write_table(
