@@ -1,4 +1,4 @@
-"""The SQLite file of answers that `oddleaf collect` keeps. docs/reference/server.md specifies it."""
+"""The SQLite file of answers that `oddleaf collect` keeps. See docs/reference/server.md."""
 
 import shutil
 import sqlite3
