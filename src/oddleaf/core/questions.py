@@ -24,16 +24,23 @@ class Questions(NamedTuple):
 def distinct_questions(rows: Ints, kind: Kind = ODD) -> Questions:
     """Number the questions, in O(m log m). By default two rows ask the same question if they hold
     the same three items; for anchored questions they must also share the anchor."""
-    ordered = rows.copy()
-    ordered[:, kind.anchors :].sort(axis=1)
-    n_items = int(rows.max(initial=0)) + 1
-    pairs = ordered[:, 0] * np.int64(n_items) + ordered[:, 1]
+    ordered, n_items = _as_asked(rows, kind), int(rows.max(initial=0)) + 1
+    codes = ordered[:, 0] * np.int64(n_items) + ordered[:, 1]
     if n_items**3 >= 2**63:  # three items would not fit one integer
-        pairs = np.unique(pairs, return_inverse=True)[1]
-    codes, number = np.unique(pairs * n_items + ordered[:, 2], return_inverse=True)
-    asked = np.empty((len(codes), 3), np.int32)
-    asked[number] = ordered
-    return Questions(asked, number)
+        codes = np.unique(codes, return_inverse=True)[1]
+    codes = codes * n_items + ordered[:, 2]
+    order = np.argsort(codes)
+    is_new = np.diff(codes[order], prepend=-1) > 0
+    codes[order] = is_new.cumsum() - 1
+    return Questions(ordered.take(order[is_new], axis=0), codes)
+
+
+def _as_asked(rows: Ints, kind: Kind) -> Ints:
+    a, b, c = rows.T
+    b, c = np.minimum(b, c), np.maximum(b, c)
+    if not kind.anchors:
+        a, b, c = np.minimum(a, b), np.clip(a, b, c), np.maximum(a, c)
+    return np.column_stack([a, b, c]).astype(np.int32, copy=False)
 
 
 def question_numbers(answers: Triplets) -> Longs:
@@ -68,9 +75,9 @@ def held_together(answers: Triplets) -> Longs:
 def questions_and_choices(answers: Triplets) -> tuple[Questions, Longs]:
     """The questions as their kind asks them, and for each row the position in its question of the
     item that it leaves out, or `FAN`."""
-    questions = distinct_questions(answers.rows, KINDS[answers.kind])
-    left_out = (questions.asked[questions.number] == answers.rows[:, 2:]).argmax(axis=1)
-    return questions, np.where(answers.fans, FAN, left_out)
+    kind, (first, second, odd) = KINDS[answers.kind], answers.rows.T
+    left_out = np.add((first < odd) | bool(kind.anchors), second < odd, dtype=np.int64)
+    return distinct_questions(answers.rows, kind), np.where(answers.fans, FAN, left_out)
 
 
 def tally_answers(answers: Triplets) -> tuple[Ints, Floats]:

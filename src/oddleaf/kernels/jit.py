@@ -87,7 +87,7 @@ class _Kernel:
             with suppress(OSError):
                 self._entry.discard(Path(dispatcher.stats.cache_path))
             return dispatcher(*arguments, **keywords)
-        if len(dispatcher.signatures) > len(self.signatures):
+        if len(dispatcher.overloads) > len(self.signatures):
             self.signatures = dispatcher.signatures
             if dispatcher.stats.cache_path and dispatcher.stats.cache_misses:
                 if self._was_cached:  # The cache held code only for other types or processors.

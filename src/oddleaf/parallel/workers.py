@@ -52,6 +52,11 @@ class Workers:
             self.threads, lambda share: self.report(low + (high - low) * share), self._stop
         )
 
+    @property
+    def silent(self) -> "Workers":
+        """The same workers, for a step too short to report its progress."""
+        return Workers(self.threads, None, self._stop)
+
     def run(self, tasks: Sequence["Task[Result]"]) -> list[Result]:
         """The results, in order, of tasks that run on this process's threads."""
         return _in_order(self._on_threads(tasks))

@@ -4,7 +4,7 @@ found anything at all."""
 import numpy as np
 
 from oddleaf.core.fitted import HeldOut
-from oddleaf.kernels.arrays import Flags, Floats, Longs
+from oddleaf.kernels.arrays import Codes, Flags, Floats, Ints, Longs
 from oddleaf.kernels.lca import FAN
 from oddleaf.learn.data.tally import Tally
 
@@ -49,12 +49,12 @@ def judge(held: Tally, shares: Floats, fitted_noise: float) -> HeldOut:
 
 
 def drawn_folds(
-    group: Longs, random: Flags, most: int, folds: int, rng: np.random.Generator
-) -> Longs:
+    group: Ints | Longs, random: Flags, most: int, folds: int, rng: np.random.Generator
+) -> Codes:
     """A fold or -1 for each member of some groups. Chosen questions are harder, and so avoided."""
     n_groups = int(group.max(initial=-1)) + 1
-    eligible = np.unique(group[random]) if random.any() else np.arange(n_groups)
+    eligible = np.flatnonzero(np.bincount(group[random])) if random.any() else np.arange(n_groups)
     each = min(int(_HELD_SHARE * n_groups), most, len(eligible) // folds)
-    fold = np.full(n_groups, -1)
+    fold = np.full(n_groups, -1, np.int8)
     fold[rng.choice(eligible, each * folds, replace=False)] = np.arange(folds).repeat(each)
     return fold[group]

@@ -36,14 +36,15 @@ def evidence_of(tally: Tally, payoff: tuple[float, float, float] | None = None) 
     """
     first, second, odd = payoff or tally.kind.payoff
     by_answer = np.array(
-        [[odd, second, first], [first, odd, second], [first, second, odd], [-1] * 3]
+        [[odd, second, first], [first, odd, second], [first, second, odd], [-1] * 3],
+        tally.counts.dtype,
     )
     payoffs = np.einsum("ij,jk->ik", tally.counts, by_answer)
     rows, number = tally.triples
     if tally.kind.anchors:  # a set of three may have been asked with each of its anchors
         ordered = np.take_along_axis(payoffs, np.argsort(tally.asked, axis=1), axis=1)
         payoffs = np.column_stack([np.bincount(number, own, len(rows)) for own in ordered.T])
-    return Evidence(tally.n_items, rows, payoffs.astype(np.float32), tally.fans)
+    return Evidence(tally.n_items, rows, payoffs.astype(np.float32, copy=False), tally.fans)
 
 
 def incidence_of(evidence: Evidence) -> Incidence:

@@ -8,6 +8,7 @@ with the tree has correlation r count as c / (1 + (c - 1) r).
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -15,14 +16,20 @@ from oddleaf.core import immutable
 from oddleaf.core.kinds import KINDS, Kind
 from oddleaf.core.names import Names
 from oddleaf.core.questions import distinct_questions, questions_and_choices
-from oddleaf.core.topology.topology import Topology
 from oddleaf.core.triplets import Triplets, odd_last, with_weight
-from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
+from oddleaf.kernels.arrays import Codes, Flags, Floats, Ints, Longs
 from oddleaf.kernels.lca import FAN
 
 FEW_PARTICIPANTS = 10
 _FEWEST = 10  # repeated questions; fewer tell nothing of the correlation
 _STANDARD_ERRORS = 3  # a smaller correlation is taken for chance
+
+
+class Answering(Protocol):
+    """A tree, or anything else that names the odd item."""
+
+    def odd_positions(self, rows: Ints) -> Codes:
+        """For each row, the position of the odd item, or `FAN`."""
 
 
 @dataclass(frozen=True)
@@ -50,11 +57,11 @@ class Tally:
         return self.counts.sum(axis=1)
 
     @cached_property
-    def triples(self) -> tuple[Ints, Longs]:
+    def triples(self) -> tuple[Ints, Ints | Longs]:
         """The different sets of three items, and the place of each question's set among them."""
         if self.kind.anchors:
             return distinct_questions(self.asked)
-        return self.asked, np.arange(len(self.asked))
+        return self.asked, np.arange(len(self.asked), dtype=np.int32)
 
     @cached_property
     def _repeated(self) -> Longs:
@@ -75,18 +82,18 @@ class Tally:
         rows, weights = odd_last(self.asked[question], odd), self.counts[question, odd]
         return Triplets(rows, self.kind.name, names, weights, fans=odd == FAN)
 
-    def agreement(self, tree: Topology) -> tuple[Floats, Floats]:
+    def agreement(self, tree: Answering) -> tuple[Floats, Floats]:
         """For each question, the answers that agree with a tree, and those that it decides."""
         position = tree.odd_positions(self.asked)
         decided = (position >= self.kind.anchors) & ((position != FAN) | self.fans)
         right = np.take_along_axis(self.counts, position[:, None], axis=1)[:, 0]
         return right * decided, self.totals * decided
 
-    def is_shown_by(self, tree: Topology) -> bool:
+    def is_shown_by(self, tree: Answering) -> bool:
         """Whether a tree gives every answer."""
         return np.array_equal(self.agreement(tree)[0], self.totals)
 
-    def noise_of(self, tree: Topology) -> float:
+    def noise_of(self, tree: Answering) -> float:
         """The share of wrong answers to the questions that a tree decides."""
         return self.noise(*self.agreement(tree))
 
@@ -118,10 +125,11 @@ def tally_and_cells(answers: Triplets) -> tuple[Tally, Longs]:
     """The tally of `counted` answers, and each row's place in its flattened counts."""
     (asked, number), choice = questions_and_choices(answers)
     cells = 4 * number + choice
-    counts = np.bincount(cells, answers.weights, 4 * len(asked)).astype(np.float64).reshape(-1, 4)
+    counts = np.bincount(cells, answers.weights, 4 * len(asked)).astype(np.float64, copy=False)
     kind, fans = KINDS[answers.kind], bool(answers.fans.any())
-    random = np.bincount(number, ~answers.chosen, len(asked)) > 0
-    return Tally(len(answers.names), kind, asked, counts, fans, random), cells
+    random = np.zeros(len(asked), bool)
+    random[number[~answers.chosen]] = True
+    return Tally(len(answers.names), kind, asked, counts.reshape(-1, 4), fans, random), cells
 
 
 def joined(parts: list[Tally]) -> Tally:

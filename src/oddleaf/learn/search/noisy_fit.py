@@ -18,7 +18,7 @@ from oddleaf.core.sources.gather import Sources
 from oddleaf.core.topology.assemble import assemble, resolve
 from oddleaf.core.topology.topology import Topology, count_votes
 from oddleaf.core.triplets import Triplets
-from oddleaf.kernels.arrays import Floats, Longs
+from oddleaf.kernels.arrays import Codes, Floats
 from oddleaf.learn.consistent.aho import construct
 from oddleaf.learn.consistent.constraints import of_sources, with_constraint
 from oddleaf.learn.consistent.required_clades import Required, binding
@@ -26,6 +26,7 @@ from oddleaf.learn.data.held_out import drawn_folds, judge
 from oddleaf.learn.data.payoffs import Evidence, evidence_of
 from oddleaf.learn.data.tally import Tally, counted, joined, tally_and_cells, tally_of
 from oddleaf.learn.search.anneal import CONSENSUS_UP_TO, Problem, Schedule, run_chain
+from oddleaf.learn.search.block_fit import fit_blocks, suits_blocks
 from oddleaf.learn.search.consensus import consensus
 from oddleaf.learn.search.regraft import step_budget
 from oddleaf.parallel.workers import Workers
@@ -69,6 +70,10 @@ def search(
     samples need not, since a few answers can agree by luck.
     """
     tally = tally_of(sources.rows)
+    if built is None and required.tree is None and suits_blocks(tally):
+        tally, fold = _folds(sources.rows, tally, 1, rng)
+        tree, trees, judged = fit_blocks(tally, fold == 0, rng, workers)
+        return Found(tree, judged.noise, trees, judged)
     large, n_chains = tally.n_items > CONSENSUS_UP_TO, _chains_for(len(tally.asked), tally.n_items)
     early = rehearse(
         sources.rows, tally, required, built is not None, n_chains, rng, workers.within(0, 0.5)
@@ -146,7 +151,7 @@ def rehearse(
 
 def _folds(
     answers: Triplets, tally: Tally, folds: int, rng: np.random.Generator
-) -> tuple[Tally, Longs]:
+) -> tuple[Tally, Codes]:
     """The tally of the answers, and each question's fold or -1.
 
     Screens are held out whole, so a question that several of them ask may be listed in each fold.
@@ -158,7 +163,9 @@ def _folds(
     most = max(1, _MOST_HELD * (int(group.max()) + 1) // len(tally.asked))
     fold = drawn_folds(group, ~answers.chosen, most, folds, rng)
     parts = [tally_and_cells(answers[fold == own])[0] for own in range(-1, folds)]
-    return joined(parts), np.arange(-1, folds).repeat([len(part.asked) for part in parts])
+    return joined(parts), np.arange(-1, folds, dtype=np.int8).repeat(
+        [len(part.asked) for part in parts]
+    )
 
 
 def _built(tally: Tally, required: Required) -> Topology:

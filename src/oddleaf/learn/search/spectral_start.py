@@ -8,6 +8,7 @@ best-connected items, and belief propagation finds splits that it misses.
 """
 
 from collections.abc import Callable
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -24,10 +25,11 @@ _FIELD_STEPS = 8
 # Beliefs are propagated up to so many rows an item, in groups too large for regrafting to split.
 _SPARSE, _LARGE = 10, 300
 _BELIEF_STEPS, _EVEN_STEPS = 60, 10  # the first ones take the sides as equally large
+_SETTLED = 500  # in a group of more items, the steps end once under one in so many changes sides
 _SLIVER = 0.02  # of the items
 _SLIP = 0.2  # the likelihood of a wrong answer over that of a guess, as at 10 to 13% noise
 _LEAST_SLIP, _MOST_ROWS = 0.01, 110  # of a heavy row, and for an item; so its odds stay finite
-_ROWS_PER_CALL, _ROWS_LOOKED_AT = 20_000, 100_000
+_ROWS_PER_CALL, _ROWS_LOOKED_AT = 20_000, 300_000
 _CHOSEN, _TOGETHER = 1.3, 1 / 3
 
 
@@ -59,19 +61,25 @@ def first_tree(
     second tree is made from that too, and the better one is taken.
     """
     tree = top_down(evidence, rng, check)
-    if _recurrence(evidence) < _CHOSEN:
+    found, by_chance = recurring_pairs(evidence.rows, evidence.n_items)
+    if found < _CHOSEN * (by_chance + 50):
         return tree
     other = top_down(evidence, rng.spawn(1)[0], check, _TOGETHER)
     return min(tree, other, key=tally.noise_of)
 
 
-def _recurrence(evidence: Evidence) -> float:
-    """How often two rows share a pair of items, over how often random rows would."""
-    rows = np.sort(evidence.rows[:: 1 + len(evidence.rows) // _ROWS_LOOKED_AT], axis=1)
-    pairs = rows[:, [0, 0, 1]] * np.int64(evidence.n_items) + rows[:, [1, 2, 2]]
-    times = np.unique(pairs, return_counts=True)[1]
-    by_chance = 2 * pairs.size**2 / evidence.n_items / (evidence.n_items - 1)
-    return float(times @ (times - 1) / (by_chance + 50))
+def recurring_pairs(rows: Ints, n_items: int) -> tuple[float, float]:
+    """How often two rows share a pair of items, and how often random rows would.
+
+    Of many rows, only the pairs whose sum is a multiple of some number are looked at.
+    """
+    apart, pairs = 1 + len(rows) // _ROWS_LOOKED_AT, []
+    for first, second in combinations(rows.T, 2):
+        kept = (first + second) % apart == 0
+        low, high = np.sort([first[kept], second[kept]], axis=0)
+        pairs.append(low * np.int64(n_items) + high)
+    times = np.unique(np.concatenate(pairs), return_counts=True)[1]
+    return float(times @ (times - 1)), 2 * apart * int(times.sum()) ** 2 / n_items / (n_items - 1)
 
 
 def top_down(
@@ -151,22 +159,27 @@ def _choose_sides(work: _Work, items: Ints, rows: Ints, pulls: Singles) -> None:
         strength = pulls[row, 0] ** 2 + pulls[row, 1] ** 2 + pulls[row, 2] ** 2
         for item in rows[row]:
             scale[item] += strength
-    for step in range(_POWER_STEPS + _FIELD_STEPS):
+    step = 0
+    while step < _POWER_STEPS + _FIELD_STEPS:
         if work.together:
             _centre(items, side, scale)
         _multiply(rows, pulls, items, side, field)
-        norm = 1e-300
+        norm, changed = 1e-300, 1
         for item in items:
+            old = side[item]
             # Adding the old side shifts the spectrum, so that its positive end wins.
             side[item] += field[item] / (
                 0.5 * scale[item] if work.together else np.sqrt(scale[item])
             )
-            norm += side[item] ** 2
+            norm, changed = norm + side[item] ** 2, changed + (old * side[item] < 0)
         norm = np.sqrt(norm / len(items))
         for item in items:
             side[item] /= norm
             if step >= _POWER_STEPS:
                 side[item] = np.tanh(2 * side[item])
+        step += 1
+        if changed * _SETTLED < len(items):
+            step = _POWER_STEPS if step <= _POWER_STEPS else _POWER_STEPS + _FIELD_STEPS
     for item in items:
         side[item] = 1.0 if side[item] > 0 else -1.0
 
@@ -203,9 +216,13 @@ def _propagate(work: _Work, items: Ints, rows: Ints, pulls: Singles) -> bool:
     for step in range(_BELIEF_STEPS):
         change = _pass_messages(rows, work.couplings, work.messages, odds, prior, trust)
         if step >= _EVEN_STEPS:
-            others = 1.0
+            others, changed = 1.0, 1
             for item in items:
                 others += 1 / (1 + odds[item] * prior)
+                if (odds[item] * prior > 1) != (work.side[item] > 0):
+                    work.side[item], changed = -work.side[item], changed + 1
+            if changed * _SETTLED < len(items):
+                break
             prior = (len(items) + 2 - others) / others
             trust = min(1.0, max(0.2, trust + min(0.05, max(-0.05, change))))
     chosen = 0

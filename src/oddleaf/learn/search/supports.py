@@ -5,9 +5,10 @@ their number for real. So before every sweep the answers get new random weights,
 bootstrap (Rubin 1981). A clade must survive both that and the noise.
 """
 
+from collections.abc import Callable
 from copy import copy
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -19,11 +20,13 @@ from oddleaf.learn.consistent.required_clades import Required
 from oddleaf.learn.data.payoffs import Evidence, evidence_of, incidence_of
 from oddleaf.learn.data.tally import FEW_PARTICIPANTS, Tally, counted, tally_and_cells
 from oddleaf.learn.search.anneal import log_odds
+from oddleaf.learn.search.block_fit import BlockChain, suits_blocks
 from oddleaf.learn.search.regraft import chain_from, step_budget, sweep, tree_from
 from oddleaf.parallel.workers import Workers
 
 _CHAINS, _SWEEPS, _FEWEST_SWEEPS = 2, 10, 3
 _MORE_VARIANCE = 2.5  # of the weights, if the answers are all noise
+_ROWS_ON_BLOCKS = 10**6  # the same limit, where the items move in blocks
 _BUDGET = 0.15  # of the step limit of the search's chains
 
 
@@ -50,7 +53,11 @@ def perturbed_trees(
     assert model.held_out is not None
     answers = counted(answers)
     tally, cells = tally_and_cells(answers)
-    task = partial(_run, tally, _units(answers, cells), required.evidence, model.held_out.noise)
+    units, noise = _units(answers, cells), model.held_out.noise
+    del cells, answers
+    if model.method == "search" and required.tree is None and suits_blocks(tally):
+        return _on_blocks(tally, units, noise, model.samples[0], rng, workers)
+    task = partial(_run, tally, units, required.evidence, noise)
     starts = zip((model.samples[0], model.samples[-1]), rng.spawn(_CHAINS), strict=True)
     runs = workers.spread([partial(task, start, own) for start, own in starts])
     return [tree for run in runs for tree in run]
@@ -65,14 +72,10 @@ def _run(
     rng: np.random.Generator,
     workers: Workers,
 ) -> list[Topology]:
-    worth = tally.worth(*tally.agreement(copy(start)))[:, None]
-    beta = log_odds(noise, tally.totals.sum(), tally.kind.choices(tally.fans) - 1)
-    # The bootstrap's weights have variance 1. Far from a tree that is too little, since a sweep
-    # then moves the tree less than a refit would.
-    variance = 1 + _MORE_VARIANCE * noise / (1 - tally.chance)
+    beta, reweighted = _reweighting(tally, units, noise, start, rng)
     chain, trees, spent = chain_from(start, rng, fans=tally.fans), list[Topology](), 0.0
     while len(trees) < _FEWEST_SWEEPS or (len(trees) < _SWEEPS and spent < _BUDGET):
-        evidence = evidence_of(tally.weighted(_resampled(tally, worth, variance, units, rng)))
+        evidence = reweighted()
         incidence, budget = incidence_of(evidence.bound_by(binding)), step_budget(evidence)
         spent += sweep(chain, incidence, beta, rng, budget // 4, workers.check)[0] / budget
         del evidence, incidence  # or they would still be held while the next are made
@@ -81,12 +84,47 @@ def _run(
     return trees
 
 
+def _on_blocks(
+    tally: Tally,
+    units: Units | None,
+    noise: float,
+    start: Topology,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> list[Topology]:
+    beta, reweighted = _reweighting(tally, units, noise, start, rng)
+    chain, trees = BlockChain(start, tally, lambda _: beta, rng, workers), list[Topology]()
+    wanted = _CHAINS * np.clip(_ROWS_ON_BLOCKS // len(tally.asked), _FEWEST_SWEEPS, _SWEEPS)
+    while len(trees) < wanted:
+        chain.read(reweighted())
+        chain.improve(buds=False)
+        chain.forget()
+        trees.append(chain.blocks.tree(rng))
+        workers.report(len(trees) / wanted)
+    return trees
+
+
+def _reweighting(
+    tally: Tally, units: Units | None, noise: float, start: Topology, rng: np.random.Generator
+) -> tuple[float, Callable[[], Evidence]]:
+    """The beta at that noise, and a function that gives the answers under new random weights."""
+    worth = tally.worth(*tally.agreement(copy(start)))[:, None]
+    beta = log_odds(noise, tally.totals.sum(), tally.kind.choices(tally.fans) - 1)
+    # The bootstrap's weights have variance 1. Far from a tree that is too little, since a sweep
+    # then moves the tree less than a refit would.
+    variance = 1 + _MORE_VARIANCE * noise / (1 - tally.chance)
+    return beta, lambda: evidence_of(tally.weighted(_resampled(tally, worth, variance, units, rng)))
+
+
 def _resampled(
     tally: Tally, worth: Floats, variance: float, units: Units | None, rng: np.random.Generator
 ) -> Floats:
     """The counts, at their worth, with a random weight for each unit or else each answer."""
     if units is None:
-        return rng.gamma(tally.counts * worth / variance, variance)
+        counts = np.multiply(tally.counts, worth, dtype=np.float32)  # half the memory
+        given = np.flatnonzero(counts != 0)
+        counts.ravel()[given] = rng.gamma(counts.ravel()[given] / variance, variance)
+        return cast(Floats, counts)
     weights = (
         units.weights * (rng.gamma(units.sizes / variance, variance) / units.sizes)[units.unit]
     )
