@@ -6,7 +6,7 @@ PYTEST := -m pytest -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 SIMULATED := startup build ladders scale check posterior plan asking collect newick tables exports validate_simulated
 ON_DATA := human certainty studies people sources audit validate
 
-.PHONY: demo test browsers lowest pretrained lint installed bench targets
+.PHONY: demo test browsers lowest pretrained lint docs installed bench targets
 
 demo: .venv/.product
 	@echo "Fitting simulated answers, 10% of them wrong. The first run compiles for a while."
@@ -39,6 +39,10 @@ lint: .venv/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# The manual as a site, in site/. A warning or a dead link fails it.
+docs: .venv/.docs
+	$(BIN)/zensical build --clean --strict
+
 installed:
 	$(PYTHON) tests/installed.py
 
@@ -65,7 +69,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-.venv/.test .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/python
+.venv/.test .venv/.bench .venv/.docs: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@ .venv/.product
 

@@ -41,13 +41,16 @@ def members(name, kind):
             yield f"{name}.{key}{parameters(getattr(kind, key))}"
 
 
+def is_record(value):
+    has_fields = dataclasses.is_dataclass(value) or hasattr(value, "_fields")
+    return has_fields and not issubclass(value, Immutable)
+
+
 def library():
     for module in map(import_module, MODULES):
         for key in sorted(module.__all__):
             name, value = f"{module.__name__}.{key}", getattr(module, key)
-            is_record = dataclasses.is_dataclass(value) or hasattr(value, "_fields")
-            is_record = is_record and not issubclass(value, Immutable)
-            if not callable(value) or is_record or value.__name__ in ("Conflict", "InputWarning"):
+            if not callable(value) or is_record(value) or key in ("Conflict", "InputWarning"):
                 yield name
             else:
                 yield name + parameters(value)

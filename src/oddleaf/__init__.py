@@ -1,8 +1,6 @@
-"""Learn a tree from odd-one-out answers, and predict the answers nobody has given.
+"""Learn a tree from odd-one-out answers, and predict the answers nobody has given."""
 
-The names in `__init__.pyi` load on first use, so that `import oddleaf` and `--help` stay quick.
-"""
-
+# The names in `__init__.pyi` load on first use, so that `import oddleaf` and `--help` stay quick.
 import lazy_loader
 
 __version__ = "0.1.0"
