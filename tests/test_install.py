@@ -17,5 +17,5 @@ def test_the_wheel_holds_every_file_of_the_package_and_no_other():
         if path.is_file() and "__pycache__" not in path.parts
     }
     assert packed == present
-    kinds = {".py", ".pyi", ".typed", ".css", ".js", ".html", ".json"}
+    kinds = {".py", ".pyi", ".typed", ".css", ".js", ".html", ".json", ".toml"}
     assert {path.suffix for path in packed} == kinds
