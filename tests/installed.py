@@ -7,7 +7,6 @@ Root can write anywhere, so root runs the commands as `nobody`, who must be able
 import json
 import os
 import re
-import shlex
 import shutil
 import signal
 import subprocess
@@ -157,7 +156,7 @@ def advice(user, line):
     done = user.run(line)
     said = re.search(r".*pip install (.*)", done.stderr)
     require(done.returncode == 2 and said, f"{line}: {done.stderr.strip()}")
-    return shlex.split(said[1])
+    return said[1].split()
 
 
 def serves(user):
