@@ -69,7 +69,9 @@ class _TripletEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest answers, in the form of y; without one, the odd or the nearer item."""
         asked, known, cells = self._asked(X)
-        chosen = np.full(len(asked), KINDS[self.kind_].named_columns[2])
+        # The order of a row may give its answer away, so a guess goes by the items' names.
+        anchors = KINDS[self.kind_].anchors
+        chosen = anchors + asked.rows[:, anchors:].argmin(axis=1)
         items = asked.names.find(self.model_.predict(asked[known]))
         chosen[known] = (asked.rows[known] == items[:, None]).argmax(axis=1)
         return self._coding.written(chosen, cells)

@@ -4,38 +4,37 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from oddleaf.core.immutable import replace
 from oddleaf.core.kinds import KINDS
 from oddleaf.core.names import as_cells
-from oddleaf.core.titles import SINGLE_ANSWERS, UNANSWERED, frame_form
+from oddleaf.core.titles import ANSWERS, SINGLE_ANSWERS, UNANSWERED, frame_form
 from oddleaf.core.triplets import Triplets, odd_last
 from oddleaf.errors import InputError, Location, argument, note, require_choice, some
 
 Y_FORMS = ("truth", "votes", "position", "item")
 _RECODED = "scikit-learn's cross_val_predict renumbers any y from 0 for predict_proba"
 _TRUTH = "y_form='truth'"
+_FIRST_POSITION = {"position": 1, "position0": 0}  # by a column's role, as in files
 
 
 class Coding(NamedTuple):
-    """The kind of question, and how y gives an answer: one of `Y_FORMS`, or "option".
-
-    That is the position among the two options of an anchored question, 0 or 1.
-    """
+    """The kind of question, and how y gives an answer: one of `Y_FORMS`."""
 
     kind: str
     form: str
+    first: int = 0
+    """The position that stands for the first item on offer."""
 
     @property
     def classes(self) -> list[Any] | None:
         """The values of y, in rising order; None for items."""
-        positions = [0, 1, 2][self.kind == "anchor" :]
         known: dict[str, list[Any]] = {
             "truth": [False, True],
             "votes": [-1, 1],
-            "position": positions,
-            "option": [0, 1],
+            "position": [self.first + place for place in range(KINDS[self.kind].choices())],
         }
         return known.get(self.form)
 
@@ -43,8 +42,8 @@ class Coding(NamedTuple):
         """Answers in this form, from the position of the odd or the nearer item."""
         if self.form == "item":
             return cells[np.arange(len(cells)), chosen]
-        if self.form in ("position", "option"):
-            return chosen - (self.form == "option")
+        if self.form == "position":
+            return chosen - KINDS[self.kind].anchors + self.first
         return chosen == 1 if self.form == "truth" else np.where(chosen == 1, 1, -1)
 
 
@@ -57,6 +56,8 @@ class _Read(NamedTuple):
     weights: Any = None
     participants: Any = None
     unanswered: bool = False
+    first: int | None = None
+    """If a title says that `y` holds positions, the one that they count from."""
     unknown_titles: bool = False
     """Whether X has titles, but none that tell its form."""
 
@@ -66,21 +67,21 @@ def _read(X: Any) -> _Read:
         return _Read(X.names.array[X.rows], X.kind)
     if hasattr(X, "tocoo") or hasattr(X, "coords"):
         return _read_tensor(X)
-    X = X.collect() if hasattr(X, "collect_schema") and not hasattr(X, "height") else X
-    form, title = frame_form(X, (*SINGLE_ANSWERS, *UNANSWERED))
+    X = X.collect() if isinstance(X, pl.LazyFrame) else X
+    form, title = frame_form(X, (*ANSWERS, *UNANSWERED))
     if form is None:
         titled = any(isinstance(own, str) for own in getattr(X, "columns", ()))
         return _Read(as_cells(X, 3), unknown_titles=titled)
+    if form.kind == "central":
+        raise InputError("X names the most central items; save it, and read it with read_triplets")
 
     def column(role: str | None) -> Any:
         return np.asarray(X[title[role]]) if role in title and role else None
 
     cells = as_cells(X[[title[role] for role in form.items]], 3)
-    answers = column(form.answer)
-    if form.answer == "position" and form.kind == "odd":
-        answers = answers - 1  # as in files, such a column counts from 1
-    extras = column("weight"), column("participant")
-    return _Read(cells, form.kind, answers, *extras, unanswered=form not in SINGLE_ANSWERS)
+    columns = column(form.answer), column("weight"), column("participant")
+    first = _FIRST_POSITION.get(form.answer or "")
+    return _Read(cells, form.kind, *columns, unanswered=form not in SINGLE_ANSWERS, first=first)
 
 
 def _read_tensor(X: Any) -> _Read:
@@ -106,6 +107,8 @@ def coding_of(X: Any, y: Any, kind: str | None, form: str | None) -> Coding:
     if kind is None and given is None and read.unknown_titles:
         cause = "the titles are not known, so the odd item is taken to be last"
         note(f'{cause}; for anchored answers, give kind="anchor"')
+    if y is None and read.first is not None:
+        return Coding(kind or "odd", "position", read.first)
     if given is None or given.dtype.kind not in "biuf":
         return Coding(kind or "odd", "item")
     form = form or _form_of(read.cells, given, kind, in_frame=y is None)
@@ -116,9 +119,7 @@ def coding_of(X: Any, y: Any, kind: str | None, form: str | None) -> Coding:
         if form == "votes" and min(values, default=1) == 0:
             raise InputError(f"y holds 0 and no vote against. {_RECODED}; pass y > 0 as {_TRUTH}")
         return Coding("anchor", form)
-    if form == "position" and kind == "anchor" and 0 in values:
-        return Coding("anchor", "option")
-    return Coding(kind or "odd", form)
+    return Coding(kind or "odd", form, int(kind == "anchor" and 0 not in values))
 
 
 def _form_of(cells: NDArray[Any], given: NDArray[Any], kind: str | None, in_frame: bool) -> str:
@@ -153,8 +154,9 @@ def _form_of(cells: NDArray[Any], given: NDArray[Any], kind: str | None, in_fram
 
 def coding_to_score(X: Any, y: Any, fitted: Coding, stated: str | None) -> Coding:
     """The fit's own coding wherever y can be in it, since a few answers may look like another."""
-    given = _given(_read(X[:0] if isinstance(X, Triplets) else X), y)
-    if given is None or given.dtype.kind not in "iuf":
+    read = _read(X[:0] if isinstance(X, Triplets) else X)
+    given, is_titled = _given(read, y), y is None and read.first is not None
+    if given is None or given.dtype.kind not in "iuf" or is_titled:
         return coding_of(X, y, fitted.kind, stated)
     fits = fitted.form == "votes" or np.isin(given, fitted.classes or ()).all()
     return fitted if fits else coding_of(X, y, fitted.kind, stated)
@@ -186,7 +188,8 @@ def answers_in(X: Any, y: Any, coding: Coding, sample_weight: Any) -> Triplets:
     weights = answers.weights * Triplets(answers.rows, weights=sample_weight).weights
     given, rows = _given(read, y), answers.rows.copy()
     if given is None and read.unanswered:
-        raise InputError("X holds questions but no answers; pass those as y")
+        remedy = "pass those as y, or read a table of votes with read_triplets"
+        raise InputError(f"X holds questions but no answers; {remedy}")
     if given is not None:
         if len(given) != len(rows):
             raise InputError(f"y has {len(given):,} answers for {len(rows):,} questions")
@@ -201,13 +204,10 @@ def _odd_positions(
     if coding.form in ("truth", "votes"):
         valid, odd = np.isfinite(given), np.where(given > 0, 2, 1)
         valid &= coding.form == "votes" or np.isin(given, (0, 1))
-    elif coding.form == "option":
-        valid, odd = np.isin(given, (0, 1)), 2 - given
     elif coding.form == "position":
-        valid, odd = (
-            np.isin(given, coding.classes or ()),
-            given if coding.kind == "odd" else 3 - given,
-        )
+        named = given[:, None] == np.array(coding.classes)
+        valid, place = named.any(axis=1), named.argmax(axis=1)
+        odd = place if coding.kind == "odd" else 2 - place
     else:
         texts = given.astype(cells.dtype if given.dtype.kind == "f" else str).astype(str)
         named = answers.names.find(texts.tolist())[:, None] == answers.rows
@@ -217,5 +217,5 @@ def _odd_positions(
     if not valid.all():
         row = int(valid.argmin())
         cause = f"the answer {some([str(given[row])])} is neither an item on offer nor its position"
-        raise InputError(f"{cause}, counted from 0", Location(None, row + 1))
+        raise InputError(f"{cause}, counted from {coding.first}", Location(None, row + 1))
     return odd
