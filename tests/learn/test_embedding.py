@@ -118,6 +118,19 @@ def test_random_features_are_not_trusted(fitted, seed):
     assert model.score(FRESH) > plain.score(FRESH) - 0.01
 
 
+def test_supports_stay_with_their_clades_when_groups_are_parted():
+    rng = np.random.default_rng(0)
+    groups = ([f"{group}{k}" for k in range(15)] for group in "xy")
+    parts = [
+        answers_from_vectors(rng.normal(size=(15, 4)), 900, names=own, seed=1) for own in groups
+    ]
+    useless = {name: rng.normal(size=3) for part in parts for name in part.names}
+    with pytest.warns(oddleaf.InputWarning, match="2 groups"):
+        model = oddleaf.fit(parts, features=useless)
+    assert model.support_kind == "points"
+    assert np.isnan(model.supports[model.parent == len(model.parent) - 1]).all()
+
+
 def test_features_alone_give_a_tree_and_no_probabilities():
     sizes = {"ant": [1e-30, 0.1], "bee": [2e-30, 0.2], "cow": [1e-30, 90], "elk": [2e-30, 99]}
     model = oddleaf.fit(None, features={name: own[::-1] * 20 for name, own in sizes.items()})

@@ -38,3 +38,11 @@ def test_refusals():
     ):
         with pytest.raises(InputError, match=cause):
             oddleaf.add_items(tree, Triplets(rows))
+
+
+def test_a_supertree_keeps_no_values_of_its_old_nodes(tmp_path):
+    model = oddleaf.fit(oddleaf.parse_trees("(((a,b),c),d);((a,b),e);((c,a),e);"))
+    grown = oddleaf.add_items(model, Triplets([["x", "a", "b"], ["x", "a", "c"]]))
+    assert model.sources_for is not None and grown.sources_for is grown.sources_against is None
+    oddleaf.write_model(grown, tmp_path / "grown.oddleaf")
+    assert clades(oddleaf.read_model(tmp_path / "grown.oddleaf")) == clades(grown)

@@ -107,9 +107,8 @@ def _features_of(model: FittedTree, given: Features | None, names: Names) -> Sin
 
 def _with_shapes(model: FittedTree, names: Names, grown: Topology, *voters: Topology) -> FittedTree:
     """The model with these trees, and without whatever was said of the nodes of its old one."""
-    fields: dict[str, Any] = vars(Tree(grown, names)) | dict.fromkeys(
-        ("transfer_supports", "support_kind", "clade_labels")
-    )
+    fields: dict[str, Any] = dict.fromkeys((*model._BRANCH_VALUES, "support_kind", "clade_labels"))
+    fields |= vars(Tree(grown, names))
     fields["members" if isinstance(model, Posterior) else "samples"] = voters
     if not isinstance(model, Ensemble | Smooth):
         fields["method"] = "add"

@@ -112,9 +112,11 @@ def _finished(method: str, found: Found, options: Options, sources: Sources) -> 
 def with_own_supports(
     model: FittedTree, options: Options, sources: Sources, rng: Rng, workers: Workers
 ) -> FittedTree:
-    """The model with supports from its source trees, or else from the search's samples."""
+    """The model with supports from its source trees, or else from its sampled trees."""
     if sources.trees:
         return with_source_supports(model, sources)
+    if model.samples and model.method == "features":  # the points give its probabilities
+        return replace(with_supports(model, "points", model.samples), samples=())
     if not model.samples or model.method not in ("search", "build"):
         return model
     required = Required(options.constraint, sources.names)

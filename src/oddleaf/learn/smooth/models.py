@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oddleaf.core.fitted import FittedTree, with_supports
+from oddleaf.core.fitted import FittedTree
 from oddleaf.core.immutable import recast, replace
 from oddleaf.core.scoring import noise_of
 from oddleaf.core.smooth import Embedding
@@ -45,7 +45,7 @@ def from_points(
             model = FittedTree(Tree(found.tree, names), "features", noise)
             model = replace(model, points=learned.points)
             if noise is not None:
-                model = with_supports(model, "points", sampled_trees(learned, rng, rest))
+                model = replace(model, samples=tuple(sampled_trees(learned, rng, rest)))
         else:
             model = FittedTree(Tree(found.tree, names), "search", found.noise)
             model, held_out = replace(model, samples=found.samples), found.held_out or held_out
