@@ -1,6 +1,7 @@
 """A participant's way through a study, and what the store then gives."""
 
 import csv
+import time
 from collections import Counter, deque
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import oddleaf
 from oddleaf import InputError, InputWarning
+from oddleaf.collect.background import Refitter
 from oddleaf.collect.curve import verdict
 from oddleaf.collect.guards import Refusal
 from oddleaf.collect.owner import owner_page
@@ -156,6 +158,36 @@ def test_an_item_that_is_always_skipped_does_not_take_over(running):
     study.take_part("p", lambda shown: None if "i0" in shown else 0)
     assert sum(not row["odd item"] for row in exported(study)) < 25
     assert "more often than answered: &#x27;i0&#x27;" in owner_page(study.study, {})
+
+
+def test_a_condition_called_attention_is_no_check_of_attention(running):
+    study = running(per_person=1, conditions={"attention": {}, "control": {}})
+    for who in "pq":
+        study.take_part(who)
+    export_store(study.store, path := study.store.with_name("export.csv"))
+    with pytest.raises(InputError, match="conditions 'attention', 'control'"):
+        oddleaf.read_triplets(path)
+    assert len(oddleaf.read_triplets(path, where="condition=*")) == 2
+
+
+def test_a_skip_that_is_taken_back_counts_against_no_item(running):
+    study = running()
+    for _ in range(3):
+        ticket = study.step("p")["ticket"]
+        study.step("p", "answer", ticket, None, None)
+        study.step("p", "undo", ticket)
+    assert not study.study.choosers[""].resting()
+
+
+def test_a_restart_that_changes_nothing_shows_the_tree_again(running, monkeypatch):
+    settings = {"practice": [], "catch": [], "fixed": [], "per_person": 12}
+    running(**settings).take_part("p")
+    refitter = Refitter(running(**settings).study, None)
+    monkeypatch.setattr(refitter, "_run", lambda task: [])
+    refitter.start()
+    is_reviewed = any(time.sleep(0.1) or refitter.standings for _ in range(100))
+    refitter.stop()
+    assert is_reviewed
 
 
 def test_conditions_are_even_or_by_link_and_never_pooled_unasked(running):

@@ -39,7 +39,7 @@ class Refitter:
 
     def _keep_up(self) -> None:
         study, store = self._study, self._study.ledger.path
-        lined_up = reviewed = 0
+        lined_up = reviewed = -1
         review_after = 0.0
         while not self._stopped.wait(_PAUSE):
             now = study.ledger.changes

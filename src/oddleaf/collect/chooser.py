@@ -33,11 +33,11 @@ class Chooser:
         self._skips = [0] * n_items
         """For each item, by how many its skips outnumber its answers."""
 
-    def count(self, items: Iterable[int], is_skip: bool) -> None:
-        """Take note of an answer or a skip."""
-        self.answers += not is_skip
+    def count(self, items: Iterable[int], is_skip: bool, times: int = 1) -> None:
+        """Take note of an answer or a skip; -1 `times` takes it back."""
+        self.answers += 0 if is_skip else times
         for item in items:
-            self._skips[item] += 1 if is_skip else -1
+            self._skips[item] += times if is_skip else -times
 
     def resting(self) -> list[int]:
         """The items that are left out of informative questions, for being mostly skipped."""

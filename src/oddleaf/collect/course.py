@@ -136,7 +136,8 @@ class Course:
             query = "UPDATE participants SET finished = NULL WHERE code = ?"
             self._database.execute(query, (self._who.code,))
         self._database.execute("UPDATE answers SET undone = 1 WHERE ticket = ?", (ticket,))
-        question, _ = self._given.pop(tickets.index(ticket))
+        question, odd = self._given.pop(tickets.index(ticket))
+        self._study.choosers[self._condition].count(question.items, odd is None, -1)
         self._waiting.insert(0, question._replace(ticket=secrets.token_hex(10)))
         return None
 

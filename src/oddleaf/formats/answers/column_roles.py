@@ -91,13 +91,13 @@ def read_rows(
     table = rows_where(table, [str(own) for own in conditions if own not in later])
     if forms is ANSWERS:
         chosen = [column_titled(table, title, "where") for title in named]
-        table = without_practice(table, _free(table, roles, ()), chosen)
         require_one_condition(table, [plain(title) for title in named])
+        table = without_practice(table, _free(table, roles, ()), chosen)
     if not len(table):
         cause = "all rows are marked as practice or as checks of attention"
         how = f"to use them, choose them by their mark with {argument('where')}"
         raise NoRows(f"{cause}; {how}", Location(table.file))
-    table, roles = plain_form(table, roles, dict.fromkeys(stated))
+    table, roles = plain_form(table, roles, stated)
     column = {role: places[0] for role, places in roles.items()}
     if later:
         who = table.first_row[column["participant"]] if "participant" in column else "participant"

@@ -1,7 +1,7 @@
 """Bringing lists, wide tables and screens into plain form: one question a row, one item a cell."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,7 @@ PICKS = ("ranking", "odd", "central", "near", "position", "position0", "answer")
 _KEPT = ("participant", "weight")
 
 
-def plain_form(table: Table, roles: Roles, given: Mapping[str, object]) -> tuple[Table, Roles]:
+def plain_form(table: Table, roles: Roles, given: Collection[str]) -> tuple[Table, Roles]:
     """The table and its roles, with none of `LISTS` among them, and one column for the answer."""
     roles = dict(roles)
     pick = min(
