@@ -359,6 +359,8 @@ def test_names_must_be_one_to_one(text, saved):
         ("1,2.5\n3,4\n", ("0", "1")),
         ("animal;x;y\ncat;1;2,5\ndog;3;4\n", ("cat", "dog")),
         ("Title\n\nword,0,1\ncat,1,2.5\ndog,3,4\n", ("cat", "dog")),
+        ("name,1,2\ncat,1,2.5\ndog,3,4\n", ("cat", "dog")),
+        ('"","1","2"\n"cat",1,2.5\n"dog",3,4\n', ("cat", "dog")),
         ("x;y;\n1;2,5;\n3;4;\n", ("0", "1")),
         ("x,name,y\n1,cat,2.5\n3,dog,4\n", ("cat", "dog")),
         ('"x" "y"\n"cat" 1 2.5\n"dog" 3 4\n', ("cat", "dog")),
