@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from oddleaf.core.features import Features
 from oddleaf.core.names import Names
@@ -77,7 +76,7 @@ def _picture_encoder(name: str) -> Callable[[Sequence[Any]], Any]:
     extract = pipeline("image-feature-extraction", name)
 
     def encode(paths: Sequence[Path]) -> Any:
-        pictures: list[Image.Image] = [read_picture(path, 512) for path in paths]
+        pictures = [read_picture(path, 512) for path in paths]
         return np.reshape(extract(pictures, pool=True), (len(paths), -1))
 
     return encode

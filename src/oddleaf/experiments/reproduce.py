@@ -11,6 +11,7 @@ import polars as pl
 from oddleaf.errors import InputError, Location
 from oddleaf.experiments import bounds, learning, online, plots
 from oddleaf.experiments.store import Point, Store, summarised
+from oddleaf.formats.files.reading import reason_of
 from oddleaf.formats.tables.writing import write_table
 from oddleaf.parallel.workers import Progress, Workers
 from oddleaf.report.figures import save
@@ -37,7 +38,7 @@ def reproduce(
     try:
         (folder / "trials").mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        cause = f"cannot make this folder: {(error.strerror or '').lower()}"
+        cause = f"cannot make this folder: {reason_of(error)}"
         raise InputError(f"{cause}; choose another place", Location(str(folder))) from None
     store, files, done = Store(folder / "trials", seed), _examples(folder, quick, seed), 0
     for source in dict.fromkeys(design.source for design in plots.DESIGNS.values()):

@@ -10,7 +10,7 @@ from oddleaf.core.sources.gather import Sources, scaled
 from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import over, screen_numbers
-from oddleaf.errors import InputError, note
+from oddleaf.errors import InputError, count, note
 from oddleaf.kernels.arrays import Floats
 from oddleaf.learn.data.tally import FEW_PARTICIPANTS, as_counts, counted, tally_and_cells
 from oddleaf.parallel.workers import Workers
@@ -24,7 +24,7 @@ def resampling_kind(sources: Sources) -> str:
     number = 0 if people is None or sources.trees else len(np.unique(people.codes))
     if 0 < number < FEW_PARTICIPANTS:
         then = "so answers are resampled" if number == 1 else "which is few to resample"
-        note(f"the answers come from {number} participant(s), {then}", sources.files)
+        note(f"the answers come from {count(number, 'participant')}, {then}", sources.files)
     if len(sources.weights) < 2:
         raise InputError("the bootstrap needs two or more answers or trees", sources.files)
     return "participant bootstrap" if number > 1 else "bootstrap"

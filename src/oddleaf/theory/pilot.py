@@ -45,7 +45,7 @@ class Pilot:
         return error_after(items, self.noise, answers * self.efficiency)
 
     def answers_for(self, items: int, error: float) -> float:
-        """The reverse."""
+        """The number of answers after which `error_after` gives this error."""
         return answers_for(items, self.noise, error) / self.efficiency
 
     def accuracy_at(self, error: float) -> float:

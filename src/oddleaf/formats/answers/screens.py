@@ -6,13 +6,12 @@ import numpy as np
 import polars as pl
 
 from oddleaf.errors import InputError, Location, argument, note, quoted
-from oddleaf.formats.answers.trials import without_empty_trials
+from oddleaf.formats.answers.trials import GAP_WORDS, without_empty_trials
 from oddleaf.formats.files.limits import require_shape
 from oddleaf.formats.tables.table import Table
 from oddleaf.kernels.arrays import Ints
 
 _GAP, _NOT_SHOWN = -1, -2
-_GAP_WORDS = pl.Series(["", "NA", "NaN", "nan", "N/A", "n/a", "null", "None"])
 
 
 def as_anchored(
@@ -24,7 +23,7 @@ def as_anchored(
     "ranking", also than each that comes after it.
     """
     table = without_empty_trials(table, options)
-    gaps = _GAP_WORDS.filter(~_GAP_WORDS.is_in(table.distinct([anchor]).implode()))
+    gaps = GAP_WORDS.filter(~GAP_WORDS.is_in(table.distinct([anchor]).implode()))
     unanswered = np.all([table.holds_any(column, gaps) for column in picks], axis=0)
     table = table.leave_out(unanswered, "with no answer")
     table.require_filled(anchor)

@@ -19,13 +19,16 @@ _KIND = re.compile(
     ".*(?:type|category|kind|phase|stage|task|condition|block|part|section|event)(?:name)?"
     "|samplealg|trial(?:name|tag)?"
 )
-_GAPS = pl.Series(["", "NA", "NaN", "nan", "null", "None", "undefined"])
+GAP_WORDS = pl.Series(["", "NA", "NaN", "nan", "N/A", "n/a", "null", "None", "undefined"])
 _MOST_KINDS = 12
 
 
 def without_empty_trials(table: Table, asked: Sequence[int]) -> Table:
     """The table without the rows in which these columns of items are all empty."""
-    empty, gaps = np.ones(len(table), bool), _GAPS.filter(_GAPS.is_in(table.texts.implode()))
+    empty, gaps = (
+        np.ones(len(table), bool),
+        GAP_WORDS.filter(GAP_WORDS.is_in(table.texts.implode())),
+    )
     for column in asked:
         if not (empty := empty & table.holds_any(column, gaps)).any():
             return table

@@ -31,7 +31,7 @@ def write_learner(saved: Saved, path: FilePath) -> None:
 
 
 def read_learner(path: FilePath) -> Saved:
-    """Read it back."""
+    """Read a file that `write_learner` wrote."""
     text, where = read_utf8(path), Location(name_of(path))
     try:
         record = json.loads(text)

@@ -32,7 +32,7 @@ from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, screen_numbers, with_weight
 from oddleaf.errors import InputError, Location, quoted, require_share
 from oddleaf.formats.files.limits import BYTES
-from oddleaf.formats.files.reading import FilePath, decoded, name_of, read_bytes
+from oddleaf.formats.files.reading import ZIP, FilePath, decoded, name_of, read_bytes
 from oddleaf.formats.files.writing import writing
 from oddleaf.formats.trees.tree_files import only_tree, trees_in
 
@@ -145,7 +145,7 @@ def _contents(model: FittedTree, with_answers: bool) -> tuple[dict[str, Any], Ar
 def read_model(path: FilePath) -> Tree:
     """A model file's model, in the class that it had; or a Newick or NEXUS file's tree."""
     data, where = read_bytes(path), Location(name_of(path))
-    if not data.startswith(b"PK\x03\x04") and not name_of(path).lower().endswith(ENDING):
+    if not data.startswith(ZIP) and not name_of(path).lower().endswith(ENDING):
         return only_tree(trees_in(decoded(data, where), name_of(path)))
     with _as_damage(where):
         archive = zipfile.ZipFile(io.BytesIO(data))
