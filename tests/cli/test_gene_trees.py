@@ -101,3 +101,24 @@ def test_bad_input(run, saved, text, options, message):
     saved(text, "genes.nwk")
     done = run(f"fit genes.nwk -o out.nwk {options}")
     assert done.status == 2 and message in done.err and not Path("out.nwk").exists()
+
+
+@pytest.mark.parametrize("outgroup", ["shark", "duck,swan,hen"])
+@pytest.mark.parametrize("given", ["sp.nwk examples/genes.nwk", "sp.oddleaf"])
+def test_an_outgroups_root_adds_no_clade_to_the_report(run, outgroup, given):
+    fitted = run(f"fit examples/genes.nwk --outgroup {outgroup} -o {given.split()[0]}")
+    assert "5 of 6 clades" in fitted.out
+    for name in ("sp.html", "sp.svg"):
+        run(f"report {given} -o {name}")
+        shown = Path(name).read_text(encoding="utf-8")
+        assert "5 of 6 clades" in shown and "of 7" not in shown
+        assert "0 for, 0 against" not in shown and "no value" not in shown
+
+
+def test_the_report_says_how_it_took_the_sources(run, saved):
+    saved(TREE, "sp.nwk")
+    saved(TREE * 3, "genes.nwk")
+    for option, taken, number in (("", "rooted", 3), ("--unrooted", "unrooted", 2)):
+        done = run(f"report sp.nwk genes.nwk {option} -o sp.html")
+        assert f"3, taken as {taken}" in done.out and f"{number}, of which" in done.out
+        assert f"against {number} of {number} clades" in Path("sp.html").read_text(encoding="utf-8")

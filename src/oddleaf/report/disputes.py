@@ -34,7 +34,7 @@ def overview(model: FittedTree, judged: Judged | None) -> str:
             f"{'un' * sources.unrooted}rooted. On average it shows {share:.1%} of a source's "
             f"{support.unit}s."
         )
-    unrooted = " The tree is unrooted, so a clade stands for its split from all other tips."
+    unrooted = " Roots are disregarded, so a clade stands for its split from all other tips."
     return more + unrooted * are_unrooted([model])
 
 

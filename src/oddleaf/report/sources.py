@@ -97,10 +97,13 @@ def clade_name(tree: Tree, node: int) -> str:
 
 
 def distinct_clades(tree: Tree, support: Support | None = None) -> Longs:
-    """The nodes that have clades; without roots, the two at a root of two children are one."""
+    """The nodes that have clades. If the tree or its evidence has no root, the two branches at a
+    root of two children are one, as they are after rooting by an outgroup."""
     nodes = np.arange(tree.n_leaves, len(tree.parent) - 1)
     halved = np.count_nonzero(tree.parent == len(tree.parent) - 1) == 2
-    return nodes[:-1] if halved and isinstance(support, UnrootedSupport) else nodes
+    by_quartets = getattr(tree, "support_kind", None) == "local posterior"
+    unrooted = tree.rooted is False or by_quartets or isinstance(support, UnrootedSupport)
+    return nodes[:-1] if halved and unrooted else nodes
 
 
 def unequal_branches(tree: Tree, support: UnrootedSupport) -> Longs:
@@ -108,6 +111,11 @@ def unequal_branches(tree: Tree, support: UnrootedSupport) -> Longs:
     nodes, p_value = distinct_clades(tree, support), support.branches.asymmetry_p
     nodes = nodes[p_value[nodes] <= _LEVEL]
     return nodes[np.argsort(p_value[nodes], kind="stable")]
+
+
+def how_taken(sources: Sources) -> str:
+    """The number of source trees, and whether their roots count."""
+    return f"{len(sources.trees):,}, taken as {'un' * sources.unrooted}rooted"
 
 
 def about_sources(tree: Tree, sources: Sources, support: Support) -> dict[str, str]:

@@ -108,7 +108,10 @@ def captions(model: FittedTree, supports: Floats) -> list[str]:
     A support is rounded down, so that it never reads as unanimous or as in a higher band.
     """
     names = [""] * len(supports) if model.clade_labels is None else model.clade_labels
-    rows = zip(names, np.floor(100 * supports + 1e-6) / 100, *counts(model), strict=True)
+    votes = counts(model)
+    # No source could have a say on the branch that only an outgroup's root makes.
+    votes[:, np.setdiff1d(np.flatnonzero(votes.sum(axis=0) == 0), distinct_clades(model))] = np.nan
+    rows = zip(names, np.floor(100 * supports + 1e-6) / 100, *votes, strict=True)
     parts = (
         (
             printable(name),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from oddleaf.audit.result import Audit
 from oddleaf.audit.validation.wording import Validation
 from oddleaf.core.fitted import FittedTree, as_fitted
+from oddleaf.core.immutable import replace
 from oddleaf.core.sources.gather import Data, Sources
 from oddleaf.core.sources.judge import gather_for, support_in
 from oddleaf.core.tree import Tree
@@ -95,7 +96,7 @@ def write_report(
         if repeats:
             raise InputError(f"{argument('repeats')} goes with answers, and these are source trees")
         judged = Judged(given, support_in(tree, given))
-        tree = with_counts(tree, judged.support)
+        tree = replace(with_counts(tree, judged.support), rooted=not given.unrooted, marked=True)
         if tree.supports is None:
             tree = with_source_supports(tree, given)
     elif not tree_only:

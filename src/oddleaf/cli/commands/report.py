@@ -50,7 +50,7 @@ def report(
     from oddleaf.parallel.workers import Workers
     from oddleaf.report import trust
     from oddleaf.report.assess import record
-    from oddleaf.report.sources import about_sources
+    from oddleaf.report.sources import about_sources, how_taken
     from oddleaf.report.writing import write_report
 
     target = console.destination(output, [model, answers, repeats, names, species], "report")
@@ -64,7 +64,9 @@ def report(
         tree, judged, found = write_report(
             tree, target, given, repeated, tree_only, title or model.name, seed, workers
         )
-    lines = {"report": target} | (about_sources(tree, *judged) if judged else {})
+    lines = {"report": target}
+    if judged:
+        lines |= {"source trees": how_taken(judged.sources)} | about_sources(tree, *judged)
     if tree.supports is not None and not judged:
         lines["support"] = trust.headline(tree)
     if found:
