@@ -5,9 +5,11 @@ import re
 import pytest
 
 import oddleaf
-from oddleaf.core.fitted import as_fitted
+from oddleaf.core.fitted import HeldOut, as_fitted
+from oddleaf.core.immutable import replace
 from oddleaf.report import trust
-from oddleaf.report.figures import rendered
+from oddleaf.report.figures import own_style, rendered
+from oddleaf.report.fit_summary import no_structure
 from oddleaf.report.poster import draw_poster
 from oddleaf.simulate import random_tree
 
@@ -43,3 +45,23 @@ def test_the_picture_of_a_deep_tree_has_every_support_and_name():
     picture = rendered(lambda: draw_poster(tree, "Deep", None), "svg").decode()
     assert len(re.findall(">0.20<", picture)) == 58 and ">Felidae<" in picture
     assert "None of this tree" in picture
+
+
+@pytest.mark.parametrize("title", ["Cats", "How sixteen people group nineteen words, " * 4 + "too"])
+@pytest.mark.parametrize("poster", [True, False])
+def test_a_title_is_shown_as_given(title, poster):
+    tree = parsed("((a,b),c);")
+    with own_style():
+        figure = draw_poster(tree, title, None) if poster else oddleaf.draw(tree, title=title)
+        figure.draw_without_rendering()
+    heading, *below = figure.texts
+    box = heading.get_window_extent()
+    assert heading.get_text().split() == title.split() and box.x1 < figure.bbox.x1
+    assert all(own.get_window_extent().y1 < box.y0 for own in (*below, *figure.axes))
+
+
+@pytest.mark.parametrize(("questions", "quoted"), [(2, False), (30, True)])
+def test_no_accuracy_is_quoted_from_a_few_questions(questions, quoted):
+    tree = replace(parsed("((a,b),c);"), held_out=HeldOut(0.0, 1 / 3, questions, False, 1.0))
+    said = no_structure(tree)
+    assert said.startswith("No structure was found") and ("0.0%" in said) == quoted

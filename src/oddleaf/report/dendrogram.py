@@ -18,11 +18,12 @@ from oddleaf.formats.files.media import read_picture
 from oddleaf.formats.lists.items import read_items
 from oddleaf.kernels.arrays import Floats
 from oddleaf.report import trust
-from oddleaf.report.figures import FAINT, INK, clipped
+from oddleaf.report.figures import FAINT, INK, clipped, heading
 from oddleaf.report.layout import elbows, positions
 
 _MOST_NAMED = 300  # items; more are drawn without their names
 _ROW, _PICTURE_ROW, _LETTER = 0.13, 0.36, 0.062  # inches
+_TITLE_LETTER = 0.1  # inches
 _LEAVES = -0.05  # they hang below 0, since one tree's closest pairs meet at 0
 _THUMBNAIL = 96  # pixels
 _SCALE = "Dissimilarity: the chance of not being the closest pair"
@@ -42,7 +43,9 @@ def draw_dendrogram(
     high = max(2.0, row * n_items) if labels else 7.0
     beside = 0.15 + _LETTER * max(map(len, labels), default=0) + row * bool(files)
     wide, square = 2.0 if heat_map else 4.0, min(high, 12.0) * heat_map
-    width, height = 0.25 + wide + square + beside + 0.15, high + (1.25 if title else 0.92)
+    width = 0.25 + wide + square + beside + 0.15
+    title = heading(title or "", int((width - 0.4) / _TITLE_LETTER))
+    height = high + (1.25 + 0.19 * title.count("\n") if title else 0.92)
     with mpl.rc_context({"text.parse_math": False, "font.size": 8}):
         figure = Figure(figsize=(width, height))
 

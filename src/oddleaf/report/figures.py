@@ -1,6 +1,7 @@
 """Saving Matplotlib figures: whole or not at all, and the same bytes each time."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -52,3 +53,8 @@ def clipped(name: str, most: int) -> str:
     """A user's text, made to fit."""
     text = printable(name)
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def heading(title: str, letters: int) -> str:
+    """A user's title, whole, in lines of so many letters."""
+    return "\n".join(textwrap.fill(printable(line), letters) for line in title.splitlines())

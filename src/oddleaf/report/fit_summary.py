@@ -23,9 +23,11 @@ from oddleaf.report.sources import (
     by_source,
     by_taxon,
     distinct_clades,
+    how_taken,
 )
 
 _NEAR_A_TREE = 0.86  # the held-out accuracy from which no other method is tried
+_FEW_QUESTIONS = 30  # the accuracy on fewer is mostly luck
 _CARELESS = 0.5  # the reliability below which someone is listed
 
 
@@ -94,9 +96,7 @@ class Summary:
             fans = f", with {count(int(rows.fans.sum()), 'fan')}" if rows.fans.any() else ""
             lines["rows"] = f"{len(rows):,} ({KINDS[rows.kind].title}{fans})"
         if self._trees:
-            lines["source trees"] = (
-                f"{len(self._trees):,}, taken as {'un' * self._sources.unrooted}rooted"
-            )
+            lines["source trees"] = how_taken(self._sources)
             if self._sources.has_individuals:
                 lines["source trees"] += ", with several individuals of a species"
         lines["method"] = tree.method
@@ -182,6 +182,9 @@ def no_structure(model: FittedTree) -> str:
     """What to say of a model that has no `signal`."""
     assert model.held_out is not None
     accuracy, chance, questions = astuple(model.held_out)[:3]
+    if questions < _FEW_QUESTIONS:
+        tested = count(questions, "question")
+        return f"No structure was found, but only {tested} could be held out: too few to tell."
     return (
         f"No structure was found: on {count(questions, 'held-out question')}, an accuracy of "
         f"{accuracy:.1%} is not clearly above chance, {chance:.1%}. Either the answers are too "

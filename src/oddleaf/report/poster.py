@@ -12,7 +12,7 @@ from oddleaf.core.fitted import FittedTree
 from oddleaf.errors import count
 from oddleaf.report import charts, outline, trust
 from oddleaf.report.assess import Assessment, Misfit
-from oddleaf.report.figures import FAINT, clipped
+from oddleaf.report.figures import FAINT, clipped, heading
 
 _ROWS, _MOST_ROWS = 70, 150
 _ROW, _LINE = 0.21, 0.155  # inches, for a row of the tree and for a line of text
@@ -23,13 +23,16 @@ def draw_poster(tree: FittedTree, title: str, found: Assessment | None) -> Figur
     """The tree, folded to some seventy rows; beside it the charts and what fits worst."""
     view = outline.overview(tree, _ROWS, trust.worst_unbacked(tree))
     ends = [row for row in outline.visible(tree, view) if row.node not in view.opened]
+    size = f"The tree has {count(tree.n_leaves, 'item')}."
     about = " ".join(
-        filter(None, (trust.headline(tree), trust.by_sources(tree), trust.about(tree)))
+        filter(None, (size, trust.headline(tree), trust.by_sources(tree), trust.about(tree)))
     )
     about += " It is the right half of a dot." * (tree.transfer_supports is not None)
     runs = ' "On side branches" gathers small groups that branch off one after another.'
     about += runs * any(row.node < 0 for row in ends)
-    head = 0.9 + _LINE * len(textwrap.wrap(about, _LETTERS))
+    title = heading(title, 60)
+    lower = 0.22 * title.count("\n")
+    head = 0.9 + lower + _LINE * len(textwrap.wrap(about, _LETTERS))
     height = max(head + 0.3 + _ROW * min(len(ends), _MOST_ROWS), 10.5 if found else 3)
     width = 14.0 if found else 8.0
     figure = Figure(figsize=(width, height))
@@ -43,15 +46,8 @@ def draw_poster(tree: FittedTree, title: str, found: Assessment | None) -> Figur
         lines = "\n".join(textwrap.fill(line, letters) for line in text.split("\n"))
         figure.text(left / width, 1 - top / height, lines, va="top").update(style)
 
-    write(
-        0.3,
-        0.2,
-        f"{clipped(title, 60)}: {count(tree.n_leaves, 'item')}",
-        90,
-        size=13,
-        weight="bold",
-    )
-    write(0.3, 0.52, about, _LETTERS, color=FAINT)
+    write(0.3, 0.2, title, 60, size=13, weight="bold")
+    write(0.3, 0.52 + lower, about, _LETTERS, color=FAINT)
     _draw_tree(box(0.3, head, 7.4, min(height - head - 0.3, 0.4 * len(ends))), tree, view, ends)
     if found:
         write(8.2, 0.22, found.headline, 62, size=11, weight="bold")
