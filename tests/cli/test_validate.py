@@ -112,3 +112,23 @@ def test_the_pages_keep_names_as_text_and_search_the_tips(run, saved, browser):
     page.go_back()
     assert bool(page.input_value("#search")) == (listed.count() < len(everything))
     assert not problems
+
+
+@pytest.mark.parametrize(
+    ("options", "question"),
+    [
+        ("--label mic --breakpoint 2", "whether mic is 2 or more"),
+        ("--label year --positive 2003", "whether year is 2003"),
+    ],
+)
+def test_the_claim_is_about_a_class_and_not_the_whole_column(run, tips, options, question):
+    found = run(f"validate {TREE} tips.csv kmers.Rtab {options} --json").json
+    assert question in found["summary"] and question in found["methods"]
+    assert found["label"] == options.split()[1]
+
+
+def test_the_page_names_the_chosen_rows_and_has_its_methods_before_the_long_list(run, tips):
+    run(f"validate {TREE} tips.csv kmers.Rtab --label drug --where year=2001 -o v.html")
+    page = Path("v.html").read_text(encoding="utf-8")
+    assert "Validation: drug, year=2001" in page
+    assert page.index("the rows with year=2001") < page.index("Uncovered tips")

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from oddleaf.audit.folds.make import APART, LATER, MIXED
@@ -34,6 +34,9 @@ ABOUT_ORIGINS = (
 class Validation(Findings, Pictured):
     """What `validate` finds; `str` gives the report."""
 
+    _where: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """The conditions that chose the table's rows, which may be all that names the drug."""
+
     @property
     def claim(self) -> str:
         """The kind of folds whose claim holds, "new-lineage" before any other; else "none".
@@ -52,18 +55,18 @@ class Validation(Findings, Pictured):
         """What may be claimed, in a sentence."""
         if self.claim == APART:
             return (
-                f"The classifier has learned more than kinship: it predicts {self.label} in "
+                f"The classifier has learned more than kinship: it predicts {_question(self)} in "
                 "lineages that it has not seen."
             )
         if self.claim == "none":
             return (
-                f"Nothing may be claimed: the classifier is not shown to predict {self.label} "
+                f"Nothing may be claimed: the classifier is not shown to predict {_question(self)} "
                 "better than it can be guessed without features."
             )
-        where = {MIXED: "for more tips of the same population", LATER: "at later dates"}
+        where = {MIXED: "for other tips of the same population", LATER: "at later dates"}
         return (
-            f"The classifier predicts {self.label} {where.get(self.claim, 'on these folds')}, but "
-            "is not shown to have learned more than kinship."
+            f"The classifier predicts {_question(self)} {where.get(self.claim, 'on these folds')}, "
+            "but is not shown to have learned more than kinship."
         )
 
     @property
@@ -131,6 +134,11 @@ class Validation(Findings, Pictured):
 def title_of(kind: str) -> str:
     """A kind of folds, as a heading."""
     return _TITLES.get(kind, kind)
+
+
+def _question(found: Findings) -> str:
+    """What is predicted: a class, and never the measurement or the many values behind it."""
+    return f"whether {found.label} is {found.positive}"
 
 
 def _doubt(apart: Result) -> str | None:
@@ -254,9 +262,11 @@ def _methods(found: Validation) -> Iterator[str]:
     from importlib.metadata import version
 
     yield (
-        f"We validated the prediction of {found.label} on {count(found.tips, 'tip')} of a "
+        f"We validated predictions of {_question(found)} on {count(found.tips, 'tip')} of a "
         f"phylogeny, {_classes(found)}, with oddleaf {version('oddleaf')}."
     )
+    if found._where:
+        yield f"The labels came from the rows with {' and '.join(found._where)}."
     if found.patterns:
         kinds = f"{count(found.features or 0, 'yes-or-no feature')}"
         yield f"There were {kinds}, in {count(found.patterns, 'distinct pattern')}."

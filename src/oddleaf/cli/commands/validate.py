@@ -1,6 +1,7 @@
 """`oddleaf validate`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -143,5 +144,6 @@ def validate(
                 threads=threads,
                 progress=lambda done: report(_READING + (1 - _READING) * done),
             )
+        found = replace(found, _where=tuple(where or ()))
         outputs.write(found, targets)
     print(json.dumps(found.to_dict()) if as_json else found, file=console.beside(beside))

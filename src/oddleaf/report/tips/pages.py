@@ -45,7 +45,7 @@ def _audit_page(audit: Audit) -> str:
     for title, lines in reversed(sections(audit).items()):
         parts.append(f"<h2>{title}</h2><pre>{chr(10).join(map(text, lines))}</pre>")
     tips = _search(["tip", "fold", "uncovered clade"], list(_uncovered(audit)))
-    body = "\n".join([*parts, tips, _closing(audit.to_dict())])
+    body = "\n".join([*parts, _methods(audit.to_dict()), tips])
     return document("The audit of a split", body, _SCRIPT)
 
 
@@ -82,9 +82,9 @@ def _validation_page(found: Validation) -> str:
             tips.append(
                 [tip, title_of(kind), name, f"{own._tips.distance[leaf]:.4g}", error, clade]
             )
-    parts.append(_search(["tip", "folds", "fold", "distance", "error", "uncovered clade"], tips))
-    body = "\n".join([*parts, _closing(found.to_dict())])
-    return document(f"Validation: {found.label}", body, _SCRIPT)
+    listed = _search(["tip", "folds", "fold", "distance", "error", "uncovered clade"], tips)
+    body = "\n".join([*parts, _methods(found.to_dict()), listed])
+    return document(", ".join([f"Validation: {found.label}", *found._where]), body, _SCRIPT)
 
 
 def _wide(content: str, kind: str = "") -> str:
@@ -117,7 +117,7 @@ autocomplete="off">
 <script type="application/json" id="tips">{data}</script>"""
 
 
-def _closing(record: dict[str, Any]) -> str:
+def _methods(record: dict[str, Any]) -> str:
     data = base64.b64encode(json.dumps(record).encode()).decode()
     return f"""<h2>Methods</h2>
 <p id="methods">{text(record["methods"])}</p>
