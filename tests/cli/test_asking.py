@@ -2,6 +2,7 @@ import csv
 import io
 import shutil
 import socket
+from importlib import import_module
 from pathlib import Path
 
 FIXTURE = Path(__file__).parents[1] / "collect" / "store-1.sqlite"
@@ -57,3 +58,14 @@ def test_no_result_is_written_over_a_store(run, saved):
     for line in ("export examples/train.csv", "fit examples/train.csv"):
         assert "may hold a study's answers" in run(f"{line} -o s.sqlite").err
     assert store.read_bytes() == FIXTURE.read_bytes()
+
+
+def test_collect_points_out_texts_that_are_still_the_templates(run, monkeypatch):
+    monkeypatch.setattr(import_module("oddleaf.cli.commands.collect"), "_serve", lambda *_: None)
+    run("study examples/items.txt")
+    text = Path("study.toml").read_text(encoding="utf-8")
+    line = text[: text.index("Replace this")].count("\n") + 1
+    assert f"study.toml, line {line}: participants will" in run("collect study.toml --port 0").err
+    Path("study.toml").write_text(text.replace("Replace this with", "Here is"), encoding="utf-8")
+    done = run("collect study.toml --port 0")
+    assert done.status == 0 and not done.err

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from oddleaf.cli.common import console, extras, options
-from oddleaf.errors import InputError, Location, argument, require_share, some
+from oddleaf.errors import InputError, Location, argument, note, require_share, some
 
 
 def collect(
@@ -78,6 +78,9 @@ def collect(
         features = items.parent / design.features if design.features else None
     store = Path(console.destination(output, [source], "store"))
     with warnings.catch_warnings(record=True) as notes:  # else they would wait for the study's end
+        if left := re.search(r"(?m)^\*Replace this with", text or ""):
+            at = Location(str(items), left.string.count("\n", 0, left.start()) + 1)
+            note('participants will read "Replace this with ..."; put in your own text', at)
         listed = read_items(source, where, sheet)
         with console.progress_bar("Checking the items"):
             check(design, listed, Location(str(items)))
