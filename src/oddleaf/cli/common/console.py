@@ -14,26 +14,18 @@ if TYPE_CHECKING:
     from oddleaf.core.tree import Tree
 
 _PATIENCE = 0.5  # seconds before work counts as long
-_ENDINGS = {
-    "tree": ("Newick", ".nwk", ".csv .tsv"),
-    "table": ("CSV", ".csv", ".nwk .newick .tre"),
-    "annotation": ("text", ".txt", ".csv .nwk .newick .tre"),
-}
 _ONLY = {
     "store": (".sqlite", ".db"),
     "picture": (".png", ".svg", ".pdf"),
     "report": (".html", ".png", ".svg", ".pdf"),
 }
-_OTHER_FORMATS = (
-    ".oddleaf .nex .nexus .gz .zip .xls .xlsx .parquet .npy .json .toml .html .svg .png .pdf"
-)
 
 
 def destination(output: Path | None, inputs: Sequence[Path | None], content: str) -> str:
     """Where some kind of content goes, checked before the work starts; "-" is standard output."""
     from oddleaf.formats.answers.study_store import is_store
     from oddleaf.formats.files.many import files_in
-    from oddleaf.formats.files.writing import check_writable
+    from oddleaf.formats.files.writing import check_ending, check_writable
 
     if output is None or (str(output) == "-" and content not in _ONLY):
         return "-"
@@ -45,13 +37,8 @@ def destination(output: Path | None, inputs: Sequence[Path | None], content: str
         content = "tree"
     if content == "matrix" and output.suffix.lower() != ".npy":
         content = "table"
-    if content in _ENDINGS:
-        written_as, ending, others = _ENDINGS[content]
-        if output.suffix.lower() in f"{others} {_OTHER_FORMATS}".split():
-            cause = f"the {content} is written as {written_as}; end the name in {ending}"
-            if content == "tree" and output.suffix.lower() in _ONLY["report"]:
-                cause += ", and draw it with `oddleaf report`"
-            raise InputError(cause, Location(str(output)))
+    is_drawing = content == "tree" and output.suffix.lower() in _ONLY["report"]
+    check_ending(output, content, ", and draw it with `oddleaf report`" * is_drawing)
     if content != "store" and is_store(output):
         cause = "this is a database, which may hold a study's answers; write to another file"
         raise InputError(cause, Location(str(output)))

@@ -92,7 +92,8 @@ def export_participants(path: FilePath, target: FilePath) -> int:
     """Write the list for paying, which alone has the platforms' ids. Returns its length."""
     with opened(path) as database:
         people = people_in(database)
-    write_table(target, Person._fields, _as_text(people, len(Person._fields)).get_columns())
+    columns = _as_text(people, len(Person._fields)).get_columns()
+    write_table(target, Person._fields, columns, private=True)
     return len(people)
 
 

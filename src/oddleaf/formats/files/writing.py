@@ -7,14 +7,35 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from oddleaf.errors import InputError, Location
-from oddleaf.formats.files.reading import FilePath, reason_of
+from oddleaf.formats.files.reading import FilePath, name_of, reason_of
 
 _drafts: set[Path] = set()
 _drafting = threading.Lock()
+# For each content: its format, its usual ending, and the endings that would mislead.
+_FORMATS = {
+    "tree": ("Newick", ".nwk", ".csv .tsv .json .oddleaf"),
+    "table": ("CSV", ".csv", ".nwk .newick .tre .json .oddleaf"),
+    "annotation": ("text", ".txt", ".csv .nwk .newick .tre .json .oddleaf"),
+    "model": ("a model file", ".oddleaf", ".csv .tsv .nwk .newick .tre .json"),
+    "learner": ("JSON", ".json", ".csv .tsv .nwk .newick .tre"),
+}
+_OTHER_FORMATS = (
+    ".nex .nexus .gz .bz2 .xz .zst .zip .xls .xlsx .parquet .npy .toml .html .svg .png .pdf"
+)
+
+
+def check_ending(path: FilePath, content: str, remark: str = "") -> None:
+    """Refuse a name that promises another format than the one in which the content is written."""
+    if content in _FORMATS:
+        written_as, ending, others = _FORMATS[content]
+        if Path(name_of(path)).suffix.lower() in f"{others} {_OTHER_FORMATS}".split():
+            cause = f"the {content} is written as {written_as}; end the name in {ending}{remark}"
+            raise InputError(cause, Location(name_of(path)))
 
 
 def check_writable(path: FilePath) -> None:
@@ -29,8 +50,12 @@ def check_writable(path: FilePath) -> None:
 
 
 @contextmanager
-def writing(path: FilePath) -> Iterator[BinaryIO]:
-    """A stream that replaces the file only once it is complete; "-" is standard output."""
+def writing(path: FilePath, content: str = "", private: bool = False) -> Iterator[BinaryIO]:
+    """A stream that replaces the file only once it is complete; "-" is standard output.
+
+    `check_ending` holds the name to the `content`. Only its owner can read a `private` file.
+    """
+    check_ending(path, content)
     if os.fspath(path) == "-":
         sys.stdout.flush()
         yield sys.stdout.buffer
@@ -40,7 +65,7 @@ def writing(path: FilePath) -> Iterator[BinaryIO]:
         target = Path(path)
         # A device or a pipe cannot be replaced.
         special = target.exists() and not target.is_file()
-        with target.open("wb") if special else _replacing(target.resolve()) as stream:
+        with target.open("wb") if special else _replacing(target.resolve(), private) as stream:
             yield stream
     except OSError as error:
         raise InputError(
@@ -49,17 +74,18 @@ def writing(path: FilePath) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _replacing(target: Path) -> Iterator[BinaryIO]:
+def _replacing(target: Path, private: bool) -> Iterator[BinaryIO]:
     draft = target.with_name(f".oddleaf-{secrets.token_hex(6)}.tmp")
     try:
         with _drafting:
             _drafts.add(draft)
-            stream = draft.open("xb")
+            opener = partial(os.open, mode=0o600 if private else 0o666)
+            stream = open(draft, "xb", opener=opener)  # noqa: SIM115
         with stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        if target.exists():
+        if target.exists() and not private:
             shutil.copymode(target, draft)
         with _drafting:
             draft.replace(target)

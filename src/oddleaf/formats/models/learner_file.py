@@ -26,7 +26,7 @@ def write_learner(saved: Saved, path: FilePath) -> None:
     answers = saved.answers
     record = {"format": _FORMAT, "version": VERSION, **saved._asdict(), "names": answers.names}
     record |= {"answers": answers.rows.tolist(), "weights": answers.weights.tolist()}
-    with writing(path) as stream:
+    with writing(path, "learner") as stream:
         stream.write(json.dumps(record | {"is_fan": answers.fans.tolist()}).encode())
 
 

@@ -99,7 +99,7 @@ def write_model(model: Tree, path: FilePath, *, answers: bool = True) -> None:
             entry = zipfile.ZipInfo(name)  # undated, so that one model gives one file
             entry.create_system, entry.external_attr = 3, 0o644 << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED, 3)
-    with writing(path) as stream:
+    with writing(path, "model") as stream:
         stream.write(buffer.getbuffer())
 
 

@@ -14,7 +14,9 @@ _FORMULA = r"'*[=+\-@\t\r]"
 _HARMLESS = r"(?i)^([-+][-+/ ]*|[-+](inf|infinity|nan|[\d.,]+ ?%))$"
 
 
-def write_table(path: FilePath, header: Sequence[str], columns: Sequence[pl.Series]) -> None:
+def write_table(
+    path: FilePath, header: Sequence[str], columns: Sequence[pl.Series], private: bool = False
+) -> None:
     """Write columns of text as CSV, or with tabs if the name ends in .tsv."""
     separator = "\t" if name_of(path).lower().endswith(".tsv") else ","
     titled = [
@@ -22,7 +24,7 @@ def write_table(path: FilePath, header: Sequence[str], columns: Sequence[pl.Seri
     ]
     frame = pl.DataFrame({str(place): column for place, column in enumerate(titled)})
     frame = frame.select(_with_apostrophe(pl.all())).select(_in_quotes(pl.all(), separator))
-    with writing(path) as stream:
+    with writing(path, "table", private) as stream:
         for part in frame.iter_slices(10**6):
             text = part.write_csv(include_header=False, separator=separator, quote_style="never")
             if "\0" in text:

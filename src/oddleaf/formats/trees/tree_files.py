@@ -140,5 +140,5 @@ def write_tree(tree: Tree, path: FilePath) -> None:
         raise InputError(f"{cause}, which a Newick file cannot keep; rename it")
     if marks := _MARKS.intersection(tree.names):
         note(f"DendroPy cannot read a tip named {some(sorted(marks))}, even in quotes")
-    with writing(path) as stream:
+    with writing(path, "tree") as stream:
         stream.write(f"{tree.to_newick()}\n".encode())
