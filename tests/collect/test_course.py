@@ -244,3 +244,49 @@ def test_the_verdict_on_more_answers():
     assert "add little" in verdict(earned(0.6), earned(0.601), 1 / 3)
     assert "not yet clear" in verdict(earned(0.8, 30), earned(0.8, 30), 1 / 3)
     assert "are needed" in verdict(earned(0.3), earned(0.34), 1 / 3)
+
+
+def test_only_who_was_shown_the_end_has_finished_and_keeps_the_code(running):
+    study = running(per_person=4, completion_code="C")
+    study.take_part("early")
+    for who in ("away", "back") * 2:
+        study.step(who, "answer", study.step(who)["ticket"], 0, None)
+    assert running(per_person=1, completion_code="C").step("back")["code"] == "C"
+    study = running(per_person=6, completion_code="C")
+    people = exported(study, export_participants)
+    assert [own["status"] for own in people] == ["finished", "active", "finished"]
+    for who, answers in (("early", 4), ("back", 2), ("away", 6)):
+        end = study.take_part(who)
+        assert (end["code"], end["answered"], end["goal"]) == ("C", answers, answers)
+
+
+@pytest.mark.parametrize("undone", [False, True])
+@pytest.mark.parametrize("first", range(10))
+def test_skips_take_no_place_in_the_plan(running, first, undone):
+    study = running("abcdefghij", per_person=10, catch=2, fixed=2, repeats=2)
+    state = study.step("p")
+    for odd in [1] * first + [None] * 2:
+        state = study.step("p", "answer", state["ticket"], odd, None)
+    if undone:
+        study.step("p", "undo", state["undo"])
+    study.take_part("p")
+    rows = exported(study)
+    drawn = [row["drawn"] or row["phase"] for row in rows if row["odd item"]]
+    assert drawn[8:] == ["repeat"] * 2 and "repeat" not in drawn[:8]
+    planned = Counter(row["drawn"] or row["phase"] for row in rows)
+    assert planned["catch"] == planned["fixed"] == 2
+    asked = [sorted([*row.values()][:3]) for row in rows]
+    for place, row in enumerate(rows):
+        assert row["odd item"] or row["phase"] == "catch" or asked[place] not in asked[place + 1 :]
+
+
+def test_the_list_for_paying_is_as_private_as_the_store(running, saved):
+    study = running()
+    for path in (study.store.with_name("new.csv"), saved("", "old.csv")):
+        export_participants(study.store, path)
+        assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_the_owner_sees_the_participants_before_the_trees(running):
+    page = owner_page(running().study, {})
+    assert page.index('id="people"') < page.index("<iframe")

@@ -141,3 +141,11 @@ def test_other_databases_are_refused(saved):
                 read(path)
     with pytest.raises(InputError, match="store of answers"):
         oddleaf.read_triplets(saved(FIXTURE.read_bytes()[:5000], "cut.sqlite"))
+
+
+def test_in_version_1_the_goal_says_who_has_finished_until_they_return(saved, running):
+    names = oddleaf.read_triplets(path := saved(FIXTURE.read_bytes(), "answers.sqlite")).names
+    assert running(names, text=None, per_person=1).step("p1")["stage"] == "done"
+    assert running(names, text=None, per_person=2).step("p1")["stage"] == "done"
+    with opened(path) as database:
+        assert [own.status for own in people_in(database)] == ["finished", "stalled"]

@@ -44,11 +44,14 @@ class Course:
 
     def __init__(self, study: Study, database: sqlite3.Connection, who: Visitor) -> None:
         self._study, self._design, self._database, self._who = study, study.design, database, who
-        query = "SELECT condition, consented, instructed, waiting FROM participants WHERE code = ?"
-        row = database.execute(query, (who.code,)).fetchone()
+        row = database.execute(
+            "SELECT condition, consented, instructed, finished, waiting"
+            " FROM participants WHERE code = ?",
+            (who.code,),
+        ).fetchone()
         self._is_known = row is not None
-        found: tuple[str, object, object, str] = row or ("", None, None, "[]")
-        self._condition, self._consented, self._instructed, self._stored = found
+        found: tuple[str, object, object, object, str] = row or ("", None, None, None, "[]")
+        self._condition, self._consented, self._instructed, self._finished, self._stored = found
         stored = json.loads(self._stored)
         self._waiting = [
             Question(ticket, tuple(items), *more) for ticket, items, *more, _ in stored
@@ -89,7 +92,7 @@ class Course:
     def _stage(self) -> str:
         if self._who.is_preview:
             return "preview"
-        if self._answered >= self._design.per_person:
+        if self._finished or self._answered >= self._design.per_person:
             return "done"
         if self._design.consent and not self._consented:
             return "consent"
@@ -120,8 +123,8 @@ class Course:
         )
         self._given.append((question, odd))
         self._study.choosers[self._condition].count(question.items, odd is None)
-        if self._stage == "done":
-            self._stamp("finished")
+        if odd is None:  # what waits was dealt for the next place, and this one is still open
+            self._waiting.clear()
         return None
 
     def undo(self, ticket: str) -> None:
@@ -135,9 +138,12 @@ class Course:
                 raise Refusal("the study is complete, so its answers stand")
             query = "UPDATE participants SET finished = NULL WHERE code = ?"
             self._database.execute(query, (self._who.code,))
+            self._finished = None
         self._database.execute("UPDATE answers SET undone = 1 WHERE ticket = ?", (ticket,))
         question, odd = self._given.pop(tickets.index(ticket))
         self._study.choosers[self._condition].count(question.items, odd is None, -1)
+        if odd is None:
+            self._waiting.clear()
         self._waiting.insert(0, question._replace(ticket=secrets.token_hex(10)))
         return None
 
@@ -149,7 +155,7 @@ class Course:
         state: dict[str, Any] = {
             "stage": stage,
             "answered": self._answered,
-            "goal": design.per_person,
+            "goal": self._answered if stage == "done" else design.per_person,
             "prompt": design.text("prompt", self._condition),
             "ticket": None,
             "items": [],
@@ -157,6 +163,10 @@ class Course:
         if stage == "question":
             return state | self._open_question()
         if stage == "done":
+            # Someone from a store of version 1 has nothing waiting, and a time that is a guess.
+            if not self._finished or self._stored == "[]":
+                query = f"UPDATE participants SET finished = {NOW} WHERE code = ?"
+                self._database.execute(query, (self._who.code,))
             debrief = _html(design.text("debrief", self._condition))
             shared = design.shared_device and not self._who.platform_id
             return state | {"text": debrief, "shared": shared} | ending(design, self._who)
@@ -243,8 +253,12 @@ class Course:
         """The question after those that have been given or are waiting."""
         study, kind = self._study, self._study.kind
         had = [question for question, _ in self._given] + self._waiting
-        place = sum(own.purpose != "practice" for own in had)
-        purpose, items = self._plan().get(place, ("main", None))
+        place = self._answered + sum(own.purpose != "practice" for own in self._waiting)
+        plan = self._plan()
+        purpose, items = plan.get(place, ("main", None))
+        due = sum(at <= place and own == purpose for at, (own, _) in plan.items())
+        if items and sum(own.purpose == purpose for own in had) >= due:  # it has been skipped
+            purpose, items = "main", None
         if not place and len(had) < len(study.listed["practice"]):
             purpose, items = "practice", study.listed["practice"][len(had)]
         is_random = False
@@ -254,7 +268,9 @@ class Course:
             seen = {question_of(row, kind) for row in rows}
             chooser = study.choosers[self._condition]
             if purpose == "repeat" or len(seen) >= different_questions(len(study.names), kind.name):
-                asked = [own.items for own in had if own.purpose in ("main", "repeat")] or rows
+                skipped = {question_of(own.items, kind) for own, odd in self._given if odd is None}
+                asked = [own.items for own in had if own.purpose in ("main", "repeat")]
+                asked = [row for row in asked if question_of(row, kind) not in skipped] or rows
                 times = Counter(question_of(row, kind) for row in asked)
                 purpose, items = "repeat", min(asked, key=lambda row: times[question_of(row, kind)])
             elif is_random := bool(study.rng.random() < self._design.random_share):
@@ -270,6 +286,7 @@ class Course:
         """The questions that are not left to the chooser, by their place for this participant.
 
         Catch trials are spread over the session, fixed questions fall anywhere, repeats come last.
+        Only answers take a place.
         """
         rng = random.Random(self._study.secrets["pseudonyms"] + self._who.code)
         catch, fixed = self._study.listed["catch"], self._study.listed["fixed"]

@@ -48,12 +48,12 @@ def owner_page(study: Study, standings: Standings) -> str:
 <div id="troubles" role="alert" data-live>{troubles}</div>
 <div id="summary" data-live>{_summary(study, people)}</div>
 <p>Download {"; ".join(links)}.</p>
-{"".join(conditions)}
 <h2>Participants</h2>
 <p class="faint">Someone has stalled after {STALLED_AFTER} minutes without an answer. The pace is
 the median time for a question. Reliability is an estimate, from 0 for guessing to 1 for the care of
 the best participants; it stays empty until the answers are enough to tell.</p>
-<div id="people" data-live>{_people(study, people, standings)}</div>
+<div id="people" tabindex="0" data-live>{_people(study, people, standings)}</div>
+{"".join(conditions)}
 </main>
 </body>
 </html>

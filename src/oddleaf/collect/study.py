@@ -112,12 +112,12 @@ def _take_design(
         raise InputError(f"{cause}; keep it so in the study file, or start another store", where)
     if text != study_file(database):
         database.execute(f"INSERT INTO study_files (time, text) VALUES ({NOW}, ?)", (text,))
-    # Version 1 did not record who had finished, and the goal may have been lowered.
+    # Version 1 did not record who had finished. Until its participants return, the goal decides.
     database.execute(
-        "UPDATE participants"
-        " SET finished = (SELECT max(time) FROM answers WHERE participant = code)"
-        " WHERE finished IS NULL AND ? <= (SELECT count(odd) FROM answers"
-        " WHERE participant = code AND NOT undone AND purpose != 'practice')",
+        "UPDATE participants SET finished = (SELECT CASE WHEN count(odd) >= ? THEN max(time) END"
+        " FROM answers WHERE participant = code AND NOT undone)"
+        " WHERE waiting = '[]' AND coalesce(finished, '')"
+        " <= (SELECT max(time) FROM answers WHERE participant = code)",
         (design.per_person,),
     )
 
