@@ -52,3 +52,11 @@ def test_a_column_of_sounds_is_used_if_it_names_files(saved):
     paths = [saved("", f"{name}.wav") for name in "abc"]
     assert read_items(saved("name,sound\nx,a.wav\ny,b.wav\nz,c.wav")) == (tuple("xyz"), paths)
     assert read_items(saved("name,sound\ncat,meow\ndog,woof\ncow,moo")).media == [None] * 3
+
+
+def test_a_link_keeps_its_own_name_and_ending(saved, tmp_path):
+    (folder := tmp_path / "items").mkdir()
+    links = [folder / f"{name}.svg" for name in "abc"]
+    for link in links:
+        link.symlink_to(saved(SVG, f"SHA256-{link.stem}"))
+    assert read_items(folder) == (tuple("abc"), links)

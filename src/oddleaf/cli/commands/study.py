@@ -37,7 +37,8 @@ def study(
         export_study_file(items, output)
     else:
         read_items(items)
-        from_file = Path(os.path.relpath(items.resolve(), output.resolve().parent))
+        listed = items.parent.resolve() / items.name  # a link keeps its own name and folder
+        from_file = Path(os.path.relpath(listed, output.resolve().parent))
         with writing(output) as stream:
             stream.write(template(from_file.as_posix()).encode())
     print(f"Wrote {output}. Edit it, and then run: oddleaf collect {output}")

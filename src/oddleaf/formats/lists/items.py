@@ -59,7 +59,7 @@ def read_items(path: FilePath, where: Where = None, sheet: str | None = None) ->
         raise InputError(f"found {count(len(rows), 'item')}; list three or more, one a line", file)
     names = Names.checked(name for name, _, _ in rows)
     note_doubtful_names(pl.Series(list(names)), name_of(path))
-    return ItemList(names, [(folder / own).resolve() if own else None for _, own, _ in rows])
+    return ItemList(names, [(folder / own).absolute() if own else None for _, own, _ in rows])
 
 
 def _folder_rows(folder: Path) -> list[Row]:
