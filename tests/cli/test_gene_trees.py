@@ -122,3 +122,14 @@ def test_the_report_says_how_it_took_the_sources(run, saved):
         done = run(f"report sp.nwk genes.nwk {option} -o sp.html")
         assert f"3, taken as {taken}" in done.out and f"{number}, of which" in done.out
         assert f"against {number} of {number} clades" in Path("sp.html").read_text(encoding="utf-8")
+
+
+def test_the_report_gives_the_figures_of_the_fit(run, saved):
+    saved(f"{UNROOTED}(a,b,c,d,e);", "genes.nwk")
+    fitted = run("fit genes.nwk -o out.nwk --json").json
+    found = run("report out.nwk genes.nwk -o r.html --json").json
+    assert len(found["clades"]) == len(fitted["clades"]) and len(found["taxa"]) == 5
+    for key in ("items", "trees", "rooted", "quartet_score", "sources"):
+        assert found[key] == fitted[key]
+    for text in (run("fit genes.nwk -o out.nwk").out, Path("r.html").read_text()):
+        assert "25.00% of a source" in text and "all sources counting alike" in text

@@ -11,7 +11,14 @@ from oddleaf.core.sources.unrooted import UnrootedSupport
 from oddleaf.errors import Location, count
 from oddleaf.report import trust
 from oddleaf.report.document import table
-from oddleaf.report.sources import Judged, by_taxon, clade_name, distinct_clades, unequal_branches
+from oddleaf.report.sources import (
+    Judged,
+    by_taxon,
+    clade_name,
+    distinct_clades,
+    mean_disagreement,
+    unequal_branches,
+)
 
 _LISTED = 10
 
@@ -27,12 +34,10 @@ def overview(model: FittedTree, judged: Judged | None) -> str:
     more = "To list the sources that disagree most, give them to oddleaf report after the tree."
     if judged:
         sources, support = judged
-        speaking = (support.counts.stated > 0) & (sources.joined.weights > 0)
-        share = 1 - support.disagreement[speaking].sum() / max(1, speaking.sum())
         more = (
             f"The tree is compared with {count(len(sources.trees), 'source tree')}, taken as "
-            f"{'un' * sources.unrooted}rooted. On average it shows {share:.1%} of a source's "
-            f"{support.unit}s."
+            f"{'un' * sources.unrooted}rooted. "
+            f"It disagrees with {mean_disagreement(sources, support)}."
         )
     unrooted = " Roots are disregarded, so a clade stands for its split from all other tips."
     return more + unrooted * are_unrooted([model])

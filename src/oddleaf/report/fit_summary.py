@@ -27,7 +27,7 @@ from oddleaf.report.sources import (
 )
 
 _NEAR_A_TREE = 0.86  # the held-out accuracy from which no other method is tried
-_FEW_QUESTIONS = 30  # the accuracy on fewer is mostly luck
+FEW_QUESTIONS = 30  # the accuracy on fewer is mostly luck
 _CARELESS = 0.5  # the reliability below which someone is listed
 
 
@@ -101,8 +101,9 @@ class Summary:
                 lines["source trees"] += ", with several individuals of a species"
         lines["method"] = tree.method
         if score:
+            how = ", where larger trees count for more" * bool(self._trees)
             lines["agreement"] = (
-                f"{score.accuracy:.1%} with the input; chance is {score.chance:.1%}"
+                f"{score.accuracy:.1%} with the input{how}; chance is {score.chance:.1%}"
             )
         if tree.features is not None:
             share = f"which account for about {tree.feature_share:.0%} of the items' differences"
@@ -182,7 +183,7 @@ def no_structure(model: FittedTree) -> str:
     """What to say of a model that has no `signal`."""
     assert model.held_out is not None
     accuracy, chance, questions = astuple(model.held_out)[:3]
-    if questions < _FEW_QUESTIONS:
+    if questions < FEW_QUESTIONS:
         tested = count(questions, "question")
         return f"No structure was found, but only {tested} could be held out: too few to tell."
     return (

@@ -89,6 +89,18 @@ def by_taxon(tree: Tree, support: Support) -> list[Record]:
     ]
 
 
+def source_values(tree: Tree, sources: Sources, support: Support) -> Record:
+    """The keys of `report --json`, which mean what they do in `fit --json`."""
+    return {
+        "trees": len(sources.trees),
+        "rooted": not sources.unrooted,
+        "quartet_score": support.quartet_score,
+        "sources": by_source(sources.trees, support),
+        "taxa": by_taxon(tree, support),
+        "clades": by_clade(tree, support),
+    }
+
+
 def clade_name(tree: Tree, node: int) -> str:
     """A few words by which to find a clade: its first and last tips, which meet at it."""
     leaves = tree.topology.leaves_under(node)
@@ -118,17 +130,23 @@ def how_taken(sources: Sources) -> str:
     return f"{len(sources.trees):,}, taken as {'un' * sources.unrooted}rooted"
 
 
+def mean_disagreement(sources: Sources, support: Support) -> str:
+    """The mean of the sources' disagreements, in words. Those that resolve nothing have none."""
+    speaking = (support.counts.stated > 0) & (sources.joined.weights > 0)
+    mean = support.disagreement[speaking].sum() / max(1, speaking.sum())
+    return f"{mean:.2%} of a source's {support.unit}s, on average, with all sources counting alike"
+
+
 def about_sources(tree: Tree, sources: Sources, support: Support) -> dict[str, str]:
     """The lines of a summary, by label."""
     counted, nodes = sources.joined.mass > 0, distinct_clades(tree, support)
     disagreement, shares = support.disagreement * counted, support.shares[nodes]
-    mean, worst = disagreement.sum() / max(1, counted.sum()), int(disagreement.argmax())
-    lines = {}
+    worst, lines = int(disagreement.argmax()), {}
     if sources.unrooted:
         stated = support.counts.stated[sources.joined.weights > 0].sum()
         shown = support.quartet_score or 0
         lines["quartet score"] = (
-            f"{shown:,}, or {shown / max(1, stated):.2%} of the sources' quartets"
+            f"{shown:,}, or {shown / max(1, stated):.2%} of all the sources' quartets, pooled"
         )
     favoured = np.count_nonzero(shares > 0.5)
     lines["clades"] = f"{len(nodes):,}, of which {favoured:,} have more sources for than against"
@@ -137,7 +155,7 @@ def about_sources(tree: Tree, sources: Sources, support: Support) -> dict[str, s
             f"{count(len(unbacked), 'clade')} that some source contradicts and none has whole, "
             f"such as {clade_name(tree, unbacked[0])}"
         )
-    lines["disagreement"] = f"{mean:.2%} of a source's {support.unit}s, on average"
+    lines["disagreement"] = mean_disagreement(sources, support)
     if disagreement[worst]:
         lines["worst source"] = f"{disagreement[worst]:.2%}: {sources.location(worst)}"
     if isinstance(support, UnrootedSupport) and disagreement[worst]:

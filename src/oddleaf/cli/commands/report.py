@@ -50,7 +50,7 @@ def report(
     from oddleaf.parallel.workers import Workers
     from oddleaf.report import trust
     from oddleaf.report.assess import record
-    from oddleaf.report.sources import about_sources, how_taken
+    from oddleaf.report.sources import about_sources, how_taken, source_values
     from oddleaf.report.writing import write_report
 
     target = console.destination(output, [model, answers, repeats, names, species], "report")
@@ -64,8 +64,9 @@ def report(
         tree, judged, found = write_report(
             tree, target, given, repeated, tree_only, title or model.name, seed, workers
         )
-    lines = {"report": target}
+    values, lines = {"items": tree.n_leaves} | record(found), {"report": target}
     if judged:
+        values |= source_values(tree, *judged) if as_json else {}
         lines |= {"source trees": how_taken(judged.sources)} | about_sources(tree, *judged)
     if tree.supports is not None and not judged:
         lines["support"] = trust.headline(tree)
@@ -80,4 +81,4 @@ def report(
             lines["noise ceiling"] = f"{found.ceiling.majority:.1%}; an estimate, on the high side"
         if found.why_no_participants:
             lines["participants"] = found.why_no_participants
-    console.summarise({"items": tree.n_leaves} | record(found), lines, as_json, sys.stdout)
+    console.summarise(values, lines, as_json, sys.stdout)
