@@ -303,3 +303,11 @@ def test_auspice_json_of_any_depth():
     steps = "".join(f'{{"name":"n{k}","children":[{{"name":"t{k}"}},' for k in range(3000))
     [tree] = oddleaf.parse_trees(f'{{"tree":{steps}{{"name":"last"}}{"]}" * 3000}}}')
     assert tree.n_leaves == 3001 and tree.predict([["t0", "last", "t2999"]]).tolist() == ["t0"]
+
+
+def test_export_names_the_columns_that_it_does_not_write(run, saved):
+    saved("a,b,odd,participant,age,drawn\ncat,dog,bus,p1,7,chosen\n")
+    done = run("export input.csv")
+    assert "are not written: 'age';" in done.err
+    saved(done.out)
+    assert not run("export input.csv").err

@@ -60,3 +60,12 @@ def test_the_report_opens_with_the_given_tree(run, saved):
     lines = run("report shuffled.nwk input.csv -o r.html").out.splitlines()
     own = f"This tree agrees with {shuffled.score(answers):.1%}"
     assert own in lines[1] and f'<p class="verdict">{own}' in Path("r.html").read_text()
+
+
+def test_an_accuracy_says_how_many_answers_it_rests_on(run, saved):
+    lines = table("drawn", "chosen", "random").splitlines()
+    saved("\n".join(lines[:-117]))
+    assert run("evaluate input.csv --folds 2").out.startswith("accuracy       only 3 answers could")
+    saved("\n".join(lines))
+    assert "on new questions, from 120 answers" in run("evaluate input.csv --folds 2").out
+    assert run("evaluate input.csv --folds 2 --json").json["scored"] == 120

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -97,3 +98,16 @@ def test_a_plan_counts_participants(run):
     bought = json.loads(run("plan --items 100 --participants 30 --per-person 50 --json").out)
     assert bought["answers"] == 1500 and bought["accuracy"] == pytest.approx(1 - bought["expected"])
     assert run("plan --items 100 --participants 30").status == 2
+
+
+def test_one_note_covers_both_groups(run, folder):
+    with Path("answers.csv").open("a") as stream:
+        stream.write("1,1,2,0,0\n1,1,2,1,1\n1,1,3,1,1\n")
+    said = run("compare answers.csv --group age=0 --group age=1 --permutations 19").err
+    assert said.count("appears twice") == 1 and "left out 3 rows" in said
+
+
+def test_a_study_file_names_a_link_and_not_its_target(run, saved):
+    Path("items.txt").symlink_to(saved("cat\ndog\nbus\n", "SHA256-1"))
+    assert run("study items.txt -o study.toml").status == 0
+    assert 'items = "items.txt"' in Path("study.toml").read_text()

@@ -132,3 +132,10 @@ def test_the_page_names_the_chosen_rows_and_has_its_methods_before_the_long_list
     page = Path("v.html").read_text(encoding="utf-8")
     assert "Validation: drug, year=2001" in page
     assert page.index("the rows with year=2001") < page.index("Uncovered tips")
+
+
+@pytest.mark.parametrize("option", ["", "--breakpoint 4"])
+def test_a_missing_column_is_to_be_named_by_label(run, saved, option):
+    saved("(a,b,(c,d));", "tree.nwk")
+    saved("id,cip,azm\na,1,2\nb,8,2\nc,1,4\nd,8,4\n")
+    assert "Name it with --label" in run(f"validate tree.nwk input.csv input.csv {option}").err

@@ -1,6 +1,7 @@
 """`oddleaf compare`."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from oddleaf.cli.common import console, options
-from oddleaf.errors import InputError, some
+from oddleaf.errors import InputError, some, without_notes
 
 if TYPE_CHECKING:
-    from oddleaf import GroupComparison, Tree
+    from oddleaf import GroupComparison, Tree, Triplets
 
 _LEVEL = 0.05
 
@@ -38,15 +39,22 @@ def compare(
     """Measure the distances of two trees, or test whether two groups of people differ."""
     import oddleaf
     from oddleaf.cli.common.inputs import model_or_answers, read_named
+    from oddleaf.formats.tables.rows import conditions_in
 
     if len(group or ()) not in ((0, 2) if second else (2,)):
         raise InputError("give two files, or one table and --group twice, as in --group age=child")
     with console.progress_bar("Comparing") as progress:
         named, rules = read_named(names), [[own] for own in group] if group else [[], []]
-        one, other = (
-            model_or_answers([path], named, columns, [*(where or ()), *own] or None, sheet)
-            for path, own in zip((first, second or first), rules, strict=True)
-        )
+
+        def read(path: Path, rows: list[str]) -> "Tree | Triplets":
+            return model_or_answers([path], named, columns, [*(where or ()), *rows] or None, sheet)
+
+        # Two values of one column can be read together, so that each note covers both groups.
+        parted_by = {own.equal and own.title for own in conditions_in(group)}
+        if together := not second and len(parted_by) == 1 and all(parted_by):
+            read(first, group or [])
+        with without_notes() if together else nullcontext():
+            one, other = map(read, (first, second or first), rules)
         if isinstance(one, oddleaf.Tree) and isinstance(other, oddleaf.Tree):
             values, lines = _of_trees([one, other], outgroup, rooted)
         elif isinstance(one, oddleaf.Tree) or isinstance(other, oddleaf.Tree):

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from oddleaf.cli.common import console, extras, options
+from oddleaf.errors import count, without_notes
 
 
 def evaluate(
@@ -33,6 +34,8 @@ def evaluate(
     """Cross-validate a method, and estimate the noise ceiling."""
     import oddleaf
     from oddleaf.cli.common.inputs import read_answers, read_item_features, read_named
+    from oddleaf.core.triplets import fair_to_score, with_weight
+    from oddleaf.report.fit_summary import FEW_QUESTIONS
 
     values: dict[str, object] = {}
     lines = {}
@@ -52,9 +55,16 @@ def evaluate(
                 threads=threads,
                 progress=progress,
             )
-            values, each = asdict(found) | {"by": by}, found.folds
+            with without_notes():
+                scored = int(fair_to_score(with_weight(answers)).sum())
+            values, each = asdict(found) | {"by": by, "scored": scored}, found.folds
+            basis, accuracy = count(scored, "answer"), f"{found.accuracy:.1%} on new {by}s"
+            if scored < FEW_QUESTIONS:
+                accuracy = f"only {basis} could be scored, too few to trust: {accuracy}"
+            else:
+                accuracy += f", from {basis}"
             lines = {
-                "accuracy": f"{found.accuracy:.1%} on new {by}s; chance is {found.chance:.1%}",
+                "accuracy": f"{accuracy}; chance is {found.chance:.1%}",
                 "folds": f"{len(each)}, from {min(each):.1%} to {max(each):.1%}",
             }
     lines["noise ceiling"] = "unknown: no random question was asked twice"

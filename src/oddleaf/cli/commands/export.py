@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from oddleaf.cli.common import console, options
-from oddleaf.errors import InputError, note
+from oddleaf.errors import InputError, note, some
 
 
 def export(
@@ -47,6 +47,7 @@ def export(
     import oddleaf
     from oddleaf.cli.common.inputs import model_or_answers, read_named
     from oddleaf.cli.common.outputs import without_weak_clades
+    from oddleaf.formats.answers.answer_files import unused_titles
     from oddleaf.formats.answers.study_store import is_store
     from oddleaf.formats.answers.study_tables import export_participants, export_store
     from oddleaf.formats.lists.item_features import write_matrix
@@ -73,12 +74,16 @@ def export(
         return summarise("store", rows=export_store(inputs[0], target("table"), where))
     if participants:
         raise InputError("--participants goes with one store of `collect`")
-    given = model_or_answers(inputs, read_named(names), columns, where, sheet)
+    with unused_titles() as unused:
+        given = model_or_answers(inputs, read_named(names), columns, where, sheet)
     items = len(given.names)
     if isinstance(given, oddleaf.Triplets):
         if asked:
             raise InputError("these are answers, and that option needs a tree; fit one first")
         oddleaf.write_triplets(given, target("table"))
+        if unused:
+            how = "to choose rows by them, use --where or --group on the original table"
+            note(f"other columns are not written: {some(dict.fromkeys(unused), 12)}; {how}")
         summarise("answers", items=items, rows=len(given))
     elif clusters is not None:
         cut = given.cut(clusters, min_size)

@@ -1,5 +1,6 @@
 """Reading the inputs of `validate`: labels, features, and folds and predictions from elsewhere."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,7 +34,8 @@ def read_labels(
         with without_notes():
             every_id = read_tips(file, tree.names, columns, None, sheet, label).ids
     if breakpoint is not None:
-        tips.take_measurements()
+        with suppress(InputError):  # for want of a column, which `validate` has a flag to name
+            tips.take_measurements()
     if tips.likely("label") is None:
         cause = f"which column is to be predicted, of {some(tips.table.first_row, 12)}"
         raise InputError(f"{cause}? Name it with --label", tips.table.where_titles)

@@ -1,7 +1,9 @@
 """Tables of answers."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import TypeVar
 
@@ -43,6 +45,7 @@ from oddleaf.kernels.arrays import Flags, Ints, Longs
 from oddleaf.kernels.lca import FAN
 
 Read = TypeVar("Read")
+_unused = ContextVar[list[str] | None]("unused", default=None)
 
 
 def read_triplets(
@@ -98,6 +101,16 @@ def read_each(
     return found
 
 
+@contextmanager
+def unused_titles() -> Iterator[list[str]]:
+    """Gather the titles of the columns that play no part in the answers that are read meanwhile."""
+    before = _unused.set(titles := list[str]())
+    try:
+        yield titles
+    finally:
+        _unused.reset(before)
+
+
 def read_one(
     path: FilePath,
     participant: str | None,
@@ -124,6 +137,9 @@ def read_one(
         cause = "no row holds an answer about three different items; at least one is needed"
         raise NoRows(cause, first)
     note_kinds(table, layout.free)
+    if (unused := _unused.get()) is not None:
+        marks, titles = _marks(table), [table.first_row[column] for column in layout.free]
+        unused += [own for own in titles if own and MARK_TITLES.role_of(own) not in marks]
     triplets = _as_triplets(table, layout, picks, names)
     return _from_central(triplets) if layout.form.kind == "central" else triplets
 
