@@ -17,6 +17,7 @@ from oddleaf import (
     support,
 )
 from oddleaf.core.immutable import replace
+from oddleaf.core.sampling import three_nearby
 from oddleaf.core.sources.gather import gather
 from oddleaf.core.topology.assemble import assemble
 from oddleaf.learn.consistent import required_clades
@@ -67,14 +68,33 @@ def test_the_sparse_constraints_give_what_all_triplets_give(seed, hard):
     assert clades_of(construct(spelled.constraints), sources.names) == expected
 
 
-@quiet
-@pytest.mark.parametrize("seed", range(120))
-def test_deleting_edges_gives_what_levels_give(seed):
-    rng = np.random.default_rng(seed)
-    sources = gather(mixed_sources(int(rng.integers(4, 150)), rng, False))
+def assert_both_routes_agree(sources):
     constraints = of_sources(sources).constraints
-    expected = clades_of(construct(constraints), sources.names)
+    levels = Levels(constraints)
+    while len(levels.items):
+        levels.advance()
+    expected = clades_of((levels.parent, levels.stuck), sources.names)
     assert clades_of(finish(Levels(constraints)), sources.names) == expected
+
+
+@quiet
+@pytest.mark.parametrize("hard", [False, True])
+def test_deleting_edges_gives_what_levels_give(hard):
+    for seed in range(120):
+        rng = np.random.default_rng(seed)
+        assert_both_routes_agree(gather(mixed_sources(int(rng.integers(4, 150)), rng, hard), hard))
+
+
+@quiet
+def test_fans_that_rest_on_each_other_do_not_hold_a_clade_together():
+    for seed in range(400):
+        rng = np.random.default_rng(seed)
+        n_items = int(rng.integers(5, 60))
+        rung = np.sort(rng.integers(n_items // rng.integers(1, 6), size=n_items))
+        rows = three_nearby(np.full(n_items * rng.integers(1, 6), n_items, np.int32), 1.0, rng)
+        rows = np.sort(rows)
+        fans = (rung[rows[:, 1]] == rung[rows[:, 2]]) ^ (rng.random(len(rows)) < 0.01 * (seed % 2))
+        assert_both_routes_agree(gather(Triplets(rng.permutation(n_items)[rows], fans=fans)))
 
 
 def ladder_rows(n_items, span, rng):

@@ -24,7 +24,7 @@ from oddleaf.kernels.tours import (
     find_marked,
     link,
     set_mark,
-    splay,
+    smaller_of,
 )
 
 # These are columns of `Graph.edges`, after the two that hold the edge's ends. At each level a
@@ -129,6 +129,13 @@ def insert(graph: Graph, edge: int, into_forest: bool) -> None:
 
 
 @lean_kernel
+def insert_new(graph: Graph, edge: int, first: int, second: int) -> None:
+    """Use the number of an edge that is not in the graph for one that joins two trees."""
+    graph.edges[edge, 0], graph.edges[edge, 1], graph.edges[edge, _LEVEL] = first, second, 0
+    graph.edges[edge, _ARC] = _link_at(graph, edge, 0)
+
+
+@lean_kernel
 def _unlist(graph: Graph, edge: int) -> None:
     """Take a spare edge off the lists of its two ends.
 
@@ -160,9 +167,7 @@ def delete(graph: Graph, edge: int) -> int:
     smaller = 0
     for level in range(graph.edges[edge, _LEVEL], -1, -1):
         first, second = _end_at(graph, edge, 0, level), _end_at(graph, edge, 1, level)
-        splay(nodes, first)
-        splay(nodes, second)
-        smaller = first if nodes[first, VERTICES] <= nodes[second, VERTICES] else second
+        smaller = smaller_of(nodes, first, second)
         replacement = _find_replacement(graph, smaller, level)
         if replacement >= 0:
             _unlist(graph, replacement)

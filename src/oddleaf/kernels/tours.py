@@ -119,6 +119,14 @@ def connected(nodes: Ints, first: int, second: int) -> bool:
 
 
 @lean_kernel
+def smaller_of(nodes: Ints, first: int, second: int) -> int:
+    """Of two nodes in different tours, return the one whose tour has fewer vertices."""
+    splay(nodes, first)
+    splay(nodes, second)
+    return first if nodes[first, VERTICES] <= nodes[second, VERTICES] else second
+
+
+@lean_kernel
 def set_mark(nodes: Ints, node: int, mark: int, on: bool) -> None:
     """Set or clear one of the node's two marks. `mark` is 1 or 2; the caller gives them meaning."""
     if bool(nodes[node, MARKS] & mark) != on:

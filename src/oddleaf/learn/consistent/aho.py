@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.topology.assemble import assemble
 from oddleaf.kernels.arrays import Flags, Floats, Ints
 from oddleaf.learn.consistent.aho_by_level import Levels
 from oddleaf.learn.consistent.constraints import Constraints, Traced
@@ -26,29 +25,14 @@ def construct(constraints: Constraints) -> Built:
     It is built level by level. On a deep tree the levels stop shrinking, and the rest is then built
     by deleting rows from a graph.
     """
-    levels, may_hand_over = Levels(constraints), True
+    levels = Levels(constraints)
     while len(levels.items):
-        if may_hand_over and levels.steps > _PASSES * levels.size > _PASSES * _WORTH_HANDING_OVER:
+        if levels.steps > _PASSES * levels.size > _PASSES * _WORTH_HANDING_OVER:
             from oddleaf.learn.consistent.aho_decremental import finish
 
-            built = Built(*finish(levels))
-            # Deleting rows ignores fans, which matters only if the result resolves one.
-            if len(built.stuck) or _shows_fans(built.parent, levels.left):
-                return built
-            may_hand_over = False
+            return Built(*finish(levels))
         levels.advance()
     return Built(levels.parent, levels.stuck)
-
-
-def _shows_fans(parent: Ints, constraints: Constraints) -> bool:
-    """Whether all neighbours within each fan, from left to right, meet at one node."""
-    fans = constraints.fans
-    if not len(fans):
-        return True
-    tree = assemble(parent, constraints.n_items)
-    fan, item = fans[np.lexsort((tree.start[fans[:, 1]], fans[:, 0]))].T
-    meetings = tree.meet(np.column_stack([item[:-1], item[1:]]))
-    return bool(np.all((meetings[:-1] == meetings[1:]) | (fan[:-2] != fan[2:])))
 
 
 def still_left_out(traced: Traced, left_out: Flags, weights: Floats, steps: int) -> Flags:

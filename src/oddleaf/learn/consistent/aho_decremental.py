@@ -2,6 +2,7 @@
 
 The close pairs are the edges of one graph. Each round deletes the rows that the last one decided,
 and the pieces that fall apart are the next clades. Only the smaller piece is ever visited.
+Fans add edges of their own, which come and go; for those we know no such bound.
 """
 
 from typing import NamedTuple
@@ -12,15 +13,16 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from oddleaf.kernels.arrays import Flags, Ints, Longs
 from oddleaf.kernels.connectivity import Graph, delete, has_room, insert, unlinked_graph, with_room
+from oddleaf.kernels.fan_bridges import Fans, close, fans_of, pop, push, wake
 from oddleaf.kernels.jit import lean_kernel
-from oddleaf.kernels.tours import list_vertices
-from oddleaf.kernels.unionfind import find, unite
+from oddleaf.kernels.tours import connected, list_vertices, smaller_of
+from oddleaf.kernels.unionfind import unite
 from oddleaf.learn.consistent.aho_by_level import Levels
 
 _EDGES_PER_CALL = 20_000
 # The columns of a piece, which is a connected part of the graph; and those of a company, which is
 # the set of one family's seats that lie in one piece. `constraints.py` explains seats.
-_NODE, _ROUND = range(2)
+_NODE, _ROUND, _MEMBER = range(3)
 _COUNT, _SEATS, _LAST_PIECE, _SUCCESSOR = range(4)
 # The counters.
 _HEAD, _ROUND_END, _TAIL, _FRESH, _PIECES, _COMPANIES = range(6)
@@ -44,47 +46,54 @@ class _State(NamedTuple):
     """`_SEATS` is the exclusive or of the seats, and so names the last one."""
     decided: Flags
     queue: Ints
+    loose: Ints
+    """A stack, with an item of each part into which this round may have broken a piece."""
     found: Ints
     counters: Longs
 
 
 def finish(levels: Levels) -> tuple[Ints, Ints]:
-    """Complete the tree, ignoring fans: its parent array, and a group that cannot split, if any."""
-    items, rows, seats = _renumbered(levels)
+    """Complete the tree: its parent array, and a group that cannot be split, if there is one."""
+    items, rows, seats, fan_items = _renumbered(levels)
     n_items, n_seats = len(items), len(seats)
     parent = np.append(levels.parent[: levels.fresh], np.full(3 * n_items, -1, np.int32))
     guards = np.where(rows[:, 2] < 0, n_items + ~rows[:, 2], rows[:, 2])
+    groups, members, group_of = np.unique(parent[items], return_index=True, return_inverse=True)
+    pieces = np.full((n_items, 3), -1, np.int32)
+    pieces[: len(groups), _NODE], pieces[: len(groups), _MEMBER] = groups, members
     state = _State(
         parent,
         rows,
         _lists(np.column_stack([rows[:, 0], guards]), n_items + n_seats),
         _lists(seats[:, 1:], n_items),
-        np.empty(n_items, np.int32),
-        np.full((n_items, 2), -1, np.int32),
+        group_of.astype(np.int32),
+        pieces,
         np.empty(n_seats, np.int32),
         np.full((2 * n_seats, 4), -1, np.int32),
         np.zeros(len(rows), bool),
         np.empty(len(rows), np.int32),
+        np.zeros(2 * n_items, np.int32),
         np.empty(3 * n_items, np.int32),
-        np.array([0, 0, 0, levels.fresh, 0, 0]),
+        np.array([0, 0, 0, levels.fresh, len(groups), 0]),
     )
-    graph = with_room(unlinked_graph(n_items, rows[:, :2]), n_items)
-    sets = np.full(n_items, -1, np.int32)
+    fans = fans_of(levels.left.fans[:, 0], fan_items, n_items, len(rows))
+    edges = np.pad(rows[:, :2], ((0, len(fan_items)), (0, 0)))
+    graph, sets = with_room(unlinked_graph(n_items, edges), n_items), np.full(n_items, -1, np.int32)
     for first in range(0, len(rows), _EDGES_PER_CALL):
         _span(graph, sets, first, min(first + _EDGES_PER_CALL, len(rows)))
-    _first_pieces(state, sets, parent[items])
+    roots = np.flatnonzero(sets < 0)
+    state.loose[: 1 + len(roots)] = np.append(len(roots), roots)
     _first_companies(state, seats)
-    while state.counters[_HEAD] < state.counters[_TAIL]:
+    while _delete_some(state, graph, fans):
         graph = with_room(graph, n_items)
-        _delete_some(state, graph)
     parent[items] = state.pieces[state.piece_of, _NODE]
     sizes = np.bincount(state.piece_of)
     return parent, np.sort(items[(state.piece_of == sizes.argmax()) & (sizes.max() > 1)])
 
 
-def _renumbered(levels: Levels) -> tuple[Ints, Ints, Ints]:
+def _renumbered(levels: Levels) -> tuple[Ints, Ints, Ints, Ints]:
     """What is left, numbered from 0 so that neighbours in the graph lie close in memory."""
-    n_all, rows, seats, _ = levels.left
+    n_all, rows, seats, fans = levels.left
     edges = coo_array((np.ones(len(rows), bool), (rows[:, 0], rows[:, 1])), (n_all, n_all))
     order = reverse_cuthill_mckee(edges.tocsr())
     items = order[np.isin(order, levels.items)]
@@ -93,7 +102,7 @@ def _renumbered(levels: Levels) -> tuple[Ints, Ints, Ints]:
     local = number[rows.clip(min=0)]
     local[rows[:, 2] < 0, 2] = ~np.searchsorted(seats[:, 2], ~rows[rows[:, 2] < 0, 2])
     local = local[np.argsort(local[:, :2].max(axis=1), kind="stable")]
-    return items, local, np.column_stack([seats[:, 0], number[seats[:, 1]]])
+    return items, local, np.column_stack([seats[:, 0], number[seats[:, 1]]]), number[fans[:, 1]]
 
 
 def _lists(keys: Ints, n_keys: int) -> _Lists:
@@ -119,18 +128,6 @@ def _open_clade(state: _State, piece: int, above: int) -> None:
     node = _take(state, _FRESH)
     state.parent[node] = above
     state.pieces[piece, _NODE], state.pieces[piece, _ROUND] = node, state.counters[_ROUND_END]
-
-
-@lean_kernel
-def _first_pieces(state: _State, sets: Ints, group: Ints) -> None:
-    for item in range(len(sets)):
-        if sets[item] < 0:
-            state.piece_of[item] = _take(state, _PIECES)
-            _open_clade(state, state.piece_of[item], group[item])
-    for item in range(len(sets)):
-        state.piece_of[item] = state.piece_of[find(sets, item)]
-    for item in range(len(sets)):
-        _decide_rows(state, item)
 
 
 @lean_kernel
@@ -186,22 +183,47 @@ def _decide_rows(state: _State, key: int) -> None:
 
 
 @lean_kernel
-def _delete_some(state: _State, graph: Graph) -> None:
+def _delete_some(state: _State, graph: Graph, fans: Fans) -> bool:
+    """Take some steps, and return whether more are needed."""
     counters = state.counters
     for _ in range(_EDGES_PER_CALL):
-        if counters[_HEAD] == counters[_TAIL] or not has_room(graph, len(state.piece_of)):
-            return
-        if counters[_HEAD] == counters[_ROUND_END]:
+        if not has_room(graph, len(state.piece_of)):
+            break
+        if not fans.unguarded[0] and counters[_HEAD] == counters[_ROUND_END]:
+            close(fans, graph, state.piece_of)
+            _end_round(state, graph.nodes)
+            if counters[_HEAD] == counters[_TAIL]:
+                return False
             counters[_ROUND_END] = counters[_TAIL]
-        smaller = delete(graph, state.queue[_take(state, _HEAD)])
+            continue
+        edge = pop(fans.unguarded) if fans.unguarded[0] else state.queue[_take(state, _HEAD)]
+        smaller = delete(graph, edge)
         if smaller:
-            _part(state, state.found[: list_vertices(graph.nodes, smaller, state.found)])
+            for end in range(2):
+                push(state.loose, np.int64(graph.edges[edge, end]))
+            if len(fans.items):
+                wake(fans, graph, smaller, state.piece_of)
+    return True
+
+
+@lean_kernel
+def _end_round(state: _State, nodes: Ints) -> None:
+    """Make a piece of each part of the graph. Item i is node i + 1."""
+    while state.loose[0]:
+        item = pop(state.loose)
+        old = state.piece_of[item]
+        member = state.pieces[old, _MEMBER]
+        if item != member and not connected(nodes, item + 1, member + 1):
+            side = smaller_of(nodes, item + 1, member + 1)
+            state.pieces[old, _MEMBER] = item + member - (side - 1)
+            _part(state, state.found[: list_vertices(nodes, side, state.found)])
 
 
 @lean_kernel
 def _part(state: _State, items: Ints) -> None:
     """Move items to a new piece. All that a piece falls into in one round are siblings."""
     old, new = state.piece_of[items[0]], _take(state, _PIECES)
+    state.pieces[new, _MEMBER] = items[0]
     if state.pieces[old, _ROUND] != state.counters[_ROUND_END]:
         _open_clade(state, old, state.pieces[old, _NODE])
     _open_clade(state, new, state.parent[state.pieces[old, _NODE]])
