@@ -16,6 +16,7 @@ from oddleaf.kernels.lca import FAN, LcaIndex, odd_position
 
 _TALLY_ITEMS, _TALLY_TRIPLETS = 128, 3 * 10**7
 _ROWS_PER_LEAF, _ROWS_PER_ITEM, _FEWEST_ROWS = 20, 200, 50_000
+_CLADES_PER_ITEM = 2000
 _NEAR = 0.35
 _POLLED_PER_CALL = 20_000
 
@@ -65,7 +66,9 @@ def _some_questions(sources: Sources, rng: np.random.Generator) -> tuple[Ints, F
     votes = np.concatenate([votes, np.zeros((np.count_nonzero(said), 4))])
     leaf = np.argsort(joined.item, kind="stable").astype(np.int32)
     start = np.searchsorted(joined.item[leaf], np.arange(len(sources.names) + 1))
-    voters = _Voters(start, leaf, joined.source[leaf], joined.weights)
+    voters = _Voters(
+        start, leaf, joined.source[leaf], joined.weights, np.full((2, len(joined.weights)), -1)
+    )
     for first in range(0, len(asked), _POLLED_PER_CALL):
         part = slice(first, first + _POLLED_PER_CALL)
         _add_votes(
@@ -85,6 +88,8 @@ class _Voters(NamedTuple):
     leaf: Ints
     source: Ints
     weights: Floats
+    latest: Longs
+    """By source, the last entry that was seen for a question's first item, and for its second."""
 
 
 @lean_kernel
@@ -92,16 +97,19 @@ def _add_votes(
     index: LcaIndex, voters: _Voters, asked: Ints, polytomies_are_fans: bool, votes: Floats
 ) -> None:
     """Every tree that holds a question's three items votes on it."""
-    start, source, leaf = voters.start, voters.source, voters.leaf
+    start, leaf, source, weights, latest = voters
     for row in range(len(asked)):
         a, b, c = asked[row, 0], asked[row, 1], asked[row, 2]
-        i, j, k = start[a], start[b], start[c]
-        while i < start[a + 1] and j < start[b + 1] and k < start[c + 1]:
-            low, high = min(source[i], source[j], source[k]), max(source[i], source[j], source[k])
-            if low == high:
+        from_a, to_a, from_b, to_b = start[a], start[a + 1], start[b], start[b + 1]
+        for place in range(2):
+            for entry in range(start[asked[row, place]], start[asked[row, place] + 1]):
+                latest[place, np.uint32(source[np.uint64(entry)])] = entry
+        for k in range(start[c], start[c + 1]):
+            voter = np.uint32(source[np.uint64(k)])
+            i, j = latest[0, voter], latest[1, voter]
+            if (from_a <= i) & (i < to_a) & (from_b <= j) & (j < to_b):
                 odd = odd_position(index, leaf[i], leaf[j], leaf[k])
-                votes[row, odd] += voters.weights[low] * (polytomies_are_fans or odd != FAN)
-            i, j, k = i + (source[i] == low), j + (source[j] == low), k + (source[k] == low)
+                votes[row, odd] += weights[voter] * (polytomies_are_fans or odd != FAN)
 
 
 def all_questions(n_items: int) -> tuple[Ints, Longs]:
@@ -156,7 +164,14 @@ def _sample(joined: JoinedSources, n_items: int, rng: np.random.Generator) -> tu
     ranks = np.concatenate([ranks + joined.starts[source, None], _defining(joined)])
     ranks = ranks[mass[joined.source[ranks[:, 0]]] > 0]
     leaves, owner = joined.topology.leaf_at[ranks], joined.source[ranks[:, 0]]
-    return leaves, mass[owner] / np.bincount(owner)[owner]
+    weights, items = mass[owner] / np.bincount(owner)[owner], joined.item[leaves]
+    # Many sources on few items have far more clades than the search needs rows. So a clade's row
+    # is thinned by its share of the weight on that one of its items which has least.
+    least = np.bincount(items.ravel(), weights.repeat(3))[items].min(axis=1)
+    chance = (_CLADES_PER_ITEM * weights / least).clip(max=1)
+    chance[: len(source)] = 1
+    kept = rng.random(len(chance)) < chance
+    return leaves[kept], (weights / chance)[kept]
 
 
 def _defining(joined: JoinedSources) -> Longs:

@@ -5,6 +5,7 @@ first trees are improved by regrafting, and the one that agrees most with the so
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,18 @@ _COOLING = (0.5, 0.75, 1.0, 1.5, 2.5, 5.0)  # times the beta that the first tree
 _CLIMBS = 10
 _STEPS_TO_MERGE = 2 * 10**6
 _SMALL = 5000  # rows
+_ROWS_PER_ITEM = 150  # are enough to grow and anneal a tree
+
+
+class _Problem(NamedTuple):
+    """What every start works on. Climbing goes by all rows, and the rest by a sample of them."""
+
+    rows: Triplets
+    required: Required
+    sample: Evidence
+    of_sample: Incidence
+    of_all: Incidence
+    budget: int
 
 
 def supertree(
@@ -42,7 +55,9 @@ def supertree(
     if not rows.weights.any():  # only stars and pairs, which say nothing
         return star(len(rows.names))
     evidence = evidence_of(tally_of(rows))
-    incidence = incidence_of(evidence.bound_by(required.evidence))
+    sample, of_all = _thinned(evidence, rng), incidence_of(evidence.bound_by(required.evidence))
+    of_sample = of_all if sample is evidence else incidence_of(sample.bound_by(required.evidence))
+    problem = _Problem(rows, required, sample, of_sample, of_all, 2 * step_budget(evidence))
     heaviest = np.argsort(-sources.joined.mass, kind="stable")
     backbones: list[NamedTree | None] = [sources.trees[tree] for tree in np.resize(heaviest, 2)]
     backbones[1] = _merged(sources) or backbones[1]
@@ -50,9 +65,8 @@ def supertree(
         backbones += [None] * 6
     elif sources.rows.weights.sum() > sources.joined.mass.sum():
         backbones[1] = None
-    improve = partial(_improve, rows, evidence, incidence, required)
     starts = zip(backbones, rng.spawn(len(backbones)), strict=True)
-    runs = workers.spread([partial(improve, *start) for start in starts])
+    runs = workers.spread([partial(_improve, problem, *start) for start in starts])
     trees = [tree for run in runs for tree in run]
     if evidence.fans:
         # A sample of fans cannot rule out every small clade; the sources themselves can.
@@ -60,6 +74,18 @@ def supertree(
             majority_part(t, sources.joined, sources.polytomies_are_fans, required) for t in trees
         ]
     return max(trees, key=lambda tree: score_of(tree, rows).accuracy)
+
+
+def _thinned(evidence: Evidence, rng: np.random.Generator) -> Evidence:
+    """Some of the rows, drawn by weight and reweighted, if there are many for each item."""
+    wanted = max(_SMALL, _ROWS_PER_ITEM * evidence.n_items)
+    if len(evidence.rows) < 2 * wanted:
+        return evidence
+    weights = np.einsum("ij->i", np.abs(evidence.payoffs))
+    chance = (weights * (wanted / weights.sum())).clip(max=1)
+    kept = np.flatnonzero(rng.random(len(chance)) < chance)
+    payoffs = evidence.payoffs[kept] / chance[kept, None]
+    return evidence._replace(rows=evidence.rows[kept], payoffs=payoffs)
 
 
 def _merged(sources: Sources) -> NamedTree | None:
@@ -77,34 +103,26 @@ def _merged(sources: Sources) -> NamedTree | None:
 
 
 def _improve(
-    rows: Triplets,
-    evidence: Evidence,
-    incidence: Incidence,
-    required: Required,
-    backbone: NamedTree | None,
-    rng: np.random.Generator,
-    workers: Workers,
+    problem: _Problem, backbone: NamedTree | None, rng: np.random.Generator, workers: Workers
 ) -> list[Topology]:
     """A tree before and after annealing, which escapes local optima but can blur a good start."""
-    budget = 2 * step_budget(evidence)
+    rows, required, sample, of_sample, of_all, budget = problem
     if backbone is None:
-        first = top_down(evidence, rng, workers.check)
+        first = top_down(sample, rng, workers.check)
     else:
-        first = grow_from_backbone(evidence, backbone, rows.names, budget, rng, workers.check)
-    chain = chain_from(required.impose(first), rng, fans=evidence.fans)
+        first = grow_from_backbone(sample, backbone, rows.names, budget, rng, workers.check)
+    chain = chain_from(required.impose(first), rng, fans=sample.fans)
     warm = max(2, log_odds(1 - score_of(first, rows).accuracy, len(rows), 2))
     for_each = budget // (2 * len(_COOLING))
-    budget -= sweep(chain, incidence, CLIMBING_BETA, rng, for_each, workers.check, climb=True)[0]
+    budget -= sweep(chain, of_all, CLIMBING_BETA, rng, for_each, workers.check, climb=True)[0]
     unheated = tree_from(chain)
     for done, factor in enumerate(_COOLING, 1):
-        budget -= sweep(chain, incidence, factor * warm, rng, for_each, workers.check)[0]
+        budget -= sweep(chain, of_sample, factor * warm, rng, for_each, workers.check)[0]
         workers.report(0.3 + 0.5 * done / len(_COOLING))
     for _ in range(_CLIMBS):
-        spent, gained = sweep(
-            chain, incidence, CLIMBING_BETA, rng, budget, workers.check, climb=True
-        )
+        spent, gained = sweep(chain, of_all, CLIMBING_BETA, rng, budget, workers.check, climb=True)
         budget -= spent
-        if gained < 1e-5 * len(evidence.rows):
+        if gained < 1e-5 * len(of_all.others) / 3:
             break
     workers.report(1)
     return [unheated, tree_from(chain)]
