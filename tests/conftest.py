@@ -4,6 +4,10 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from oddleaf.kernels import jit
+
+jit.PATIENCE = 0  # Tests run machine code; kernels/test_interpreted.py compares it with Python.
+
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("quick")
 

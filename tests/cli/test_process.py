@@ -85,10 +85,10 @@ def test_a_disk_that_fills_up_leaves_no_partial_file(output, run, tmp_path):
 
 
 def test_compiling_is_mentioned_once_and_only_if_it_takes_a_while(capsys):
-    logger, said = logging.Logger("apart"), []
-    logger.addHandler(process._CompilingNotice())
-    for second in (1, 2, 4, 9):
-        record = {"msg": "compiling", "created": second, "levelno": logging.INFO}
-        logger.handle(logging.makeLogRecord(record))
-        said.append(capsys.readouterr().err)
-    assert said == ["", "", "note: compiling\n", ""]
+    logger, notice = logging.Logger("apart"), process._CompilingNotice()
+    logger.addHandler(notice)
+    logger.info("compiling")
+    logger.info("compiling more")
+    assert capsys.readouterr().err == ""
+    notice.timer.join()
+    assert capsys.readouterr().err == "note: compiling\n"

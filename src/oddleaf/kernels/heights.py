@@ -3,9 +3,10 @@
 import numpy as np
 
 from oddleaf.kernels.arrays import Floats, Ints
-from oddleaf.kernels.jit import kernel
+from oddleaf.kernels.jit import interpreted_up_to, kernel
 
 
+@interpreted_up_to(parent=5000)
 @kernel
 def longest_paths(parent: Ints, lengths: Floats) -> Floats:
     """Return the length of each node's longest path down to a leaf, in O(n).
@@ -18,6 +19,7 @@ def longest_paths(parent: Ints, lengths: Floats) -> Floats:
     return height
 
 
+@interpreted_up_to(parent=5000)
 @kernel
 def depths(parent: Ints) -> Floats:
     """Return each node's number of ancestors, in O(n)."""

@@ -8,13 +8,16 @@ file does not renew its cache.
 import inspect
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import overload
 
 from oddleaf.kernels.cache import CacheEntry
@@ -22,6 +25,9 @@ from oddleaf.kernels.cache import CacheEntry
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPENING = threading.Lock()  # Threads must share a dispatcher, or each would compile the kernel.
+_INTERPRETING = ContextVar("interpreting", default=False)
+PATIENCE = 0.0 if numba.config.BOUNDSCHECK else 0.15
+"""The seconds for which a process may interpret one kernel. Checking bounds needs machine code."""
 _LOG = logging.getLogger("oddleaf.kernels")
 _COMPILING = "compiling for this machine; later runs load the result and start at once"
 _NO_CACHE = "compiling; to do that only once, set NUMBA_CACHE_DIR to a folder you can write"
@@ -45,6 +51,34 @@ def numeric_kernel(function: Function) -> Function:
     return _make_kernel(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
 
 
+def interpreted_up_to(**most: int) -> Callable[[Function], Function]:
+    """Let a kernel run as plain Python while the named array has at most so many entries.
+
+    On a small input that is far quicker than compiling it, which still happens once those runs have
+    taken a while. The result must be the same, although in Python, NumPy's scalars keep their type
+    in arithmetic.
+    """
+    [(name, entries)] = most.items()
+
+    def marked(made: Function) -> Function:
+        if isinstance(made, _Kernel):
+            made.small = list(inspect.signature(made.py_func).parameters).index(name), entries
+        return made
+
+    return marked
+
+
+def _entries(value: Any) -> int:
+    return sum(map(_entries, value)) if isinstance(value, tuple) else int(np.size(value))
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's scalars as Python's, which is how machine code returns them."""
+    if isinstance(value, tuple):
+        return tuple(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def _make_kernel(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:
         return function
@@ -64,6 +98,9 @@ class _Kernel:
         self.py_func, self._options = function, options
         self.signatures: list[Any] = []
         """The types of arguments for which this process has machine code."""
+        self.small: tuple[int, int] | None = None
+        """The position of an argument, and the most entries at which it may be interpreted."""
+        self._interpreted = 0.0
         self._dispatcher: Any = None
         self._was_cached = False
         self._entry = CacheEntry(Path(inspect.getfile(function)), function.__name__)
@@ -74,10 +111,17 @@ class _Kernel:
         return self.py_func.__name__
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if _INTERPRETING.get():
+            return self.py_func(*arguments, **keywords)
         if self._dispatcher is None:
             with _OPENING:
                 self._dispatcher = self._dispatcher or self._open()
         dispatcher = self._dispatcher
+        if not (dispatcher.overloads or self._was_cached):
+            small = self.small and _entries(arguments[self.small[0]]) <= self.small[1]
+            if small and self._interpreted < PATIENCE:
+                return self.interpret(*arguments, **keywords)
+            _LOG.info(_COMPILING if dispatcher.stats.cache_path else _NO_CACHE)
         try:
             result = dispatcher(*arguments, **keywords)
         except OSError:
@@ -96,14 +140,20 @@ class _Kernel:
                     self._entry.seal(Path(dispatcher.stats.cache_path))
         return result
 
+    def interpret(self, *arguments: Any, **keywords: Any) -> Any:
+        """Run it as plain Python, and with it the kernels that it calls."""
+        start, outside = time.thread_time(), _INTERPRETING.set(True)
+        try:
+            return _plain(self.py_func(*arguments, **keywords))
+        finally:
+            _INTERPRETING.reset(outside)
+            self._interpreted += time.thread_time() - start
+
     def _open(self) -> Any:
         """Return Numba's dispatcher for the kernel, with a verified cache or else with none."""
         try:
             dispatcher = numba.njit(cache=True, **self._options)(self.py_func)
             self._was_cached = self._entry.verify(Path(dispatcher.stats.cache_path))
-            if not self._was_cached:
-                _LOG.info(_COMPILING)
             return dispatcher
         except (OSError, RuntimeError):  # Numba raises the latter if it can write to no folder.
-            _LOG.info(_NO_CACHE)
             return numba.njit(**self._options)(self.py_func)

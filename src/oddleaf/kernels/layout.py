@@ -3,9 +3,10 @@
 import numpy as np
 
 from oddleaf.kernels.arrays import Ints
-from oddleaf.kernels.jit import kernel
+from oddleaf.kernels.jit import interpreted_up_to, kernel
 
 
+@interpreted_up_to(parent=5000)
 @kernel
 def lay_out(parent: Ints, n_leaves: int) -> tuple[Ints, Ints]:
     """Return each node's number of leaves and the rank of its leftmost leaf, in O(n).

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import lower_builtin, type_callable
 
 from oddleaf.kernels.arrays import Codes, Ints, Singles
-from oddleaf.kernels.jit import kernel, lean_kernel
+from oddleaf.kernels.jit import interpreted_up_to, kernel, lean_kernel
 
 FAN = 3
 """The answer when all three leaves meet at one node; 0, 1 and 2 give the odd leaf's position."""
@@ -39,15 +39,18 @@ def index_tree(parent: Ints, size: Ints, start: Ints) -> LcaIndex:
     return LcaIndex(start[:n_leaves].copy(), table)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _leading_zeros(_: Any, number: Any) -> Any:
-    """In a kernel, count the zero bits above the highest one of an int64, in one instruction."""
+def _leading_zeros(number: int) -> int:
+    """Count the zero bits above the highest one of an int64. In a kernel it is one instruction."""
+    return 64 - int(number).bit_length()
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        zero_is_undefined = context.get_constant(types.boolean, False)
-        return builder.ctlz(arguments[0], zero_is_undefined)
 
-    return types.int64(types.int64), generate
+type_callable(_leading_zeros)(lambda _: lambda number: types.int64)
+
+
+@lower_builtin(_leading_zeros, types.int64)  # type: ignore[untyped-decorator]
+def _count_zeros(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    zero_is_undefined = context.get_constant(types.boolean, False)
+    return builder.ctlz(arguments[0], zero_is_undefined)
 
 
 @lean_kernel
@@ -70,13 +73,17 @@ def odd_position(index: LcaIndex, a: int, b: int, c: int) -> int:
     return (odd == rank_b) + 2 * (odd == rank_c)
 
 
-@kernel
 def odd_positions(index: LcaIndex, rows: Ints) -> Codes:
     """Return the `odd_position` of each row of three leaves."""
     positions = np.empty(len(rows), np.int8)
+    _fill_positions(index, rows, positions)
+    return positions
+
+
+@lean_kernel
+def _fill_positions(index: LcaIndex, rows: Ints, positions: Codes) -> None:
     for row in range(len(rows)):
         positions[row] = odd_position(index, rows[row, 0], rows[row, 1], rows[row, 2])
-    return positions
 
 
 @lean_kernel
@@ -86,6 +93,7 @@ def add_votes(index: LcaIndex, rows: Ints, votes: Singles) -> None:
         votes[row, odd_position(index, rows[row, 0], rows[row, 1], rows[row, 2])] += 1
 
 
+@interpreted_up_to(pairs=10_000)
 @kernel
 def meet_pairs(index: LcaIndex, pairs: Ints) -> Ints:
     """Return the lowest common ancestor of each pair of leaves."""

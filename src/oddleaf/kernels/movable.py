@@ -5,12 +5,12 @@ keys leads from the root to any leaf, or to the node where two leaves meet. Keys
 so that a move usually changes only those of the moved subtree.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from oddleaf.kernels.arrays import Flags, Ints, Longs
-from oddleaf.kernels.jit import lean_kernel
+from oddleaf.kernels.jit import interpreted_up_to, lean_kernel
 
 KEY_RANGE = 1 << 62
 
@@ -56,18 +56,13 @@ def movable(parent: Ints, size: Ints, flat: Flags) -> Movable:
 
 
 @lean_kernel
-def _replace(tree: Movable, old: int, new: int) -> None:
-    above = tree.parent[old]
-    tree.child[above, int(tree.child[above, 1] == old)] = new
-    tree.parent[new] = above
-
-
-@lean_kernel
-def _resize_above(tree: Movable, node: int, change: int) -> int:
-    steps = 0
-    while tree.parent[node] >= 0:
-        node = tree.parent[node]
-        tree.size[node] += change
+def _replace(parent: Ints, child: Ints, size: Ints, old: Any, new: Any, change: Any) -> int:
+    """Put one node in another's place, and change the sizes above it. Returns the steps taken."""
+    node, steps = parent[old], 0
+    child[node, 1 if child[node, 1] == old else 0], parent[new] = new, node
+    while node >= 0:
+        size[node] += change
+        node = parent[node]
         steps += 1
     return steps
 
@@ -78,9 +73,9 @@ def prune(tree: Movable, node: int, sibling: int) -> int:
 
     Returns the number of steps taken, which callers count against their budget of work.
     """
-    tree.flat[sibling] &= tree.flat[tree.parent[node]]
-    _replace(tree, tree.parent[node], sibling)
-    return _resize_above(tree, sibling, -tree.size[node])
+    joint = np.int64(tree.parent[node])
+    tree.flat[sibling] &= tree.flat[joint]
+    return _replace(tree.parent, tree.child, tree.size, joint, sibling, -np.int64(tree.size[node]))
 
 
 @lean_kernel
@@ -102,6 +97,7 @@ def list_members(tree: Movable, top: int) -> int:
         node, listed = tree.child[tree.stack[depth], 1], listed + 2
 
 
+@interpreted_up_to(tree=20_000)
 @lean_kernel
 def spread_keys(tree: Movable, top: int, low: int, high: int) -> None:
     """Space the keys under `top` evenly between two bounds."""
@@ -118,11 +114,9 @@ def graft(tree: Movable, node: int, place: int, elsewhere: bool) -> int:
     The subtree's old parent joins the two, so no node changes its number. `elsewhere` may be false
     only if the subtree goes back to where it was, in which case it keeps its keys.
     """
-    joint = tree.parent[node]
-    _replace(tree, place, joint)
-    tree.parent[place] = joint
-    tree.size[joint] = tree.size[place] + tree.size[node]
-    steps = _resize_above(tree, joint, tree.size[node])
+    joint, moved = np.int64(tree.parent[node]), np.int64(tree.size[node])
+    steps = _replace(tree.parent, tree.child, tree.size, place, joint, moved)
+    tree.parent[place], tree.size[joint] = joint, tree.size[place] + moved
     if elsewhere:
         tree.child[joint, 0], tree.child[joint, 1] = node, place
         steps += _fit_keys(tree, joint)
@@ -130,7 +124,7 @@ def graft(tree: Movable, node: int, place: int, elsewhere: bool) -> int:
 
 
 @lean_kernel
-def _fit_keys(tree: Movable, joint: int) -> int:
+def _fit_keys(tree: Movable, joint: np.int64) -> int:
     """Give `joint` and its left subtree keys from the gap before the keys of its right subtree.
 
     If the gap is too narrow, the whole tree gets new keys. Returns the steps taken.
@@ -142,9 +136,8 @@ def _fit_keys(tree: Movable, joint: int) -> int:
         above = tree.parent[above]
     low = tree.key[tree.parent[above]] if tree.parent[above] >= 0 else 0
     gap = (tree.key[leftmost] - low) // (2 * tree.size[node] + 1)
+    high = tree.key[joint] = tree.key[leftmost] - gap
     if gap == 0:
-        spread_keys(tree, tree.child[-1, 0], 0, KEY_RANGE)
-        return len(tree.key)
-    tree.key[joint] = tree.key[leftmost] - gap
-    spread_keys(tree, node, low, tree.key[joint])
+        node, low, high, steps = tree.child[-1, 0], 0, KEY_RANGE, len(tree.key)
+    spread_keys(tree, node, low, high)
     return steps

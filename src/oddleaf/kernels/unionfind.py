@@ -7,7 +7,7 @@ entry is its parent. So an array filled with -1 has each item in a set of its ow
 import numpy as np
 
 from oddleaf.kernels.arrays import Ints
-from oddleaf.kernels.jit import kernel, lean_kernel
+from oddleaf.kernels.jit import interpreted_up_to, kernel, lean_kernel
 
 
 @lean_kernel
@@ -47,6 +47,7 @@ def labels(sets: Ints) -> Ints:
     return label
 
 
+@interpreted_up_to(edges=30_000)
 @kernel
 def components(n_items: int, edges: Ints) -> Ints:
     """Number a graph's connected components from 0, and return the number of each item's.

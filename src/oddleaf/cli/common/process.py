@@ -20,7 +20,7 @@ _STOPPING = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
 _GRACE = 0.6  # seconds for a command that handles a signal itself
-_WORTH_SAYING = 2.0  # seconds of compiling
+_WORTH_SAYING = 1.0  # seconds after compiling began
 _CLOSED_PIPE = 141  # as a shell reports a program that SIGPIPE ended
 _SHOW_CURSOR = b"\r\x1b[K\x1b[?25h"  # and clear the progress bar that hid it
 
@@ -97,13 +97,15 @@ def _stop_on_signal(heard: socket.socket, _kept_open: socket.socket) -> None:
 
 
 class _CompilingNotice(logging.Handler):
-    """Repeats what `kernels.jit` logs, once, when the wait has become noticeable."""
-
-    _since: float | None = None
+    """Repeats what `kernels.jit` logs, once, unless the command is soon over."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._since = self._since or record.created
-        if record.created - self._since > _WORTH_SAYING:
-            self.setLevel(logging.CRITICAL)
-            with suppress(OSError):
-                print(f"note: {record.getMessage()}", file=sys.stderr, flush=True)
+        self.setLevel(logging.CRITICAL)
+        self.timer = threading.Timer(_WORTH_SAYING, _say, [f"note: {record.getMessage()}"])
+        self.timer.daemon = True
+        self.timer.start()
+
+
+def _say(text: str) -> None:
+    with suppress(OSError, ValueError):
+        print(text, file=sys.stderr, flush=True)

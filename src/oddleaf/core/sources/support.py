@@ -11,7 +11,7 @@ from oddleaf.core.topology.induce import induce
 from oddleaf.core.topology.shared_triplets import overlap, resolved_by_node
 from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Codes, Floats, Ints, Longs
-from oddleaf.kernels.jit import kernel
+from oddleaf.kernels.jit import interpreted_up_to, kernel
 
 
 class Counts(NamedTuple):
@@ -148,6 +148,7 @@ class Support:
         return np.split(source[np.lexsort((source, node))].astype(np.int64), ends[:-1])
 
 
+@interpreted_up_to(bottom=5000)
 @kernel
 def along_paths(parent: Ints, bottom: Ints, top: Ints, weights: Floats) -> Floats:
     """For each node, the weight of the paths that include it; a path stops short of its top."""

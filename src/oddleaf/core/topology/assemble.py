@@ -4,7 +4,7 @@ import numpy as np
 
 from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
-from oddleaf.kernels.jit import kernel, lean_kernel
+from oddleaf.kernels.jit import interpreted_up_to, kernel, lean_kernel
 
 
 def assemble(parent: Ints, leaves: Ints | int, collapse: Flags | None = None) -> Topology:
@@ -48,6 +48,7 @@ def assemble_many(depths: Ints, leaves: Ints, lengths: Floats | None) -> tuple[I
     return own_number[parent[order]], source[order], starts
 
 
+@interpreted_up_to(parent=5000)
 @lean_kernel
 def _link(depths: Ints, above: Ints, parent: Ints) -> None:
     """A node's parent is the next node one level up; `above` holds that for each depth."""
@@ -72,6 +73,7 @@ def _span(
     return degree[: len(order)], order
 
 
+@interpreted_up_to(parent=5000)
 @lean_kernel
 def _children_first(parent: Ints, leaves: Ints, degree: Ints, arrived: Ints, order: Ints) -> int:
     """Count children, and list the leaves, then their ancestors, each after its children."""
@@ -94,6 +96,7 @@ def _children_first(parent: Ints, leaves: Ints, degree: Ints, arrived: Ints, ord
     return tail
 
 
+@interpreted_up_to(parent=5000)
 @lean_kernel
 def _bypass(parent: Ints, order: Ints, degree: Ints, removed: Flags, lengths: Floats) -> None:
     """From the top down, hang the children of each removed node on its parent."""
@@ -108,6 +111,7 @@ def _bypass(parent: Ints, order: Ints, degree: Ints, removed: Flags, lengths: Fl
             removed[node] = False  # a root cannot be collapsed
 
 
+@interpreted_up_to(parent=5000)
 @lean_kernel
 def _renumber(parent: Ints, order: Ints, number: Ints, new_parent: Ints) -> None:
     for new in range(len(order) - 1, -1, -1):
@@ -139,6 +143,7 @@ def yule_tree(n_leaves: int, rng: np.random.Generator) -> Topology:
     return resolve(star(n_leaves), rng) if n_leaves > 1 else ladder_of(1)
 
 
+@interpreted_up_to(parent=5000)
 @kernel
 def _join_children(parent: Ints, children: Ints, n_leaves: int, rng: np.random.Generator) -> Ints:
     joined = np.empty(2 * n_leaves - 1, np.int32)

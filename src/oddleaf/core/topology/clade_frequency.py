@@ -6,7 +6,7 @@ import numpy as np
 
 from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Floats, Ints
-from oddleaf.kernels.jit import kernel
+from oddleaf.kernels.jit import interpreted_up_to, kernel
 from oddleaf.kernels.lca import meet_ranks
 
 _MOST_LEAVES, _MOST_TREES = 5000, 50  # for transfer supports, which take O(n²) a tree
@@ -38,6 +38,7 @@ def _inner_only(tree: Topology, values: Floats) -> Floats:
     return values
 
 
+@interpreted_up_to(parent=5000)
 @kernel
 def _count_shown(
     parent: Ints, size: Ints, other_size: Ints, other_start: Ints, table: Ints, shown: Floats
@@ -53,6 +54,7 @@ def _count_shown(
         high[parent[node]] = max(high[parent[node]], high[node])
 
 
+@interpreted_up_to(size=200)
 @kernel
 def _fewest_moves(size: Ints, start: Ints, other_parent: Ints, other_size: Ints) -> Ints:
     """For each clade, the fewest leaves to add or drop to make it a clade of the other tree."""

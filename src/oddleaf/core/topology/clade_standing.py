@@ -4,7 +4,7 @@ import numpy as np
 
 from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Codes, Ints
-from oddleaf.kernels.jit import kernel
+from oddleaf.kernels.jit import interpreted_up_to, kernel
 from oddleaf.kernels.lca import LcaIndex, meet_ranks
 
 CONTRADICTED, LEFT_OPEN, SHOWN = -1, 0, 1
@@ -20,6 +20,7 @@ def standing(tree: Topology, other: Topology) -> Codes:
     return _standing(tree.parent, other.parent, cover, _covers(other.parent, tree.index))
 
 
+@interpreted_up_to(parent=5000)
 @kernel
 def _covers(parent: Ints, index: LcaIndex) -> Ints:
     """For each node, the lowest node of the indexed tree that holds all its leaves."""
@@ -37,6 +38,7 @@ def _covers(parent: Ints, index: LcaIndex) -> Ints:
     return cover
 
 
+@interpreted_up_to(parent=5000)
 @kernel
 def _standing(parent: Ints, other: Ints, cover: Ints, covered_by: Ints) -> Codes:
     depth = np.zeros(len(other), np.int64)

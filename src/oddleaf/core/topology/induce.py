@@ -4,7 +4,7 @@ import numpy as np
 
 from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Ints
-from oddleaf.kernels.jit import kernel
+from oddleaf.kernels.jit import interpreted_up_to, kernel
 
 
 def induce(tree: Topology, leaves: Ints, group: Ints | None = None) -> tuple[Topology, Ints]:
@@ -21,6 +21,7 @@ def induce(tree: Topology, leaves: Ints, group: Ints | None = None) -> tuple[Top
     return Topology(parent, len(leaves)), np.concatenate([leaves, inner])
 
 
+@interpreted_up_to(order=5000)
 @kernel
 def _between_neighbours(order: Ints, meetings: Ints) -> tuple[Ints, Ints]:
     """The tree in which neighbouring leaves meet as given; a higher number is a higher node."""

@@ -14,7 +14,7 @@ import numpy as np
 from oddleaf.core.topology.topology import Topology
 from oddleaf.errors import InputError
 from oddleaf.kernels.arrays import Ints, Longs
-from oddleaf.kernels.jit import kernel, lean_kernel
+from oddleaf.kernels.jit import interpreted_up_to, kernel, lean_kernel
 
 MOST_LEAVES = 6_000_000  # one child owns up to (n / 3)**3 triplets, which must fit 63 bits
 _STEPS_PER_CALL = 10**7
@@ -86,6 +86,7 @@ def resolved_by_node(tree: Topology, universe: Longs | int) -> Longs:
     return pairs * (universe - size)
 
 
+@interpreted_up_to(parent=5000)
 @kernel
 def _largest_first(parent: Ints, size: Ints) -> tuple[Ints, Ints, Ints]:
     largest = np.full(len(parent), -1, np.int32)
@@ -105,6 +106,7 @@ def _largest_first(parent: Ints, size: Ints) -> tuple[Ints, Ints, Ints]:
     return start, child_end, parent_end
 
 
+@interpreted_up_to(tasks=10_000)
 @lean_kernel
 def _push(
     tasks: Longs,
@@ -129,6 +131,7 @@ def _push(
     return n_tasks + (low < high)
 
 
+@interpreted_up_to(work=20_000)
 @lean_kernel
 def _run_tasks(work: _Work, n_tasks: int) -> int:
     steps, tasks = 0, work.tasks

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddleaf.kernels.arrays import Bytes, Flags, Floats, Ints, Longs
-from oddleaf.kernels.jit import lean_kernel
+from oddleaf.kernels.jit import interpreted_up_to, lean_kernel
 
 _OPEN, _CLOSE, _COMMA, _COLON, _END, _EQUALS = b"(),:;="
 _COMMENT_OPEN, _COMMENT_CLOSE, _QUOTE, _DOUBLE_QUOTE = b"[]'\""
@@ -64,6 +64,7 @@ class Batch(NamedTuple):
     """The label and the length of each such node, each ended by NUL."""
 
 
+@interpreted_up_to(data=20_000)
 @lean_kernel
 def scan_newick(
     data: Bytes,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddleaf.kernels.arrays import Flags, Ints
-from oddleaf.kernels.jit import kernel, lean_kernel
+from oddleaf.kernels.jit import interpreted_up_to, kernel, lean_kernel
 from oddleaf.kernels.unionfind import find, unite
 from oddleaf.learn.consistent.constraints import Constraints
 
@@ -71,6 +71,7 @@ class Levels:
         self.left = Constraints(n_items, rows, seats, fans)
 
 
+@interpreted_up_to(rows=30_000)
 @lean_kernel
 def _join_close_pairs(sets: Ints, items: Ints, rows: Ints) -> None:
     for item in items:
@@ -129,6 +130,7 @@ def _two_inside(sets: Ints, fans: Ints, fan: int, root: int) -> bool:
     return inside >= 2
 
 
+@interpreted_up_to(rows=30_000)
 @lean_kernel
 def _split(
     groups: _Groups, items: Ints, rows: Ints, seats: Ints, fans: Ints, fresh: int

@@ -11,7 +11,7 @@ from oddleaf.core.sources.gather import Sources
 from oddleaf.core.sources.joined import JoinedSources
 from oddleaf.core.triplets import Triplets, odd_last
 from oddleaf.kernels.arrays import Floats, Ints, Longs
-from oddleaf.kernels.jit import lean_kernel
+from oddleaf.kernels.jit import interpreted_up_to, lean_kernel
 from oddleaf.kernels.lca import FAN, LcaIndex, odd_position
 
 _TALLY_ITEMS, _TALLY_TRIPLETS = 128, 3 * 10**7
@@ -130,6 +130,7 @@ def tally(joined: JoinedSources, weights: Floats, first: Longs) -> Floats:
     return votes
 
 
+@interpreted_up_to(item=100)
 @lean_kernel
 def _tally(
     index: LcaIndex,

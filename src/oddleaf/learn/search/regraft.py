@@ -152,7 +152,7 @@ def regraft(
     Returns the number of nodes done, the steps spent, and the change in score.
     """
     tree, fans = chain.tree, len(incidence.own) > 0
-    done, steps, change = 0, 0, 0.0
+    done, steps, change, scores = 0, 0, 0.0, (tree.parent, chain.gain, chain.inside)
     while done < len(nodes) and steps < budget:
         node = nodes[done]
         done += 1
@@ -168,15 +168,18 @@ def regraft(
         steps += _add_gains(chain, incidence, node)
         n_places = _list_places(chain, tree.size[node], fans)
         place = _draw_place(chain, n_places, tree.size[node], beta, fans, rng)
-        gained = _score_at(chain, place) - _score_at(chain, home)
-        if place == home or (climb and gained <= 0):
-            steps += graft(tree, node, sibling, False)
-            tree.flat[joint], tree.flat[sibling] = was_flat
-        else:
-            beside = place if place >= 0 else tree.child[~place, int(rng.random() * 2)]
-            steps += graft(tree, node, beside, True)
+        gained = _score_at(scores, place) - _score_at(scores, home)
+        moves = place != home and not (climb and gained <= 0)
+        beside = place if moves else sibling
+        if beside < 0:
+            beside = tree.child[~place, np.uint32(rng.random() * 2)]
+        steps += graft(tree, node, beside, moves)
+        if moves:
             tree.flat[joint], change = place < 0, change + gained
-        for offered in chain.places[:n_places]:
+        else:
+            tree.flat[joint], tree.flat[sibling] = was_flat
+        for listed in range(n_places):
+            offered = chain.places[listed]
             if offered >= 0:
                 chain.gain[offered] = chain.inside[offered] = 0.0
                 chain.touched[offered] = False
@@ -205,26 +208,26 @@ def _add_gains(chain: Chain, incidence: Incidence, top: int) -> int:
                 side = np.uint32(first > key[node])
                 steps += 1
             if fans:
-                steps += _add_around_polytomy(chain, incidence, entry, int(node))
+                steps += _add_around_polytomy(chain, incidence, entry, node)
                 continue
             chain.gain[np.uint32(child[node, side])] += incidence.gains[entry, 0]
             chain.gain[np.uint32(child[node, side ^ np.uint32(1)])] += incidence.gains[entry, 1]
             if not chain.touched[node]:
-                _touch(chain, int(node))
+                _touch(chain.touched, tree.parent, np.int64(node))
     return steps
 
 
 @lean_kernel
-def _add_around_polytomy(chain: Chain, incidence: Incidence, entry: int, meeting: int) -> int:
+def _add_around_polytomy(chain: Chain, incidence: Incidence, entry: int, meeting: np.uint32) -> int:
     """The same where flat branches make several nodes one, at which the row is a fan."""
     tree, own, steps = chain.tree, incidence.own[entry], 4
     for end in range(2):
         key = tree.key[incidence.others[entry, end]]
-        node = tree.child[meeting, int(key > tree.key[meeting])]
+        node = tree.child[meeting, np.uint32(key > tree.key[meeting])]
         while tree.flat[node]:
-            node, steps = tree.child[node, int(key > tree.key[node])], steps + 1
+            node, steps = tree.child[node, np.uint32(key > tree.key[node])], steps + 1
         chain.gain[node] += incidence.gains[entry, end] + own
-        _touch(chain, tree.parent[node])
+        _touch(chain.touched, tree.parent, np.int64(tree.parent[node]))
     top = np.int64(meeting)
     while tree.flat[top]:
         top = tree.parent[top]
@@ -233,11 +236,10 @@ def _add_around_polytomy(chain: Chain, incidence: Incidence, entry: int, meeting
 
 
 @lean_kernel
-def _touch(chain: Chain, lowest: int) -> None:
-    node = np.int64(lowest)
-    while not chain.touched[node] and chain.tree.parent[node] >= 0:
-        chain.touched[node] = True
-        node = chain.tree.parent[node]
+def _touch(touched: Flags, parent: Ints, node: np.int64) -> None:
+    while not touched[node] and parent[node] >= 0:
+        touched[node] = True
+        node = parent[node]
 
 
 @lean_kernel
@@ -272,12 +274,12 @@ def _list_places(chain: Chain, moved: int, fans: bool) -> int:
 
 
 @lean_kernel
-def _score_at(chain: Chain, place: int) -> float:
-    node = max(place, ~place)
-    score = chain.gain[node] + (chain.inside[node] if place < 0 else 0.0)
-    while chain.tree.parent[node] >= 0:
-        node = chain.tree.parent[node]
-        score += chain.gain[node] + chain.inside[node]
+def _score_at(scores: tuple[Ints, Floats, Floats], place: int) -> float:
+    (parent, gain, inside), node = scores, ~place if place < 0 else place
+    score = gain[node] + (inside[node] if place < 0 else 0.0)
+    while parent[node] >= 0:
+        node = parent[node]
+        score += gain[node] + inside[node]
     return score
 
 
@@ -288,7 +290,7 @@ def _draw_place(
     odds, most, total = chain.odds, -np.inf, 0.0
     for place in range(n_places):
         odds[place] = beta * chain.score[place] + chain.prior[place]
-        most = max(most, odds[place])
+        most = odds[place] if odds[place] > most else most
     for place in range(n_places):
         if odds[place] > most - 36:  # anything less is lost in the sum's rounding
             total += np.exp(odds[place] - most)
@@ -298,24 +300,26 @@ def _draw_place(
         place += 1
     node = chain.places[place]
     if node >= 0 and not chain.touched[node]:
-        node = _draw_from_prior(chain.tree, node, moved, rng)
+        node = _draw_from_prior(chain.tree.child, chain.tree.size, node, moved, rng)
         if fans and chain.tree.size[node] > 1 and rng.random() < 0.5:
             return ~node
     return ~node if node >= 0 and chain.tree.flat[node] else node
 
 
 @lean_kernel
-def _draw_from_prior(tree: Movable, node: int, moved: int, rng: np.random.Generator) -> int:
+def _draw_from_prior(
+    child: Ints, sizes: Ints, node: int, moved: int, rng: np.random.Generator
+) -> int:
     """A place in a clade where all score alike.
 
     The places in a clade of s leaves have a total Yule mass of (s + moved) / (moved (moved + 1)).
     """
-    while tree.size[node] > 1:
-        size, left = float(tree.size[node]), float(tree.size[tree.child[node, 0]])
+    while sizes[node] > 1:
+        size, left = np.float64(sizes[node]), np.float64(sizes[child[node, 0]])
         here = moved * (moved + 1.0)
         to_left, to_right = (size - 1) * (left + moved), (size - 1) * (size - left + moved)
         drawn = rng.random() * (here + to_left + to_right)
         if drawn < here:
             break
-        node = tree.child[node, int(drawn >= here + to_left)]
+        node = child[node, np.uint32(drawn >= here + to_left)]
     return node

@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.topology.assemble import assemble, resolve
+from oddleaf.core.topology.assemble import assemble, resolve, yule_tree
 from oddleaf.core.topology.topology import Topology
 from oddleaf.kernels.arrays import Floats, Ints, Longs, Singles
 from oddleaf.kernels.jit import kernel, lean_kernel
 from oddleaf.learn.data.payoffs import Evidence
 from oddleaf.learn.data.tally import Tally
 
+_FEW = 100  # items
 _POWER_STEPS = 30
 _FIELD_STEPS = 8
 # Beliefs are propagated up to so many rows an item, in groups too large for regrafting to split.
@@ -91,11 +92,12 @@ def top_down(
     """A binary tree, in a few dozen passes over the undecided rows at each level.
 
     With `together`, being asked about in one question also draws items to one side.
+    A few items get a random tree, from which regrafting does as well; that spares compiling.
     """
-    n_items, pulls = (
-        evidence.n_items,
-        evidence.payoffs - evidence.payoffs.mean(axis=1, keepdims=True),
-    )
+    n_items = evidence.n_items
+    if n_items <= _FEW:
+        return yule_tree(n_items, rng)
+    pulls = evidence.payoffs - evidence.payoffs.mean(axis=1, keepdims=True)
     if together:
         pulls += np.float32(together) * np.abs(evidence.payoffs).sum(axis=1, keepdims=True)
     work = _Work(

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddleaf.core.topology.topology import Topology
-from oddleaf.kernels.arrays import Floats, Ints, Singles
-from oddleaf.kernels.jit import kernel, numeric_kernel
+from oddleaf.kernels.arrays import Floats, Ints, Longs, Singles
+from oddleaf.kernels.jit import lean_kernel, numeric_kernel
 
 _CELLS, _FEWEST_LANDMARKS = 4_000_000, 256
 _DIRECTIONS = 16
@@ -62,7 +62,8 @@ class Booster:
 
     def _fit_levels(self, term: Term, shrinkage: float) -> None:
         shape = term.tree.parent, *term.tree.layout, term.tree.leaf_at
-        sums, pairs = _sums_by_node(self._residual, *shape)
+        sums, pairs = totals = np.zeros((2, term.tree.n_nodes))
+        _sum_by_node(self._residual, *shape, totals)
         step = (shrinkage * sums / (pairs + _RIDGE)).astype(np.float32)
         _subtract(self._residual, *shape, step)
         term.level[:] += step
@@ -96,12 +97,24 @@ def bisected(points: Singles, rng: np.random.Generator) -> Topology:
     return Topology(_bisect(np.array(points, np.float32, order="C"), rng), len(points))
 
 
-@kernel
 def _bisect(points: Singles, rng: np.random.Generator) -> Ints:
     n_items = len(points)
-    items, parent = np.arange(n_items).astype(np.int32), np.full(2 * n_items - 1, -1, np.int32)
-    stack, work = np.empty((n_items, 3), np.int32), np.empty((4, points.shape[1]), np.float32)
-    stack[0, 0], stack[0, 1], stack[0, 2] = 0, n_items, -1
+    items, parent = np.arange(n_items, dtype=np.int32), np.full(2 * n_items - 1, -1, np.int32)
+    stack, work = np.empty((n_items, 3), np.int64), np.empty((4, points.shape[1]), np.float32)
+    stack[0] = 0, n_items, -1
+    _split_all(points, items, parent, stack, work, rng)
+    return parent
+
+
+@lean_kernel
+def _split_all(
+    points: Singles,
+    items: Ints,
+    parent: Ints,
+    stack: Longs,
+    work: Singles,
+    rng: np.random.Generator,
+) -> None:
     depth, fresh = 1, len(parent)
     while depth:
         depth -= 1
@@ -114,10 +127,9 @@ def _bisect(points: Singles, rng: np.random.Generator) -> Ints:
         for axis in range(points.shape[1]):
             work[0, axis] = rng.random() - 0.5
         middle = low + _split(points, items[low:high], work)
-        for first, last in ((np.int64(low), np.int64(middle)), (np.int64(middle), np.int64(high))):
+        for first, last in ((low, middle), (middle, high)):
             stack[depth, 0], stack[depth, 1], stack[depth, 2] = first, last, fresh
             depth += 1
-    return parent
 
 
 @numeric_kernel
@@ -155,21 +167,19 @@ def _mean(points: Singles, items: Ints, mean: Singles) -> None:
             mean[axis] += points[item, axis] / np.float32(len(items))
 
 
-@kernel
-def _sums_by_node(
-    residual: Singles, parent: Ints, size: Ints, start: Ints, leaf_at: Ints
-) -> tuple[Floats, Floats]:
+@lean_kernel
+def _sum_by_node(
+    residual: Singles, parent: Ints, size: Ints, start: Ints, leaf_at: Ints, totals: Floats
+) -> None:
     """For each node, the residuals of the landmark-item pairs that meet at it, and their number."""
-    sums, pairs = np.zeros(len(parent)), np.zeros(len(parent))
     for landmark in range(len(residual)):
         node, row = landmark, residual[landmark]
         while parent[node] >= 0:
             above = parent[node]
             first, last = _beside(node, above, size, start)
-            sums[above] += _total(row, leaf_at[first:last])
-            pairs[above] += last - first
+            totals[0, above] += _total(row, leaf_at[first:last])
+            totals[1, above] += last - first
             node = above
-    return sums, pairs
 
 
 @numeric_kernel

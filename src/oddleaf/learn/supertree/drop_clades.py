@@ -17,7 +17,7 @@ from oddleaf.core.topology.induce import induce
 from oddleaf.core.topology.topology import Topology
 from oddleaf.core.triplets import Triplets
 from oddleaf.kernels.arrays import Flags, Ints
-from oddleaf.kernels.jit import kernel
+from oddleaf.kernels.jit import interpreted_up_to, kernel
 from oddleaf.learn.consistent.aho import construct
 from oddleaf.learn.consistent.constraints import of_joined, with_constraint
 from oddleaf.learn.consistent.required_clades import Required
@@ -102,6 +102,7 @@ def _kept(tree: Topology, wanted: Flags, paths: list[Paths], required: Required)
     return _needed(tree.parent, wanted, bottom, top)
 
 
+@interpreted_up_to(bottom=5000)
 @kernel
 def _needed(parent: Ints, wanted: Flags, bottom: Ints, top: Ints) -> Flags:
     """From the root down, keep a wanted node if it is the last chance for a path to keep one."""
