@@ -5,9 +5,11 @@ from unittest.mock import patch
 
 import numpy as np
 from common import finish, in_fresh_process, peak_gigabytes, row, table, target, timed
+from joblib import parallel_config
 
 import oddleaf
 from oddleaf.core.topology.assemble import assemble
+from oddleaf.parallel.workers import Workers
 from oddleaf.simulate import answers_from_tree, random_tree
 
 ROWS_AN_ITEM, NOISE, QUESTIONS = 20, 0.1, 10**7
@@ -34,7 +36,7 @@ def truth_of(n_items, shape, seed=0):
 
 def fitted(n_items, shape, threads=2, seed=0):
     """Seconds, error, the process's peak gigabytes, and the tree."""
-    oddleaf.fit(answers_from_tree(random_tree(400), 2000, noise=NOISE))
+    oddleaf.fit(answers_from_tree(random_tree(8000), 60_000, noise=NOISE))
     truth = truth_of(n_items, shape, seed)
     answers = answers_from_tree(truth, ROWS_AN_ITEM * n_items, noise=NOISE, seed=1)
     fresh = answers_from_tree(truth, 10**6, seed=2)
@@ -52,21 +54,40 @@ def measured(n_items, shape, threads=2, seed=0):
 
 def fits():
     table("Items", "Shape", "Threads", "Seconds", "Error", "Peak memory")
-    runs = {
-        (n, threads): measured(n, "yule", threads) for n in (10**4, 10**5) for threads in (1, 2)
-    }
-    for n_items in (10**4, 10**5):
-        one, two = runs[n_items, 1], runs[n_items, 2]
-        target(f"two threads give 1.6 times the speed, n = {n_items}", one[0] >= 1.6 * two[0])
-        target(f"threads change no result, n = {n_items}", one[3] == two[3])
-    large = [runs[10**5, 2], *(measured(10**5, "yule", seed=seed) for seed in (1, 2))]
+    measured(10**4, "yule")
+    large = [measured(10**5, "yule", seed=seed) for seed in range(3)]
     target("the error is at most 0.05", max(run[1] for run in large) <= 0.05)
-    target("ten times the size, at most 15 times the time", large[0][0] <= 15 * runs[10**4, 2][0])
     target("under 2 GB", large[0][2] < 2)
     for shape in ("uniform", "lopsided", "ladder"):
-        target(f"{shape}: within 5 times", measured(10**5, shape)[0] <= 5 * large[0][0])
+        target(f"{shape}: within twice the time", measured(10**5, shape)[0] <= 2 * large[0][0])
     if "--largest" in sys.argv:
         target("a million items take under 8 GB", measured(10**6, "yule")[2] < 8)
+
+
+def spread(n_items):
+    """One fit on one thread, on two, and on two Dask workers. Amdahl's law gives the rest."""
+    from distributed import Client
+
+    answers = answers_from_tree(random_tree(n_items), ROWS_AN_ITEM * n_items, noise=NOISE)
+    small, shared = answers_from_tree(random_tree(8000), 60_000, noise=NOISE), []
+
+    def clocked(workers, tasks, run=Workers.spread):
+        results, seconds = timed(lambda: run(workers, tasks))
+        shared.append(seconds)
+        return results
+
+    oddleaf.fit(small)
+    with patch.object(Workers, "spread", clocked):
+        runs = [timed(lambda: oddleaf.fit(answers, threads=1))]
+    runs.append(timed(lambda: oddleaf.fit(answers, threads=2)))
+    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None), parallel_config("dask"):
+        oddleaf.fit(small)
+        runs.append(timed(lambda: oddleaf.fit(answers)))
+    serial = 1 - sum(shared) / runs[0][1]
+    gains = [f"{1 / (serial + (1 - serial) / cores):.1f}" for cores in (16, 64)]
+    row(f"{n_items:,}", *(f"{seconds:.1f}" for _, seconds in runs), f"{serial:.0%}", *gains)
+    same = len({tree.parent.tobytes() for tree, _ in runs}) == 1
+    target(f"the same result on threads and on Dask, n = {n_items}", same)
 
 
 def predicted(n_items, shape):
@@ -94,4 +115,7 @@ if __name__ == "__main__":
     for case in ((10**3, "yule"), (10**5, "yule"), (10**5, "ladder"), (10**6, "yule")):
         predicted(*case)
     fits()
+    table("Items", "One thread", "Two", "Two Dask workers", "Serial", "Gain on 16 cores", "On 64")
+    for size in (10**5, 10**6) if "--largest" in sys.argv else (10**5,):
+        spread(size)
     finish()

@@ -1,6 +1,9 @@
 """oddleaf's side of each job, as `child` calls it. Each process imports only what it uses."""
 
 import oddleaf
+from oddleaf.kernels import jit
+
+jit.PATIENCE = 0  # so that the tiny input which warms a program compiles its kernels
 
 
 def _answers(folder):

@@ -12,7 +12,8 @@ from oddleaf.kernels import heights, jit
 from oddleaf.simulate import answers_from_tree, random_tree
 from tests.reference.trees import awkward
 
-NEWICK = """[&R] (('it''s':1.5e-3,b[&host="a[1"]:0.1234567890123456789012)95:-2,(c d:1E+2,e:.5)x:1e99);
+NEWICK = """[&R] (('it''s':1.5e-3,b[&host="a[1"]:0.1234567890123456789012)95:-2,
+(c d:1E+2,e:.5)x:1e99);
 (b:1,(e:7e-101,"c d"):12345678901234567890);"""
 
 
@@ -33,7 +34,8 @@ def test_both_ways_give_the_same(monkeypatch):
     compiled, calls = jit._Kernel.__call__, {}
 
     def both(self, *arguments):
-        if not self.small or jit._INTERPRETING.get() or calls.get(self, 0) >= 60:
+        small = self.small and jit._entries(arguments[self.small[0]]) <= self.small[1]
+        if not small or jit._INTERPRETING.get() or calls.get(self, 0) >= 60:
             return compiled(self, *arguments)
         calls[self], copies = calls.get(self, 0) + 1, deepcopy(arguments)
         results = self.interpret(*copies), compiled(self, *arguments)
@@ -42,8 +44,11 @@ def test_both_ways_give_the_same(monkeypatch):
         return results[1]
 
     monkeypatch.setattr(jit._Kernel, "__call__", both)
-    monkeypatch.setenv("ODDLEAF_MAX_ROW_BYTES", "1000")
     oddleaf.parse_trees(NEWICK)
+    for n_leaves in (300, 600, 1200, 2500):  # Up to the limits, no 32-bit product may overflow.
+        trees = [random_tree(n_leaves, shape) for shape in ("ladder", "yule")]
+        oddleaf.compare(trees[0], *oddleaf.parse_trees(trees[1].to_newick()))
+        oddleaf.support(trees[1], trees)
     for tree in awkward(3):
         oddleaf.compare(oddleaf.build(tree, fans=True), oddleaf.build(tree, binary=True))
         heights.longest_paths(tree.topology.parent, heights.depths(tree.topology.parent))

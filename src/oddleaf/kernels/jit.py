@@ -144,7 +144,8 @@ class _Kernel:
         """Run it as plain Python, and with it the kernels that it calls."""
         start, outside = time.thread_time(), _INTERPRETING.set(True)
         try:
-            return _plain(self.py_func(*arguments, **keywords))
+            with np.errstate(all="ignore"):  # as in machine code
+                return _plain(self.py_func(*arguments, **keywords))
         finally:
             _INTERPRETING.reset(outside)
             self._interpreted += time.thread_time() - start
