@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := -m pytest -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 
 # The scripts of `make targets`, in benchmarks/
-SIMULATED := startup releases build ladders scale check posterior plan asking collect newick tables exports validate_simulated
+SIMULATED := startup releases build ladders scale cores check posterior plan asking collect newick tables exports validate_simulated
 ON_DATA := human certainty studies people sources audit validate
 
 .PHONY: demo test browsers lowest pretrained lint docs installed bench targets
@@ -56,7 +56,7 @@ targets: .venv/.bench
 	for name in $(or $(ONLY),$(SIMULATED) $(if $(DATA),$(ON_DATA))); do \
 		echo; echo "## $$name"; \
 		case " $(ON_DATA) " in *" $$name "*) set -- "$(DATA)";; *) set --;; esac; \
-		case $$name in scale|releases) set -- $(if $(LARGEST),--largest);; esac; \
+		case $$name in scale|cores|releases) set -- $(if $(LARGEST),--largest);; esac; \
 		$(BIN)/python benchmarks/$$name.py "$$@" || missed="$$missed $$name"; \
 	done; \
 	test -z "$$missed" || { echo; echo "Missed a target, or failed:$$missed"; exit 1; }

@@ -17,7 +17,6 @@ from ladders import ladder
 from scale import fitted
 
 import oddleaf
-from oddleaf.core.topology.induce import induce
 from oddleaf.simulate import random_tree
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -52,12 +51,13 @@ def joined(n_sources):
     """Source trees on 50 of 200 taxa, in each of which five pairs have changed places."""
     rng, truth, sources = np.random.default_rng(0), random_tree(200), []
     for _ in range(n_sources):
-        leaves = rng.permutation(200)[:50].astype(np.int32)
-        shape = induce(truth.topology, leaves)[0]
-        leaves[:10] = leaves[9::-1]
-        sources.append(oddleaf.Tree(shape, truth.names.array[leaves].tolist()))
-    oddleaf.fit(sources[:20])
-    tree, seconds = timed(lambda: oddleaf.fit(sources))
+        leaves, below = rng.permutation(200)[:50], [[] for _ in truth.parent]
+        for leaf, name in zip(leaves, [*leaves[9::-1], *leaves[10:]], strict=True):
+            below[leaf] = [str(name)]
+        for node, parent in enumerate(truth.parent[:-1]):
+            below[parent] += [f"({','.join(below[node])})"] if len(below[node]) > 1 else below[node]
+        sources += oddleaf.parse_trees(f"({','.join(below[-1])});")
+    tree, seconds = timed(lambda: oddleaf.fit(sources), 1 + (n_sources <= 1000))
     return seconds, oddleaf.support(tree, sources).disagreement.mean()
 
 

@@ -5,11 +5,8 @@ from unittest.mock import patch
 
 import numpy as np
 from common import finish, in_fresh_process, peak_gigabytes, row, table, target, timed
-from joblib import parallel_config
 
 import oddleaf
-from oddleaf.core.topology.assemble import assemble
-from oddleaf.parallel.workers import Workers
 from oddleaf.simulate import answers_from_tree, random_tree
 
 ROWS_AN_ITEM, NOISE, QUESTIONS = 20, 0.1, 10**7
@@ -17,17 +14,12 @@ ROWS_AN_ITEM, NOISE, QUESTIONS = 20, 0.1, 10**7
 
 def lopsided(n_items):
     """Each clade parts with a tenth of its items."""
-    parent, pending = [-1] * n_items, [(0, n_items, -1)]
-    while pending:
-        low, high, above = pending.pop()
-        if high - low == 1:
-            parent[low] = above
-            continue
-        middle = low + max(1, (high - low) // 10)
-        pending += [(low, middle, len(parent)), (middle, high, len(parent))]
-        parent.append(above)
-    leaves = np.random.default_rng(0).permutation(n_items).astype(np.int32)
-    return oddleaf.Tree(assemble(np.array(parent, np.int32), leaves))
+
+    def newick(items):
+        tenth = max(1, len(items) // 10)
+        return f"({newick(items[:tenth])},{newick(items[tenth:])})" if len(items) > 1 else items[0]
+
+    return oddleaf.parse_trees(f"{newick(np.random.default_rng(0).permutation(n_items))};")[0]
 
 
 def truth_of(n_items, shape, seed=0):
@@ -64,32 +56,6 @@ def fits():
         target("a million items take under 8 GB", measured(10**6, "yule")[2] < 8)
 
 
-def spread(n_items):
-    """One fit on one thread, on two, and on two Dask workers. Amdahl's law gives the rest."""
-    from distributed import Client
-
-    answers = answers_from_tree(random_tree(n_items), ROWS_AN_ITEM * n_items, noise=NOISE)
-    small, shared = answers_from_tree(random_tree(8000), 60_000, noise=NOISE), []
-
-    def clocked(workers, tasks, run=Workers.spread):
-        results, seconds = timed(lambda: run(workers, tasks))
-        shared.append(seconds)
-        return results
-
-    oddleaf.fit(small)
-    with patch.object(Workers, "spread", clocked):
-        runs = [timed(lambda: oddleaf.fit(answers, threads=1))]
-    runs.append(timed(lambda: oddleaf.fit(answers, threads=2)))
-    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None), parallel_config("dask"):
-        oddleaf.fit(small)
-        runs.append(timed(lambda: oddleaf.fit(answers)))
-    serial = 1 - sum(shared) / runs[0][1]
-    gains = [f"{1 / (serial + (1 - serial) / cores):.1f}" for cores in (16, 64)]
-    row(f"{n_items:,}", *(f"{seconds:.1f}" for _, seconds in runs), f"{serial:.0%}", *gains)
-    same = len({tree.parent.tobytes() for tree, _ in runs}) == 1
-    target(f"the same result on threads and on Dask, n = {n_items}", same)
-
-
 def predicted(n_items, shape):
     tree, values = truth_of(n_items, shape), np.arange(n_items, dtype=np.int32)
     questions = answers_from_tree(tree, QUESTIONS, noise=2 / 3).rows.astype(np.int64)
@@ -115,7 +81,4 @@ if __name__ == "__main__":
     for case in ((10**3, "yule"), (10**5, "yule"), (10**5, "ladder"), (10**6, "yule")):
         predicted(*case)
     fits()
-    table("Items", "One thread", "Two", "Two Dask workers", "Serial", "Gain on 16 cores", "On 64")
-    for size in (10**5, 10**6) if "--largest" in sys.argv else (10**5,):
-        spread(size)
     finish()
