@@ -1,8 +1,9 @@
 """The two moves on a skeleton with blocks: items change their block, and clades change places.
 
 Items move in a few turns. Those of one turn move at once, each given where the others stood, so
-any number of workers can share them. Where each item has many rows, that is nearly a Gibbs sweep;
-the fewer it has, the more turns are taken.
+any number of threads can share them. Where each item has many rows, that is nearly a Gibbs sweep;
+the fewer it has, the more turns are taken. Sending an item's rows to another process would take far
+longer than moving it.
 """
 
 from collections.abc import Iterator
@@ -63,7 +64,7 @@ def move_items(
     for low, high in _ranges(0, len(block), _MOST_TURNS if closely else turns):
         each = 1 + (start[high] - start[low]) // (_ENTRIES_PER_TASK * workers.threads)
         tasks = [task(*ends) for ends in _ranges(low, high, each * workers.threads)]
-        block[low:high], medians[low:high] = np.concatenate(workers.spread(tasks), axis=1)
+        block[low:high], medians[low:high] = np.concatenate(workers.run(tasks), axis=1)
     return Blocks(skeleton, block), medians
 
 

@@ -55,18 +55,18 @@ def perturbed_trees(
     tally, cells = tally_and_cells(answers)
     units, noise = _units(answers, cells), model.held_out.noise
     del cells, answers
-    if model.method == "search" and required.tree is None and suits_blocks(tally):
-        return _on_blocks(tally, units, noise, model.samples[0], rng, workers)
-    task = partial(_run, tally, units, required.evidence, noise)
+    on_blocks = model.method == "search" and required.tree is None and suits_blocks(tally)
+    run = _on_blocks if on_blocks else partial(_by_regrafting, required.evidence)
+    task = partial(run, tally, units, noise)
     starts = zip((model.samples[0], model.samples[-1]), rng.spawn(_CHAINS), strict=True)
     runs = workers.spread([partial(task, start, own) for start, own in starts])
     return [tree for run in runs for tree in run]
 
 
-def _run(
+def _by_regrafting(
+    binding: Evidence | None,
     tally: Tally,
     units: Units | None,
-    binding: Evidence | None,
     noise: float,
     start: Topology,
     rng: np.random.Generator,
@@ -94,7 +94,7 @@ def _on_blocks(
 ) -> list[Topology]:
     beta, reweighted = _reweighting(tally, units, noise, start, rng)
     chain, trees = BlockChain(start, tally, lambda _: beta, rng, workers), list[Topology]()
-    wanted = _CHAINS * np.clip(_ROWS_ON_BLOCKS // len(tally.asked), _FEWEST_SWEEPS, _SWEEPS)
+    wanted = np.clip(_ROWS_ON_BLOCKS // len(tally.asked), _FEWEST_SWEEPS, _SWEEPS)
     while len(trees) < wanted:
         chain.read(reweighted())
         chain.improve(buds=False)
