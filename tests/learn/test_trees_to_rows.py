@@ -11,7 +11,8 @@ from oddleaf.simulate import random_tree
 
 @pytest.mark.filterwarnings("ignore::oddleaf.InputWarning")
 @pytest.mark.parametrize("fans", [False, True])
-def test_each_tree_that_holds_a_sampled_question_votes_on_it(fans):
+def test_each_tree_that_holds_a_sampled_question_votes_on_it(fans, monkeypatch):
+    monkeypatch.setattr(trees_to_rows, "_VOTING_LEAVES", 20)
     rng, names = np.random.default_rng(0), [f"t{number}" for number in range(12)]
     shapes = ("ladder", 0), ("yule", 0), ("yule", 0.5), ("yule", 1)
     trees = [

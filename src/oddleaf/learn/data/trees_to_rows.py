@@ -18,7 +18,7 @@ _TALLY_ITEMS, _TALLY_TRIPLETS = 128, 3 * 10**7
 _ROWS_PER_LEAF, _ROWS_PER_ITEM, _FEWEST_ROWS = 20, 200, 50_000
 _CLADES_PER_ITEM = 2000
 _NEAR = 0.35
-_POLLED_PER_CALL = 20_000
+_POLLED_PER_CALL, _VOTING_LEAVES = 20_000, 30_000
 
 
 def as_rows(sources: Sources, rng: np.random.Generator) -> Triplets:
@@ -64,20 +64,16 @@ def _some_questions(sources: Sources, rng: np.random.Generator) -> tuple[Ints, F
     matters = np.append(votes.sum(axis=1), weights[said])
     asked = np.concatenate([asked, joined.item[leaves[said]]])
     votes = np.concatenate([votes, np.zeros((np.count_nonzero(said), 4))])
-    leaf = np.argsort(joined.item, kind="stable").astype(np.int32)
-    start = np.searchsorted(joined.item[leaf], np.arange(len(sources.names) + 1))
-    voters = _Voters(
-        start, leaf, joined.source[leaf], joined.weights, np.full((2, len(joined.weights)), -1)
-    )
-    for first in range(0, len(asked), _POLLED_PER_CALL):
-        part = slice(first, first + _POLLED_PER_CALL)
-        _add_votes(
-            joined.topology.index,
-            voters,
-            asked[part],
-            bool(sources.polytomies_are_fans),
-            votes[part],
-        )
+    fans, latest = bool(sources.polytomies_are_fans), np.empty((2, len(joined.weights)), np.int64)
+    # A few trees vote at a time, so that their tables stay in the processor's cache.
+    ends = np.flatnonzero(np.diff(joined.starts[joined.source] // _VOTING_LEAVES)) + 1
+    for leaf in np.split(np.arange(len(joined.item), dtype=np.int32), ends):
+        leaf, latest[:] = leaf[np.argsort(joined.item[leaf], kind="stable")], -1
+        start = np.searchsorted(joined.item[leaf], np.arange(len(sources.names) + 1))
+        voters = _Voters(start, leaf, joined.source[leaf], joined.weights, latest)
+        for first in range(0, len(asked), _POLLED_PER_CALL):
+            part = slice(first, first + _POLLED_PER_CALL)
+            _add_votes(joined.topology.index, voters, asked[part], fans, votes[part])
     return asked, votes, matters
 
 
