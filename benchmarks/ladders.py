@@ -15,7 +15,7 @@ SIZES = (10**4, 10**5, 10**6)
 SPANS = {"within 8 rungs": 8, "within 300 rungs": 300, "anywhere": None}
 
 
-def ladder(n_items, span, fans):
+def ladder(n_items, span, fans=False):
     """The chain of rows that forces a ladder, and three more rows an item that agree with it."""
     rng, span = np.random.default_rng(0), span or n_items
     chain = np.arange(n_items - 2)[:, None] + np.arange(3)

@@ -20,7 +20,7 @@ from oddleaf.kernels.jit import kernel, lean_kernel
 from oddleaf.learn.data.payoffs import Evidence
 from oddleaf.learn.data.tally import Tally
 
-_FEW = 100  # items
+_FEW = 50  # items; on 100, the split is the better start if answers are plentiful
 _POWER_STEPS = 30
 _FIELD_STEPS = 8
 # Beliefs are propagated up to so many rows an item, in groups too large for regrafting to split.
