@@ -58,7 +58,7 @@ def fans_of(fan: Ints, items: Ints, n_items: int, first_bridge: int) -> Fans:
 
 
 @lean_kernel
-def push(stack: Ints, value: int) -> None:
+def push(stack: Ints, value: int | np.int64) -> None:
     """Put a value on a stack whose first entry is its height."""
     stack[0] += 1
     stack[stack[0]] = value
