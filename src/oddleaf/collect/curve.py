@@ -14,9 +14,10 @@ from oddleaf.learn.data.folds import noise_ceiling
 from oddleaf.learn.fit import fit
 from oddleaf.report import charts, document
 from oddleaf.report.figures import FAINT
+from oddleaf.report.fit_summary import FEW_QUESTIONS
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
-_FEWEST_SCORED, _FEWEST_LEARNED = 30, 40
+_FEWEST_LEARNED = 40
 _LITTLE = 0.02  # a gain in accuracy that is not worth doubling a study for
 
 
@@ -31,9 +32,9 @@ def learning_curve(answers: Triplets) -> str:
     place = rng.random(question.max() + 1)[question]
     scored = fair & (place < len(answers) / 5 / max(1, fair.sum()))
     order = rng.permutation(np.flatnonzero(~np.isin(question, question[scored])))
-    if scored.sum() < _FEWEST_SCORED or len(order) < _FEWEST_LEARNED:
+    if scored.sum() < FEW_QUESTIONS or len(order) < _FEWEST_LEARNED:
         return (
-            f"<p>The accuracy and the learning curve appear once {_FEWEST_SCORED} answers to "
+            f"<p>The accuracy and the learning curve appear once {FEW_QUESTIONS} answers to "
             f"random questions can be held out, with {_FEWEST_LEARNED} others to learn from.</p>"
         )
     test, sizes = answers[scored], [round(share * len(order)) for share in _SHARES]

@@ -25,10 +25,8 @@ _MOST_KINDS = 12
 
 def without_empty_trials(table: Table, asked: Sequence[int]) -> Table:
     """The table without the rows in which these columns of items are all empty."""
-    empty, gaps = (
-        np.ones(len(table), bool),
-        GAP_WORDS.filter(GAP_WORDS.is_in(table.texts.implode())),
-    )
+    empty = np.ones(len(table), bool)
+    gaps = GAP_WORDS.filter(GAP_WORDS.is_in(table.texts.implode()))
     for column in asked:
         if not (empty := empty & table.holds_any(column, gaps)).any():
             return table

@@ -26,8 +26,8 @@ from oddleaf.parallel.workers import Workers
 
 _CHAINS, _SWEEPS, _FEWEST_SWEEPS = 2, 10, 3
 _MORE_VARIANCE = 2.5  # of the weights, if the answers are all noise
-_ROWS_ON_BLOCKS = 10**6  # the same limit, where the items move in blocks
 _BUDGET = 0.15  # of the step limit of the search's chains
+_ROWS_ON_BLOCKS = 10**6  # a chain's budget where the items move in blocks, over all its sweeps
 
 
 class Units(NamedTuple):
