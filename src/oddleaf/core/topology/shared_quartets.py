@@ -105,7 +105,8 @@ def _compare(
     """Colour the leaves by the side of our node that holds them. Only those of their nodes matter
     that have a leaf from outside the largest side, so only those are visited.
 
-    Colour 0 is the side above, and 1 is for all children that are leaves, which no pair can share.
+    Colour 0 is the side above, and 1 is for all children that are leaves. Each of those is a side
+    of its own, so no pair can share colour 1, and it is never the largest side.
     """
     for node in range(low, high):
         own = group[ours.start[node]]
@@ -125,7 +126,7 @@ def _compare(
             columns[colour] += size
             width += size > 1
         largest = 0
-        for colour in range(width):
+        for colour in range(2, width):
             largest = colour if columns[colour] > columns[largest] else largest
         # A path is listed from its top down, so each node comes after its parent.
         n_seen = 0
