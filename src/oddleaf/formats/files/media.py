@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 from PIL import Image, ImageOps
 
 from oddleaf.errors import InputError, Location
@@ -47,10 +48,20 @@ def is_presentable(path: Path) -> bool:
 def read_picture(path: Path, longest_side: int) -> Image.Image:
     """The picture upright, in colour on a white ground, and no larger than needed."""
     try:
-        with Image.open(path) as opened:
-            opened.thumbnail((longest_side, longest_side))
-            picture = (ImageOps.exif_transpose(opened) or opened).convert("RGBA")
+        with Image.open(path, formats=_IN_BROWSERS) as opened:
+            opened.draft(None, (2 * longest_side, 2 * longest_side))
+            picture = _in_rgba(ImageOps.exif_transpose(opened) or opened)
     except _UNREADABLE:
         cause = "cannot read this picture; save it as PNG or JPEG"
         raise InputError(cause, Location(str(path))) from None
+    picture.thumbnail((longest_side, longest_side))
     return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+
+
+def _in_rgba(picture: Image.Image) -> Image.Image:
+    """Pillow scales 16 bits to 8 in every mode but plain grey, where it would cut them off."""
+    if not picture.mode.startswith("I"):
+        return picture.convert("RGBA")
+    levels = np.asarray(picture)
+    opacity = np.where(levels == picture.info.get("transparency", -1), 0, 255)
+    return Image.fromarray(np.dstack([levels >> 8, opacity]).astype(np.uint8)).convert("RGBA")
