@@ -66,6 +66,28 @@ def test_matrices(name, write, tmp_path):
         read_tip_features(tmp_path / name, IDS)
 
 
+@pytest.mark.parametrize(
+    ("write", "ending"), [(sparse.save_npz, "npz"), (io.mmwrite, "mtx")], ids=["npz", "mtx"]
+)
+@pytest.mark.parametrize(("value", "width"), [(2, 3 * 10**6), (1, 10**9)])
+def test_a_sparse_matrix_is_not_filled_in_past_the_limit(tmp_path, write, ending, value, width):
+    write(path := tmp_path / f"x.{ending}", sparse.coo_array(([value], ([0], [7])), (300, width)))
+    with pytest.raises(InputError, match=f"x.{ending}: .*300 by {width:,}.*ODDLEAF_MAX_BYTES"):
+        read_tip_features(path, range(300))
+
+
+def test_the_limit_counts_a_matrix_as_it_is_held(tmp_path, monkeypatch):
+    monkeypatch.setenv("ODDLEAF_MAX_BYTES", "20000")
+    ones = np.eye(100, dtype=np.uint8)
+    np.save(path := tmp_path / "x.npy", ones)
+    assert read_tip_features(path, range(100)).yes_or_no
+    np.save(counts := tmp_path / "counts.npy", 2 * ones)
+    sparse.save_npz(packed := tmp_path / "x.npz", sparse.csr_array(np.ones((100, 100))))
+    for path, cause in ((counts, "100 by 100"), (packed, "once unpacked")):
+        with pytest.raises(InputError, match=cause):
+            read_tip_features(path, range(100))
+
+
 def test_a_late_count_makes_the_features_numeric(saved, monkeypatch):
     path = saved(TEXTS["rtab"] + "copies" + "\t2" * 70)
     assert (read_tip_features(path, IDS).to_array() == np.c_[VALUES, np.full(70, 2)]).all()

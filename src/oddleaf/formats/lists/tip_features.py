@@ -2,12 +2,13 @@
 
 import gzip
 import io
+import math
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, compress
 from pathlib import Path
 from typing import IO, Any, cast
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import polars as pl
@@ -82,7 +83,7 @@ def _streamed(
     stream.seek(0)
     if start.startswith((NPY, _MATRIX_MARKET)) or (start.startswith(ZIP) and b".npy" in start[:64]):
         mapped = name if stream is raw and not isinstance(raw, io.BytesIO) else None
-        return TipFeatures.of(_matrix(stream, start, mapped), ids)
+        return TipFeatures.of(_within_limit(_matrix(stream, start, mapped)), ids)
 
     def lines() -> Iterator[list[bytes]]:
         while text := stream.read(_BLOCK):
@@ -116,10 +117,28 @@ def _matrix(stream: IO[bytes], start: bytes, mapped: str | None) -> Any:
     try:
         if start.startswith(NPY):
             return np.load(mapped, "r") if mapped else np.load(stream)
-        return load_npz(stream) if start.startswith(ZIP) else mmread(stream)
+        if not start.startswith(ZIP):
+            return mmread(stream)
+        BYTES.require(sum(own.file_size for own in ZipFile(stream).infolist()), Location())
+        stream.seek(0)
+        return load_npz(stream)
+    except InputError:
+        raise
     except (ValueError, KeyError, BadZipFile):
         how = "write it with numpy.save, scipy.sparse.save_npz or scipy.io.mmwrite"
         raise InputError(f"this is no matrix of numbers, or it is damaged; {how}") from None
+
+
+def _within_limit(matrix: Any) -> Any:
+    """A matrix is held with all its zeros: as bits if it is yes or no, and else as numbers."""
+    cells, size = math.prod(matrix.shape), " by ".join(f"{own:,}" for own in matrix.shape)
+    limit = BYTES._replace(unit=f"bytes in this matrix of {size}, once its zeros are filled in")
+    limit.require(cells // 8 + 16 * max(matrix.shape, default=0), Location())
+    if 4 * cells > limit.most:
+        rows = [matrix.tocsr().data] if hasattr(matrix, "tocsr") else matrix
+        if not all(np.isin(row, (0, 1)).all() for row in rows):
+            limit.require(4 * cells, Location())
+    return matrix
 
 
 def _limited(blocks: Iterable[Block]) -> Iterator[Block]:
