@@ -1,16 +1,20 @@
 """Features from the items' words or pictures, by a pretrained model."""
 
+import hashlib
+import math
 from collections.abc import Callable, Iterable, Sequence
 from importlib.util import find_spec
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from oddleaf.core.features import Features
 from oddleaf.core.names import Names
-from oddleaf.errors import InputError, argument, quoted, some
+from oddleaf.errors import InputError, Location, argument, quoted, some
 from oddleaf.formats.files.media import read_picture
 from oddleaf.formats.lists.items import ItemList, read_items
 from oddleaf.parallel.workers import Progress, Workers
@@ -18,6 +22,9 @@ from oddleaf.parallel.workers import Progress, Workers
 WORD_MODEL = "sentence-transformers/all-mpnet-base-v2"
 PICTURE_MODEL = "facebook/dinov2-small"
 _AT_ONCE = 32
+_KEPT_BY_A_CROP = 224 / 256  # of each side, when a model prepares a picture
+
+Encoder = Callable[[Sequence[Any]], Any]
 
 
 def embed(
@@ -28,6 +35,8 @@ def embed(
     progress: Progress | None = None,
 ) -> Features:
     """A vector for each item. This needs the extra "embed".
+
+    The result's `where` names the model and its revision.
 
     Args:
         items: words; or the path of a list of items, or of a folder of pictures.
@@ -51,32 +60,74 @@ def embed(
         raise InputError(f'embed needs the extra "embed": {how}')
     words = [(template or "{}").replace("{}", name.replace("_", " ")) for name in listed.names]
     name = model or (PICTURE_MODEL if pictures else WORD_MODEL)
+    inputs, load = pictures or words, _picture_encoders if pictures else _word_encoders
     try:
-        encode = (_picture_encoder if pictures else _word_encoder)(name)
+        encode = _steady(load(name), load(name), inputs[:1])
+    except InputError:
+        raise
     except (OSError, ValueError, ImportError) as error:
         cause = f"cannot load {quoted(name)} as a model of {'pictures' if pictures else 'words'}"
         reason = str(error).strip().partition("\n")[0]
         raise InputError(f"{cause}; check the name and the connection ({reason})") from None
-    inputs, parts, workers = pictures or words, [], Workers(1, progress)
+    if encode is None:
+        cause = f"{quoted(name)} gives other vectors at each run, as when its file lacks weights"
+        raise InputError(f"{cause}; choose another model")
+    parts, workers = [], Workers(1, progress)
     for done in range(0, len(inputs), _AT_ONCE):
         workers.report(done / len(inputs))
         parts.append(encode(inputs[done : done + _AT_ONCE]))
-    return Features(np.concatenate(parts), listed.names)
+    return Features(np.concatenate(parts), listed.names, where=Location(_with_revision(name)))
 
 
-def _word_encoder(name: str) -> Callable[[Sequence[Any]], Any]:
+def _steady(first: list[Encoder], second: list[Encoder], trial: Sequence[Any]) -> Encoder | None:
+    """The first encoder on which two loadings of a model agree. Weights that its file lacks are
+    drawn at random each time."""
+    pairs = zip(first, second, strict=True)
+    return next((a for a, b in pairs if np.allclose(a(trial), b(trial), atol=1e-4)), None)
+
+
+def _with_revision(name: str) -> str:
+    """A loaded model's name with its commit on the hub, or with a digest of its folder."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if (folder := Path(name).resolve()).is_dir():
+        digest = hashlib.sha256()
+        for file in sorted(filter(Path.is_file, folder.glob("[!.]*"))):
+            with file.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+        return f"{folder.name}@{digest.hexdigest()[:12]}"
+    # The cache keeps a model's files in a folder that is named for the commit.
+    places = product((name, f"sentence-transformers/{name}"), ("config.json", "modules.json"))
+    cached = (try_to_load_from_cache(*own) for own in places)
+    commits = (Path(own).parent.name[:12] for own in cached if isinstance(own, str))
+    return f"{name}@{next(commits, 'unknown')}"
+
+
+def _word_encoders(name: str) -> list[Encoder]:
     from sentence_transformers import SentenceTransformer
 
-    return SentenceTransformer(name).encode
+    return [SentenceTransformer(name).encode]
 
 
-def _picture_encoder(name: str) -> Callable[[Sequence[Any]], Any]:
+def _picture_encoders(name: str) -> list[Encoder]:
+    """The model's pooled output, and its first token, which a classifier of pictures reads."""
     from transformers import pipeline
 
     extract = pipeline("image-feature-extraction", name)
 
-    def encode(paths: Sequence[Path]) -> Any:
-        pictures = [read_picture(path, 512) for path in paths]
-        return np.reshape(extract(pictures, pool=True), (len(paths), -1))
+    def pooled(paths: Sequence[Path]) -> Any:
+        return np.reshape(extract([*map(_framed, paths)], pool=True), (len(paths), -1))
 
-    return encode
+    def first_token(paths: Sequence[Path]) -> Any:
+        return np.reshape([own[0][0] for own in extract([*map(_framed, paths)])], (len(paths), -1))
+
+    return [pooled, first_token]
+
+
+def _framed(path: Path) -> Image.Image:
+    """The picture on a white square, with such a margin that a model's crop takes none of it."""
+    picture = read_picture(path, 448)
+    side = math.ceil(max(picture.size) / _KEPT_BY_A_CROP)
+    square = Image.new("RGB", (side, side), "white")
+    square.paste(picture, ((side - picture.width) // 2, (side - picture.height) // 2))
+    return square

@@ -1,5 +1,6 @@
 """`oddleaf embed`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -27,10 +28,14 @@ def embed(
 
     target = console.destination(output, [items], "matrix")
     console.require_file_for_json(target, as_json)
+    # Else it warns of missing weights, which `embed` checks for and never uses.
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     with console.progress_bar("Embedding") as progress:
         found = oddleaf.embed(items, model, template=template, progress=progress)
-    titles = [f"x{number + 1}" for number in range(found.values.shape[1])]
+    model = str(found.where)
+    titles = [f"x{number + 1}:{model}" for number in range(found.values.shape[1])]
     write_matrix(target, found.values, found.names, titles)
     lines = {"items": f"{len(found.names):,}", "features": f"{len(titles):,} each, in {target}"}
     values = {"items": len(found.names), "features": len(titles)}
-    console.summarise(values, lines, as_json, console.beside(target))
+    named = {"model": model}
+    console.summarise(values | named, lines | named, as_json, console.beside(target))
