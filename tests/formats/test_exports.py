@@ -339,3 +339,167 @@ def test_any_roles_give_answers_or_an_input_error(tmp_path_factory, rows, roles)
         assert error.file == str(path)
     else:
         assert all(len(set(row)) == 3 for row in said(answers))
+
+
+def rows_from(make, number=40):
+    rng = random.Random(0)
+    return [make(rng, row) for row in range(number)]
+
+
+def advised(path):
+    """The answers under the suggested call; None if there is only an example of one."""
+    with pytest.raises(InputError) as refusal:
+        read_triplets(path)
+    call = str(refusal.value).splitlines()[-1]
+    return None if "TITLE" in call else eval(call, {"oddleaf": oddleaf})
+
+
+def test_votes_for_pairs_are_advised_as_votes_for_the_third(saved):
+    rows = [["x", "y", "z", 2, 1, 0], ["u", "v", "w", 0, 1, 2]]
+    answers = advised(saved(as_csv(["A", "B", "C", "AB", "AC", "BC"], rows)))
+    odd = answers.names.array[answers.rows[:, 2]]
+    assert dict(zip(odd, answers.weights, strict=True)) == {"z": 2, "y": 1, "v": 1, "u": 2}
+
+
+@pytest.mark.parametrize("ranked", [0, 1])
+def test_the_advice_uses_all_picks_of_padded_screens(ranked, saved):
+    rows, expected = [], []
+    for number in range(300):  # only late screens have a second pick
+        n_options, n_picks = (2, 1) if number < 250 else (8, 2)
+        query, *shown = map(str, random.Random(number).sample(range(40), 1 + n_options))
+        picks = random.Random(-number).sample(shown, n_picks)
+        padded = [cell for own in (shown, picks) for cell in own + [-1] * (8 - len(own))]
+        rows.append([number, ranked, query, *padded, 900 + 7 * number])
+        expected += [(query, near, far) for near in picks for far in shown if far not in picks]
+        expected += [(query, *picks)] * (ranked and n_picks == 2)
+    places = [f"{letter}{place}_idx" for letter in "rc" for place in range(1, 9)]
+    header = ["trial_id", "is_ranked", "q_idx", *places, "rt_ms"]
+    assert said(advised(saved(as_csv(header, rows)))) == sorted(expected)
+
+
+def test_the_advice_uses_a_second_choice(saved):
+    rows = [[shown[0], *sorted(shown[1:]), *shown[1:3]] for shown, _ in screens(4)]
+    path = saved(as_csv(["ref", "opt1", "opt2", "opt3", "first", "second"], rows))
+    expected = [(s[0], *pair) for s, _ in screens(4) for pair in itertools.combinations(s[1:], 2)]
+    assert said(advised(path)) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    "titles, cells",
+    [
+        ("first second", lambda rng, row, shown: rng.sample(shown, 2)),
+        ("AB AC BC", lambda rng, row, shown: [rng.randint(1, 3) for _ in range(3)]),
+        ("u v w", lambda rng, row, shown: rng.sample([0, 1, 2], 3)),
+        ("day", lambda rng, row, shown: [1 + row // 15]),
+        ("key", lambda rng, row, shown: [rng.choice("fgh")]),
+        ("key", lambda rng, row, shown: [rng.choice("12")]),
+    ],
+)
+def test_no_reading_is_advised_that_the_cells_do_not_bear_out(titles, cells, saved):
+    rng = random.Random(0)
+    rows = [[*shown, *cells(rng, row, shown)] for row, (shown, _) in enumerate(screens(3))]
+    assert advised(saved(as_csv(["item1", "item2", "item3", *titles.split()], rows))) is None
+
+
+def test_a_list_under_a_known_title_needs_only_its_positions_named(saved):
+    rows = [[json.dumps(shown), order[0]] for shown, order in screens(3)]
+    path = saved(as_csv(["stimulus", "response"], [["<p>Ready?</p>", 0], *rows]))
+    expected = canonical([odd_last(shown, order[0]) for shown, order in screens(3)], "odd")
+    assert said(read_triplets(path, columns="position0=response")) == expected
+
+
+@pytest.mark.parametrize("pad", ["-1", "-1.0", "-99", "0", "NA", "#N/A", "-", "blank.png"])
+def test_what_pads_a_screen_is_no_item(pad, saved):
+    rows = [[1, 2, 3, pad, pad, 2], [2, 3, 4, 5, pad, 5], [3, 1, 2, pad, pad, pad]]
+    path = saved(as_csv(["q", "o1", "o2", "o3", "o4", "pick"], rows))
+    answers = read_triplets(path, columns="anchor=q,options=o*,answer=pick")
+    assert said(answers) == [tuple("123"), tuple("253"), tuple("254")]
+
+
+def test_items_that_look_like_padding_stay(saved):
+    path = saved("q,o1,o2,o3,pick\n-1,1,2,0,1\n2,1,3,-1,-1\n")
+    assert len(read_triplets(path, columns="anchor=q,options=o*,answer=pick")) == 4
+
+
+@pytest.mark.parametrize("word", ["None", "NA", "#N/A", "<NA>", "nan", "NULL", "undefined"])
+@pytest.mark.parametrize(
+    "header", ["a,b,c,odd", "a,b,c,odd position", "a,b,c,central", "anchor,left,right,answer"]
+)
+def test_each_word_for_a_gap_is_no_answer(header, word, saved):
+    answers = read_triplets(saved(f"{header}\nx,y,z,2\nu,v,w,{word}\n"))
+    assert tuple(answers.names) == ("x", "y", "z") and not answers.fans.any()
+
+
+def test_an_item_may_be_named_like_a_gap(saved):
+    assert said(read_triplets(saved("a,b,c,odd\nNone,y,z,None\n"))) == [("y", "z", "None")]
+
+
+@pytest.mark.parametrize(
+    "ids, scale, diagonal",
+    [
+        (range(1, 8), range(1, 8), False),
+        (range(1, 13), range(1, 8), False),
+        (range(1, 13), range(1, 8), True),
+        (range(60), range(1, 6), False),
+        (range(101, 111), range(1, 8), False),
+        (range(1, 21), range(101), False),
+    ],
+)
+def test_ratings_without_a_header_are_no_answers(ids, scale, diagonal, saved):
+    rng = random.Random(0)
+    pairs = itertools.product(ids, ids) if diagonal else itertools.combinations(ids, 2)
+    path = saved("".join(f"{i} {j} {rng.choice(scale)}\n" for i, j in pairs))
+    with pytest.raises(InputError, match="pairs with ratings"):
+        read_triplets(path)
+    assert len(read_triplets(path, columns="a,b,odd"))
+
+
+@pytest.mark.parametrize("n_items, n_rows", [(4, 50), (7, 10), (7, 300), (20, 30), (200, 40)])
+@pytest.mark.parametrize("order", [sorted, reversed, lambda row: sorted(row, reverse=True)])
+def test_numbered_answers_are_no_ratings(n_items, n_rows, order, saved):
+    rows = rows_from(lambda rng, _: list(order(rng.sample(range(n_items), 3))), n_rows)
+    checks = [[a, a, odd] for a, _, odd in rows[::10]] + [[a, b, a] for a, b, _ in rows[::40]]
+    path = saved("".join(f"{a} {b} {odd}\n" for a, b, odd in rows + checks))
+    assert len(read_triplets(path)) == n_rows
+
+
+@pytest.mark.parametrize("write", [as_csv, as_xlsx])
+@pytest.mark.parametrize("n_rows", [1, 2])
+def test_a_survey_describes_its_columns_in_further_rows(n_rows, write, saved):
+    header = ["StartDate", "ResponseId", "item1", "item2", "item3", "Q1"]
+    above = [["Start Date", "Response ID", "One", "Two", "Three", "Which differs?"]]
+    above += [[json.dumps({"ImportId": title}) for title in header]]
+    rows = [["today", "R_1", "x", "y", "z", "y"], ["today", "R_2", "x", "y", "z", "z"]]
+    answers = read_triplets(saved(write(header, above[:n_rows] + rows)), columns="odd=Q1")
+    assert said(answers) == [tuple("xyz"), tuple("xzy")]
+    assert answers.participants.tolist() == ["R_1", "R_2"]
+
+
+@pytest.mark.parametrize("title", ["display", "Spreadsheet: display", "Screen Name", "mode"])
+def test_practice_is_left_out_under_any_title(title, saved):
+    path = saved(f"a,b,odd,{title}\nx,y,z,Practice Trials\nu,v,w,main\n")
+    assert said(read_triplets(path)) == [tuple("uvw")]
+
+
+def test_an_answer_may_be_the_id_of_a_named_item(saved):
+    header = [f"stim{place}_{what}" for place in "123" for what in ("id", "name")]
+    rows = [[3, "x", 1, "y", 2, "z", 1], [7, "u", 8, "v", 9, "w", 9]]
+    assert said(read_triplets(saved(as_csv([*header, "label"], rows)))) == [
+        tuple("uvw"),
+        tuple("xzy"),
+    ]
+
+
+@pytest.mark.parametrize("title", ["split", "Alg.Label", "sampler"])
+def test_test_rows_beside_train_rows_are_set_aside(title, saved):
+    answers = read_triplets(saved(f"a,b,odd,{title}\nx,y,z,Train\nu,v,w,Test\n"))
+    assert answers.for_test.tolist() == [False, True] and not answers.chosen.any()
+
+
+@pytest.mark.parametrize("layout", [*LAYOUTS, two_of_many])
+def test_the_order_of_rows_does_not_matter(layout, saved):
+    header, rows, columns, expected = layout()
+    for seed in range(3):
+        path = saved(as_csv(header, random.Random(seed).sample(rows, len(rows))))
+        answers = read_triplets(path, columns=columns)
+        assert said(answers) == canonical(expected, answers.kind)

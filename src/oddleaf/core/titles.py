@@ -56,6 +56,8 @@ class Titles:
     """Whether `LIST_HEADERS` are headers too."""
     exports: Sequence[Mapping[str, str]] = ()
     """The titles to go by in programs' exports that give each item twice, by number and by name."""
+    fallbacks: Sequence[tuple[str, ...]] = ()
+    """A role, the title to take if no other plays it, and any titles that must stand beside it."""
     given: Mapping[str, str] = field(default_factory=dict)
     """The user's own title for some roles, which replaces the usual ones."""
 
@@ -90,6 +92,9 @@ class Titles:
                 roles = [usual]
             for role in roles:
                 found.setdefault(role, []).append(place)
+        for role, *needed in self.fallbacks:
+            if role not in found and all(title in titles for title in needed):
+                found[role] = [titles.index(needed[0])]
         return found
 
     def columns(self, header: Sequence[str]) -> dict[str, int]:
@@ -144,7 +149,7 @@ ANSWERS = (
 QUESTIONS = (*UNANSWERED, *SINGLE_ANSWERS, Form("anchor", _OPTIONS))
 
 _THING = "(?:item|object|image|img|stimulus|stimuli|stim|option|word)"
-_MEMBER = f"(?:(?:triplet)?{_THING}s?|triplet)"
+_MEMBER = f"(?:(?:triplet|spreadsheet)?{_THING}s?|triplet)"
 _A, _B, _C = (
     f"{letter}|{_MEMBER}[{number}{letter}](?:name)?|{word}"
     for letter, number, word in zip("abc", "123", ("first", "second", "third"), strict=True)
@@ -183,7 +188,21 @@ ANSWER_TITLES = Titles(
             "answer": "targetwinner",
         },
     ],
+    fallbacks=[
+        ("answer", "label", "stim1id", "stim3name"),  # Meadows
+        ("participant", "participantprivateid"),  # Gorilla
+        ("participant", "participantpublicid"),
+        ("participant", "prolificpid"),
+        ("participant", "responseid", "startdate"),  # Qualtrics
+    ],
 )
+PAIR_TITLES = Titles(
+    {
+        f"votes_{odd}": f"(?:pair)?(?:{pair})|{_VOTES(pair)}"
+        for odd, pair in {"a": "bc|cb|23", "b": "ac|ca|13", "c": "ab|ba|12"}.items()
+    }
+)
+"""Columns that may count how often each pair was the closest, which is a vote for the third."""
 MARK_TITLES = Titles(
     {"chosen": "drawn|samplealg|sampler|alglabel", "for_test": "(?:sample|sub)?set|split|partition"}
 )
@@ -232,6 +251,13 @@ def tuple_columns(header: Sequence[str]) -> list[int]:
             break
         columns.append(min(places))
     return columns
+
+
+def id_column(header: Sequence[str], column: int) -> int:
+    """The column of ids that goes with one of names, as stim1_id with stim1_name; else itself."""
+    titles = list(map(plain, header))
+    stem = titles[column].removesuffix("name") if titles else ""
+    return titles.index(f"{stem}id") if stem and f"{stem}id" in titles else column
 
 
 def form_of(roles: Collection[str], forms: Sequence[Form]) -> Form | None:

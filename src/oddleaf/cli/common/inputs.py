@@ -1,8 +1,6 @@
 """Reading the inputs of `fit`, `check` and `score`: tables of answers and files of source trees."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from oddleaf.cli.common.source_trees import TreeOptions
@@ -10,16 +8,17 @@ from oddleaf.core.edit import renamed
 from oddleaf.core.features import Features
 from oddleaf.core.sources.gather import scaled
 from oddleaf.core.tree import Tree
-from oddleaf.core.triplets import Triplets, concatenate
+from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, note, some
+from oddleaf.formats.answers.any_file import only_answers, read_parts
 from oddleaf.formats.answers.study_store import is_store
 from oddleaf.formats.files.many import files_in
-from oddleaf.formats.files.reading import FilePath, Loaded, name_of
+from oddleaf.formats.files.reading import FilePath, Loaded
+from oddleaf.formats.folders.copies import Content
 from oddleaf.formats.trees.tree_files import holds_trees
 
 Part = Triplets | Tree
 _AS_WRITTEN = TreeOptions()
-_MANY_FILES = 3  # so many, or numbered ones, are taken for a pattern that the shell has expanded
 
 
 def read_inputs(
@@ -32,8 +31,16 @@ def read_inputs(
     how: TreeOptions = _AS_WRITTEN,
 ) -> list[Part]:
     """Every table and tree in the files, with the trees first and prepared as the options say."""
-    read = partial(_read, named=named, columns=columns, where=where, sheet=sheet, how=how)
-    files = _read_all(paths, read)
+
+    def answers_in(file: FilePath, participant: str | None) -> Content:
+        from oddleaf.formats.answers.answer_files import read_one
+
+        return read_one(file, participant, columns, named, where, sheet)
+
+    def trees_in(file: FilePath) -> list[Tree]:
+        return [renamed(tree, named) if named else tree for tree in how.read(file)]
+
+    files = read_parts(paths, answers_in, trees_in)
     parts = [part for file in files for part in file]
     if weights is not None:
         parts = list(map(scaled, parts, _factors(weights, [len(file) for file in files])))
@@ -52,10 +59,7 @@ def read_answers(
     sheet: str | None = None,
 ) -> Triplets:
     """The rows of tables, where source trees will not do."""
-    parts = read_inputs(paths, named, columns, where, sheet)
-    if isinstance(parts[0], Tree):
-        raise InputError("this holds trees, where a table of answers is needed", parts[0].where)
-    return concatenate([part for part in parts if isinstance(part, Triplets)])
+    return only_answers(read_inputs(paths, named, columns, where, sheet))
 
 
 def read_named(names: Path | None) -> dict[str, str] | None:
@@ -65,40 +69,6 @@ def read_named(names: Path | None) -> dict[str, str] | None:
     from oddleaf.formats.lists.id_names import read_names
 
     return read_names(names)
-
-
-def _read_all(
-    paths: Sequence[FilePath], read: Callable[[FilePath, str | None], Sequence[Part]]
-) -> list[Sequence[Part]]:
-    """What each file holds, with folders and patterns giving their files."""
-    found = [files_in(path) for path in paths]
-    files: list[FilePath] = [
-        file for path, own in zip(paths, found, strict=True) for file in own or (path,)
-    ]
-    if len(files) == 1 and not any(found):
-        return [read(files[0], None)]
-    from oddleaf.formats.answers.answer_files import read_each
-
-    numbered = len({re.sub(r"\d+", "", name_of(file)) for file in files}) == 1
-    by_name = any(found) or numbered or len(files) >= _MANY_FILES
-    return [own or [] for own in read_each(files, read, by_name)]
-
-
-def _read(
-    path: FilePath,
-    participant: str | None,
-    named: dict[str, str] | None,
-    columns: str | None,
-    where: list[str] | None,
-    sheet: str | None,
-    how: TreeOptions,
-) -> Sequence[Part]:
-    file = path if is_store(path) else Loaded.once(path)
-    if isinstance(file, Loaded) and file.is_text and holds_trees(file):
-        return [renamed(tree, named) if named else tree for tree in how.read(file)]
-    from oddleaf.formats.answers.answer_files import read_one
-
-    return [read_one(file, participant, columns, named, where, sheet)]
 
 
 def _factors(text: str, per_file: list[int]) -> list[float]:

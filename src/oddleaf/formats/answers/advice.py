@@ -3,10 +3,18 @@
 import os
 import re
 import shlex
+from collections import Counter
 from contextlib import suppress
+from itertools import pairwise
 
-from oddleaf.core.titles import ANSWER_TITLES, columns_titled
+import numpy as np
+
+from oddleaf.core.cells import MISSING
+from oddleaf.core.titles import ANSWER_TITLES, PAIR_TITLES, columns_titled
 from oddleaf.errors import InputError, argument, for_caller, printable, some, without_notes
+from oddleaf.formats.answers.screens import NO_NAME
+from oddleaf.formats.answers.shapes import PICKS
+from oddleaf.formats.files.many import NoRows
 from oddleaf.formats.tables.reshape import lists_in
 from oddleaf.formats.tables.rows import Where, conditions_in, rows_where
 from oddleaf.formats.tables.table import Table
@@ -16,55 +24,70 @@ Cells = dict[str, list[list[str]]]
 
 _ROWS, _COLUMNS, _SHOWN = 200, 60, 30
 _MOSTLY = 0.8
+_ORDINAL = re.compile("(?i)first|1st|rank")
 
 
 def needs_help(cause: str, table: Table, where: Where) -> InputError:
-    """An error that shows the table's columns, and ends with a command that is likely to work."""
+    """An error that shows the table's columns, and a command if the cells bear out a reading."""
     with suppress(InputError), without_notes():
         table = rows_where(table, where)
-    head = table.keep(slice(_ROWS))
+    # The first rows, and some from all along, in case the screens change.
+    rows = np.arange(len(table))
+    head = table.keep((rows < _ROWS) | (rows // 20 % (len(table) // _ROWS + 1) == 0))
     lines = [f"{cause}. Its columns, with their first values:"]
     for column in range(min(table.width, _SHOWN)):
         values = filter(None, head.column(column).unique(maintain_order=True).to_list())
         lines.append(f"  {table.title(column)}: {some(values, 3) or 'empty'}")
     if table.width > _SHOWN:
         lines.append(f"  and {table.width - _SHOWN:,} more")
-    roles = _likely_roles(head)
+    cells = _cells_of(head)
+    roles = _likely_roles(cells, table.header is not None)
     lines.append(
         "To see whether this reads it rightly, run" if roles else "Give their roles, as in"
     )
     conditions = list(map(str, conditions_in(where)))
-    columns = argument("columns", roles or "a=TITLE,b=TITLE,c=TITLE,odd=TITLE")
+    example = (
+        "a=TITLE,b=TITLE,c=TITLE,odd=TITLE" if table.width > 3 else "a=TITLE,b=TITLE,odd=TITLE"
+    )
+    columns = argument("columns", roles or example)
     sheet = [argument("sheet", table.sheet)] if table.sheet else []
     flags = [columns, *(argument("where", own) for own in conditions), *sheet]
     arguments = [repr(table.file), columns, *[f"where={conditions}"] * bool(conditions), *sheet]
     command = " ".join(["oddleaf export", shlex.quote(table.file), *flags])
     lines.append("  " + for_caller(f"oddleaf.read_triplets({', '.join(arguments)})", command))
-    return InputError("\n".join(map(printable, lines)), table.where_titles)
+    # A table with no columns of items, such as a list of the participants, is no damaged one.
+    error = InputError if _shown(cells) or table.header is None else NoRows
+    return error("\n".join(map(printable, lines)), table.where_titles)
 
 
-def _likely_roles(table: Table) -> str | None:
-    """Roles that fit the first rows, in the words of the argument `columns`."""
+def _cells_of(table: Table) -> Cells:
     titles = table.header or list(map(str, range(table.width)))
     cells: Cells = {}
     for column, title in enumerate(titles[:_COLUMNS]):
-        lists = [list(filter(None, own or ())) for own in lists_in(table.column(column)).to_list()]
+        lists = [
+            [word for word in own or () if word not in MISSING and not re.match(NO_NAME, word)]
+            for own in lists_in(table.column(column)).to_list()
+        ]
         # JSON and Parquet have given the members of a list x as x_1, x_2, ...
         stem = part[1] if (part := re.fullmatch(r"(.+)_\d+", title)) and table.had_lists else title
         before = cells.get(stem, [[]] * len(lists))
         cells[stem] = [old + new for old, new in zip(before, lists, strict=True)]
-    cells = {title: own for title, own in cells.items() if title and any(own) and "," not in title}
+    return {title: own for title, own in cells.items() if title and "," not in title}
+
+
+def _likely_roles(cells: Cells, has_header: bool) -> str | None:
+    """Roles that fit the cells, in the words of the argument `columns`."""
     roles = next((own for shown in _shown(cells) if (own := _roles_for(shown, cells))), None)
-    if roles and table.header is None and "*" not in str(roles):
+    if roles and not has_header and "*" not in str(roles):
         role_of = {title: role for role, title in roles}
-        return ",".join(role_of.get(title, "-") for title in titles)
+        return ",".join(role_of.get(title, "-") for title in cells)
     return (roles and ",".join(f"{role}={title}" for role, title in roles)) or None
 
 
 def _shown(cells: Cells) -> list[list[str]]:
     """Columns that may hold the options: one of lists, or several that share their values."""
     lists = [title for title, own in cells.items() if max(map(len, own)) > 1]
-    single = [title for title in cells if title not in lists]
+    single = [title for title, own in cells.items() if title not in lists and any(own)]
     by_stem: dict[str, list[str]] = {}
     for title in single:
         is_item = ANSWER_TITLES.role_of(title) in ("a", "b", "c", "anchor", "left", "right")
@@ -76,6 +99,9 @@ def _shown(cells: Cells) -> list[list[str]]:
             if _alike(cells, group, title) and _share_among(cells, title, group) < 1 - _MOSTLY:
                 group.append(title)
         groups += [group] * (len(group) > 2)
+
+    # A question shows different items.
+    groups = [own for own in groups if _share_among(cells, own[-1], own[:-1]) < 1 - _MOSTLY]
 
     def doubt(titles: list[str]) -> tuple[bool, bool]:
         """Numbers may be votes, and a list of what other columns hold may be their ranking."""
@@ -94,11 +120,18 @@ def _roles_for(shown: list[str], cells: Cells) -> list[tuple[str, str]] | None:
     size = max((len(_members(cells, shown, row)) for row in range(len(rows))), default=0)
     rest = [title for title in cells if title not in shown and any(cells[title])]
     anchors = [own for own in rest if ANSWER_TITLES.role_of(own) == "anchor"]
-    anchors += [own for own in rest if max(map(len, cells[own])) == 1 and _alike(cells, shown, own)]
+    alike = [own for own in rest if max(map(len, cells[own])) == 1 and _alike(cells, shown, own)]
+    anchors += [own for own in alike if not _counts_up(cells, own)]
     anchors = [own for own in anchors if _share_among(cells, own, shown) < 1 - _MOSTLY]
     answers = [answer for title in rest if (answer := _as_answer(cells, title, shown, size))]
-    answers.sort(key=lambda answer: not ANSWER_TITLES.role_of(answer[1]))
-    if len(shown) > 1 and not anchors and answers:  # an anchor is one that is never picked
+    answers.sort(key=lambda answer: ANSWER_TITLES.role_of(answer[1]) not in PICKS)
+    pairs = {role: title for title in rest if (role := PAIR_TITLES.role_of(title))}
+    if len(pairs) == len(shown) == 3:
+        are_votes = _add_up(cells, list(pairs.values()))
+        return [*zip("abc", shown, strict=True), *pairs.items()] if are_votes else None
+    if not answers:  # the order of three columns does not tell which holds the odd item
+        return None
+    if len(shown) > 1 and not anchors:  # an anchor is one that is never picked
         never = [
             own
             for own in shown
@@ -109,41 +142,58 @@ def _roles_for(shown: list[str], cells: Cells) -> list[tuple[str, str]] | None:
         known = [own for own in shown if ANSWER_TITLES.role_of(own) == "anchor"]
         anchors = (known or (never if answers[0][0] in ("answer", "ranking") else []))[:1]
         anchors = anchors or shown[:1] * (size > 3)
+        size -= len(anchors)
         shown = [own for own in shown if own not in anchors]
     answers = [own for own in answers if anchors or own[0] != "ranking"]
-    answers = [own for own in answers if own[0] == answers[0][0]]
-    if answers and (ANSWER_TITLES.role_of(answers[0][1]) or answers[0][0] == "ranking"):
-        answers = answers[:1]
-    titles = _starred([title for _, title in answers], cells)  # several are participants
-    if (
-        len(shown) == 1
-        and size == 3
-        and not anchors
-        and answers[:1] != []
-        and answers[0][0] == "votes"
-    ):
-        return [
-            ("options" if len(cells[answers[0][1]][0]) > 2 else "anchored", shown[0]),
-            answers[0],
-        ]
-    if not answers:
-        return list(zip(("a", "b", "odd"), shown, strict=True)) if len(shown) == 3 else None
-    if not anchors and size != 3:
+    if not answers or (not anchors and size != 3):
         return None
+    if not (picks := _as_picks(cells, answers, size if anchors else 0)):
+        return None
+    role, titles = picks
+    if len(shown) == 1 and not anchors and role == "votes":
+        return [("options" if len(cells[titles[0]][0]) > 2 else "anchored", shown[0]), answers[0]]
     options = _starred(shown, cells)
     names = ["options"] * len(options)
     if len(shown) == (2 if anchors else 3):
         names, options = ["left", "right"] if anchors else ["a", "b", "c"], shown
-    role = "odd" if answers[0][0] == "answer" and not anchors else answers[0][0]
+    role = "odd" if role == "answer" and not anchors else role
     found = [*zip(["anchor"], anchors, strict=False), *zip(names, options, strict=True)]
-    return [*found, *((role, title) for title in titles)]
+    return [*found, *((role, title) for title in _starred(titles, cells))]
+
+
+def _as_picks(
+    cells: Cells, answers: list[tuple[str, str]], n_options: int
+) -> tuple[str, list[str]] | None:
+    """The role and the titles of the answer, of all columns that could be it, the likeliest first.
+
+    Several are participants if they ever agree, and else picks among an anchor's `n_options`.
+    """
+    role, first = answers[0]
+    titles = [title for own, title in answers if own == role]
+    is_known = ANSWER_TITLES.role_of(first) in PICKS
+    if len(titles) == 1 or role == "ranking":
+        return role, [first]
+    if role != "answer" or _share_among(cells, first, titles[1:]):
+        if is_known:
+            return role, [first]
+        return None if _add_up(cells, titles) else (role, titles)
+    # A column such as is_ranked may say that the order of the picks counts.
+    flags = [own for own in cells if _words(cells, own) in ({"1"}, {"True"}, {"TRUE"}, {"true"})]
+    if n_options > 2 and any(map(_ORDINAL.search, [first, *flags])):
+        return "ranking", titles
+    if len(titles) < n_options:
+        return role, titles
+    return (role, [first]) if is_known else None
 
 
 def _starred(titles: list[str], cells: Cells) -> list[str]:
-    """Several titles as one with a star, if that fits no other."""
+    """Several titles as one with a star, if that fits no other column that is filled."""
     stem = os.path.commonprefix(titles)  # noqa: RUF071
-    fitting = columns_titled(list(cells), f"{stem}*") if stem and len(titles) > 1 else []
-    return [f"{stem}*"] if fitting and len(fitting) == len(titles) else titles
+    for starred in (re.sub(r"\d+", "*", titles[0]), f"{stem}*") if stem and titles[1:] else ():
+        fitting = [list(cells)[own] for own in columns_titled(list(cells), starred)]
+        if [own for own in fitting if any(cells[own])] == titles:
+            return [starred]
+    return titles
 
 
 def _as_answer(cells: Cells, title: str, shown: list[str], size: int) -> tuple[str, str] | None:
@@ -154,12 +204,32 @@ def _as_answer(cells: Cells, title: str, shown: list[str], size: int) -> tuple[s
     numbers = {word.removesuffix(".0") for word in words}
     if several:
         return ("votes", title) if all(map(str.isdigit, numbers)) else None
-    for role, first in ("position", 1), ("position0", 0):
-        fits = numbers <= {str(first + place) for place in range(size)}
-        known = ANSWER_TITLES.role_of(title)
-        if fits and (len(numbers) > 1 or known) and known not in ("participant", "weight"):
+    known = ANSWER_TITLES.role_of(title)
+    if known not in PICKS and (known or _counts_up(cells, title)):
+        return None
+    # Only a 0 or the highest position tells where the counting starts.
+    for role, first, telling in ("position", 1, size), ("position0", 0, 0):
+        if str(telling) in numbers and numbers <= {str(first + place) for place in range(size)}:
             return role, title
     return None
+
+
+def _counts_up(cells: Cells, title: str) -> bool:
+    """Whether a column stays the same or goes up by one, as the number of a trial or block does."""
+    words = [word for cell in cells[title] for word in cell]
+    if not all(map(str.isdecimal, words)):
+        return False
+    steps = [int(after) - int(before) for before, after in pairwise(words)]
+    return sum(step in (0, 1) for step in steps) >= 0.9 * len(steps)
+
+
+def _add_up(cells: Cells, titles: list[str]) -> bool:
+    """Whether some columns hold counts that have the same total in most rows, as votes do."""
+    rows = [_members(cells, titles, row) for row in range(len(cells[titles[0]]))]
+    if not all(map(str.isdecimal, _words(cells, *titles))):
+        return False
+    [(_, alike)] = Counter(sum(map(int, row)) for row in rows).most_common(1)
+    return alike > _MOSTLY * len(rows)
 
 
 def _members(cells: Cells, titles: list[str], row: int) -> list[str]:

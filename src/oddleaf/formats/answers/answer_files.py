@@ -1,20 +1,20 @@
 """Tables of answers."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
+from oddleaf.core.cells import MISSING
 from oddleaf.core.immutable import replace
 from oddleaf.core.names import Names
 from oddleaf.core.titles import ANSWERS, MARK_TITLES
-from oddleaf.core.triplets import Coded, Triplets, concatenate, odd_last, screen_numbers
-from oddleaf.errors import InputError, Location, note, notes_merged
+from oddleaf.core.triplets import Coded, Triplets, odd_last, screen_numbers
+from oddleaf.errors import InputError, Location, note
+from oddleaf.formats.answers.any_file import only_answers, read_parts
 from oddleaf.formats.answers.column_roles import Columns, Layout, read_rows
 from oddleaf.formats.answers.picked_item import (
     NO_ANSWER,
@@ -35,16 +35,16 @@ from oddleaf.formats.answers.shown_items import (
 from oddleaf.formats.answers.study_store import is_store
 from oddleaf.formats.answers.study_tables import read_store
 from oddleaf.formats.answers.trials import note_kinds
-from oddleaf.formats.files.many import files_in, stems_of
+from oddleaf.formats.files.many import NoRows
 from oddleaf.formats.files.reading import FilePath, name_of
+from oddleaf.formats.folders.copies import Content
 from oddleaf.formats.lists.id_names import read_names
 from oddleaf.formats.tables.rows import Where
-from oddleaf.formats.tables.table import NoRows, Table
+from oddleaf.formats.tables.table import Table
 from oddleaf.formats.tables.writing import write_table
 from oddleaf.kernels.arrays import Flags, Ints, Longs
 from oddleaf.kernels.lca import FAN
 
-Read = TypeVar("Read")
 _unused = ContextVar[list[str] | None]("unused", default=None)
 
 
@@ -60,6 +60,7 @@ def read_triplets(
 
     Args:
         path: a file; or a folder or a pattern such as "data/*.csv", with one file a participant.
+            Answers that several files hold count once.
         columns: the columns' roles where their titles do not tell: in order, as "anchor,near,far",
             or by title, as {"odd": "picked"}.
         names: a name for each id in the file: a mapping, or the path of a table id,name.
@@ -69,36 +70,7 @@ def read_triplets(
     if names is not None and not isinstance(names, Mapping):
         names = read_names(names)
     read = partial(read_one, columns=columns, names=names, where=where, sheet=sheet)
-    if (files := files_in(path)) is None:
-        return read(path, None)
-    return concatenate([own for own in read_each(files, read, by_name=True) if own is not None])
-
-
-def read_each(
-    files: Sequence[FilePath], read: Callable[[FilePath, str | None], Read], by_name: bool
-) -> list[Read | None]:
-    """What `read` makes of each file, in order.
-
-    With `by_name`, `read` is given the name that stands for the file's participant, and a file with
-    no row to use, as from a session that was broken off, gives None unless all do.
-    """
-    found: list[Read | None] = []
-    with notes_merged():
-        for file, stem in zip(files, stems_of(files), strict=True):
-            try:
-                found.append(read(file, stem if by_name else None))
-            except NoRows as error:
-                if not by_name or (
-                    len(found) == len(files) - 1 and all(own is None for own in found)
-                ):
-                    raise
-                found.append(None)
-                cause = re.split(r";|\. Its", error.cause)[0]
-                note(
-                    f"passed over the file, as {cause}",
-                    Location(error.file),
-                )
-    return found
+    return only_answers([part for file in read_parts([path], read) for part in file])
 
 
 @contextmanager
@@ -118,7 +90,7 @@ def read_one(
     names: Mapping[str, str] | None,
     where: Where,
     sheet: str | None,
-) -> Triplets:
+) -> Content:
     """The answers in one file. They are those of `participant` unless a column says otherwise."""
     if is_store(path):
         if columns or names or sheet:
@@ -127,7 +99,7 @@ def read_one(
         answers = read_store(path, where)
         if not len(answers):
             raise InputError("the store has no answer yet", Location(name_of(path)))
-        return answers
+        return Content(name_of(path), answers=answers)
     table, layout = read_rows(path, columns, ANSWERS, where, sheet, participant)
     first = table.where(0) if len(table) else Location(table.file)
     table = _answered(table, layout)
@@ -141,7 +113,13 @@ def read_one(
         marks, titles = _marks(table), [table.first_row[column] for column in layout.free]
         unused += [own for own in titles if own and MARK_TITLES.role_of(own) not in marks]
     triplets = _as_triplets(table, layout, picks, names)
-    return _from_central(triplets) if layout.form.kind == "central" else triplets
+    rows, further = np.arange(len(table))[picks.rows], None
+    if layout.form.kind == "central":
+        triplets, rows = _from_central(triplets), rows.repeat(2)
+    titled = [own for own in layout.free if table.first_row[own]]
+    if participant is not None and titled:
+        further = table.take(rows, titled)
+    return Content(name_of(path), answers=triplets, titled=table.header_line > 0, further=further)
 
 
 def write_triplets(triplets: Triplets, path: FilePath) -> None:
@@ -254,11 +232,13 @@ def _marks(table: Table) -> dict[str, Flags]:
     marks = {}
     for role, column in MARK_TITLES.columns(table.header or ()).items():
         cells, place = table.spellings(column)
+        is_train = cells.str.contains("(?i)^train(ing)?$")
         if role == "chosen":
-            marks[role] = ~cells.str.contains(r"(?i)rand|test|valid|^(na)?$").to_numpy()[place]
+            not_chosen = cells.str.contains("(?i)rand|test|valid") | cells.is_in(MISSING) | is_train
+            marks[role] = ~not_chosen.to_numpy()[place]
             marks["fixed"] = (cells == "fixed").to_numpy()[place]
-        elif cells.str.contains("(?i)^train(ing)?$").any():
-            marks[role] = cells.str.contains("(?i)^test(ing)?$").to_numpy()[place]
+        if is_train.any() and (role == "for_test" or "for_test" not in marks):
+            marks["for_test"] = cells.str.contains("(?i)^test(ing)?$").to_numpy()[place]
     return marks
 
 
@@ -272,7 +252,7 @@ def _from_central(central_last: Triplets) -> Triplets:
 
 def _note_placeholders(rows: Ints, items: Names, table: Table) -> None:
     """An item such as NA that is only ever the last of a row is likelier a missing answer."""
-    for word in ("NA", "NaN", "nan", "N/A", "NULL", "None", FAN_WORD):
+    for word in (*MISSING, FAN_WORD):
         if word in items and not np.any(rows[:, :2] == items.position[word]):
             message = f"{word!r} is taken as an item; to skip a question leave the answer empty"
             note(message, table.where(int((rows[:, 2] == items.position[word]).argmax())))

@@ -20,7 +20,7 @@ from oddleaf.core.titles import (
     plain,
     tuple_columns,
 )
-from oddleaf.errors import InputError, Location, argument, note, quoted, some
+from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
 from oddleaf.formats.answers.advice import needs_help
 from oddleaf.formats.answers.shapes import LISTS, PICKS, Roles, plain_form
 from oddleaf.formats.answers.trials import (
@@ -28,13 +28,20 @@ from oddleaf.formats.answers.trials import (
     without_empty_trials,
     without_practice,
 )
+from oddleaf.formats.files.many import NoRows
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.tables.distances import refuse_distances, rough_rows
-from oddleaf.formats.tables.header import below_prose, numbers_its_rows, with_first_row_as_header
+from oddleaf.formats.tables.header import (
+    below_prose,
+    numbers_its_rows,
+    with_first_row_as_header,
+    without_further_titles,
+)
+from oddleaf.formats.tables.ratings import rates_pairs
 from oddleaf.formats.tables.reading import TableFile
 from oddleaf.formats.tables.reshape import holds_lists, spread
 from oddleaf.formats.tables.rows import Where, column_titled, conditions_in, rows_where
-from oddleaf.formats.tables.table import NoRows, Table
+from oddleaf.formats.tables.table import Table
 
 Columns = str | Sequence[str] | Mapping[str, str] | None
 """The user's roles for the columns: in their order, or each with a column's title."""
@@ -79,7 +86,9 @@ def read_rows(
     as_read = _titled_table(TableFile(path, sheet), given, in_order, named, forms)
     table, roles = _roles(as_read, given, in_order, forms, where)
     stated = {role for role in (*given, *in_order) if role != "-"}
-    if participant is not None and "participant" not in roles:
+    if participant is not None and all(
+        table.holds(own, "").all() for own in roles.get("participant", ())
+    ):
         table, roles["participant"] = _with_participant(table, participant), [table.width]
     # In a wide table, the column of participants is yet to be made.
     later = [
@@ -119,7 +128,7 @@ def read_rows(
     _require_one_each(table, form, roles)
     if forms is ANSWERS and form.items == ("a", "b", "c") and stated.isdisjoint(("a", "options")):
         _refuse_fourth_item(table, [column[role] for role in form.items])
-    asked = form.items[1:] if form.kind == "anchor" and len(form.roles) > 3 else form.items
+    asked = form.items[1:] if len(form.roles) > 3 else form.items  # the first may hold instructions
     if max(column[role] for role in asked) < table.width:
         table = without_empty_trials(table, [column[role] for role in asked])
     table.require_width(1 + max(column.get(role, 0) for role in (*form.roles, "weight")))
@@ -156,6 +165,7 @@ def _titled_table(
         elif table.first_row == [str(place) for place in range(table.width)]:
             cause = f"the first row, {some(table.first_row)}, is taken as data"
             note(f"{cause}; remove it if pandas wrote it as titles", table.where(0))
+    table = without_further_titles(table)
     table.require_rows()
     return table
 
@@ -169,7 +179,7 @@ def _roles(
     if table.header is None:
         return table, _assume_odd_last(table, say_so=forms is ANSWERS)
     roles = _roles_by_title(table, given)
-    unknown = [] in roles.values() or not (given or form_of(roles, forms))
+    unknown = [] in roles.values() or not (given.keys() & LISTS or form_of(roles, forms))
     if unknown and table.texts.str.contains(r"^(\[|c?\()").any():
         wider = table
         for column in range(table.width):
@@ -204,7 +214,10 @@ def _roles_by_title(table: Table, given: Given) -> Roles:
             raise InputError(f"{cause}; keep one", table.where_titles)
         taken.update(roles[role])
     for role, columns in ANSWER_TITLES.candidates(header, given.keys()).items():
-        if free := [own for own in columns if own not in taken]:
+        free = [own for own in columns if own not in taken]
+        if len(free) > 1:  # an empty column is no rival
+            free = [own for own in free if not table.holds(own, "").all()] or free
+        if free:
             roles.setdefault(role, free)
     return roles
 
@@ -321,7 +334,7 @@ def _first_row_is_titles(table: Table, expected: bool) -> bool:
     stems, items = {re.sub(r"\d+$", "", cell) for cell in first}, rest.distinct([0])
     numbered = len(stems) == 1 and stems != {""} and not items.str.starts_with(*stems).any()
     # Among items that are each asked about many times, a row of strangers is a row of titles.
-    return (numbered and len(rest) > 0) or len(rest) > 5 * max(1, len(items))
+    return (numbered and len(rest) > 0) or len(rest) > max(5, 2 * len(items))
 
 
 def _is_no_answer(table: Table, in_order: list[str]) -> bool:
@@ -345,8 +358,15 @@ def _is_no_answer(table: Table, in_order: list[str]) -> bool:
 def _assume_odd_last(table: Table, say_so: bool) -> Roles:
     if table.width > 3:
         return {}
+    if table.width < 3:
+        cause = f"the row has {count(table.width, 'cell')}, and 3 are needed"
+        raise NoRows(f"{cause}; complete or remove it", table.where(0))
     table.require_width(3)
     refuse_distances(table.first_rows, table.file, "a table of answers")
+    if rates_pairs(table):
+        cause = "this looks like pairs with ratings, where a table of answers is needed"
+        how = f"if the third column does hold items, say so with {argument('columns', 'a,b,odd')}"
+        raise InputError(f"{cause}; {how}", Location(table.file))
     if say_so:
         cause = "there is no header, so the odd item is taken to be last"
         how = f"if it is not, give the roles, as in {argument('columns', 'anchor,near,far')}"

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from oddleaf.core.cells import MISSING
+from oddleaf.core.titles import id_column
 from oddleaf.errors import InputError, Location, argument, note, quoted
 from oddleaf.formats.answers.column_roles import Layout, is_count
 from oddleaf.formats.answers.shown_items import FAN_WORD
@@ -17,7 +19,6 @@ from oddleaf.kernels.lca import FAN
 
 NO_ANSWER, _NOT_SHOWN = -1, -2
 # Each word that can be an answer, with the position of the odd, the central or the far item.
-_MISSING = dict.fromkeys(("na", "nan", "n/a", "null"), NO_ANSWER)
 _OF_THREE = {"1": 0, "2": 1, "3": 2, "a": 0, "b": 1, "c": 2}
 _OF_TWO = {"1": 2, "2": 1, "left": 2, "right": 1}
 _OTHER_WORDS = {"a": {"a": 2, "b": 1}, "true, or 1,": {"true": 2, "false": 1, "1": 2, "-1": 1}}
@@ -42,12 +43,17 @@ def picked_positions(table: Table, layout: Layout) -> Codes:
     answer = _out_of_lists(written)
     # pandas writes a column of whole numbers with gaps as 3.0, and R marks a gap with NA.
     whole = answer.str.replace(r"^(-?\d+)[.,]0+(e\+00)?$", "$1")
-    word = whole.str.to_lowercase().str.strip_chars("()")
-    words = _MISSING | ({FAN_WORD: FAN} if form.kind == "odd" else {})
+    word = whole.replace(MISSING, "").str.to_lowercase().str.strip_chars("()")
+    words = {"": NO_ANSWER} | ({FAN_WORD: FAN} if form.kind == "odd" else {})
     by_name = _meanings(word, words)[cell]
-    if not whole.equals(written):
-        _mark_items(by_name, table.codes_of(whole).gather(cell), table, layout)
-    _mark_items(by_name, table.cells(layout.column[form.answer]).to_physical(), table, layout)
+    spellings = [] if whole.equals(written) else [table.codes_of(whole).gather(cell)]
+    for codes in *spellings, table.cells(layout.column[form.answer]).to_physical():
+        _mark_items(by_name, codes, table, layout.shown, form.kind)
+    ids = [id_column(table.header or (), own) for own in layout.shown]
+    if _NOT_SHOWN in by_name and ids != layout.shown:  # the answers may be the items' ids
+        by_id = _meanings(word, words)[cell]
+        _mark_items(by_id, table.codes_of(whole).gather(cell), table, ids, form.kind)
+        by_name = min(by_name, by_id, key=lambda way: np.count_nonzero(way == _NOT_SHOWN))
     places = _OF_TWO if form.kind == "anchor" else _OF_THREE
     if from_zero := form.answer == "position0":
         places = {str(int(own) - 1): place for own, place in places.items() if own.isdigit()}
@@ -72,7 +78,7 @@ def picked_positions(table: Table, layout: Layout) -> Codes:
         cause = f"is an item, where a position counted from {int(not from_zero)} is expected"
     else:
         cause = f"is neither an item on offer nor its position, counted from {int(not from_zero)}"
-    if not from_zero and "0" in whole and whole.is_in(["0", "1", "2", *_MISSING]).all():
+    if not from_zero and "0" in whole and whole.is_in(["0", "1", "2", *MISSING]).all():
         remedy = f"if they count from 0, say so with {argument('columns', f'position0={title}')}"
     given = f"the answer {quoted(answer[int(cell[row])])}"
     kinds = [own for column in layout.free if (own := kinds_in(table, column))]
@@ -88,11 +94,11 @@ def _out_of_lists(answers: pl.Series) -> pl.Series:
     return members.list.first().fill_null("NA").zip_with(alone, answers)
 
 
-def _mark_items(last: Codes, answers: pl.Series, table: Table, layout: Layout) -> None:
+def _mark_items(last: Codes, answers: pl.Series, table: Table, shown: list[int], kind: str) -> None:
     """Set `last` where the answer's code is that of an item on offer."""
-    anchored = layout.form.kind == "anchor"
+    anchored = kind == "anchor"
     for place in range(anchored, 3):
-        named = answers == table.cells(layout.shown[place]).to_physical()
+        named = answers == table.cells(shown[place]).to_physical()
         np.putmask(last, named.to_numpy(), 3 - place if anchored else place)
 
 

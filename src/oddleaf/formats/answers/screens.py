@@ -1,16 +1,20 @@
 """Screens with an anchor and several options, of which some were picked or ranked."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
+from oddleaf.core.cells import MISSING
 from oddleaf.errors import InputError, Location, argument, note, quoted
-from oddleaf.formats.answers.trials import GAP_WORDS, without_empty_trials
+from oddleaf.formats.answers.trials import without_empty_trials
 from oddleaf.formats.files.limits import require_shape
 from oddleaf.formats.tables.table import Table
 from oddleaf.kernels.arrays import Ints
 
+NO_NAME = r"^(?:-\d+(?:\.0+)?|[-.?])$"
+"""A cell that pads a screen sooner than it names an item."""
 _GAP, _NOT_SHOWN = -1, -2
 
 
@@ -23,7 +27,8 @@ def as_anchored(
     "ranking", also than each that comes after it.
     """
     table = without_empty_trials(table, options)
-    gaps = GAP_WORDS.filter(~GAP_WORDS.is_in(table.distinct([anchor]).implode()))
+    gaps = pl.concat([table.gaps, _padding(table, options), no_picks(table, picks, options)])
+    gaps = gaps.filter((gaps == "") | ~gaps.is_in(table.distinct([anchor]).implode()))
     unanswered = np.all([table.holds_any(column, gaps) for column in picks], axis=0)
     table = table.leave_out(unanswered, "with no answer")
     table.require_filled(anchor)
@@ -45,6 +50,27 @@ def as_anchored(
         "same_screen": table.coded(pl.Series(np.arange(len(table))).cast(pl.String)).gather(row),
     }
     return table.take(row, kept).with_columns(added)
+
+
+def no_picks(table: Table, picks: list[int], options: list[int]) -> pl.Series:
+    """The cells that say that nothing was picked."""
+    cells = table.distinct(picks)
+    cells = cells.filter(cells.is_in(MISSING) | cells.str.contains(NO_NAME))
+    return cells.filter((cells == "") | ~cells.is_in(table.distinct(options[:2]).implode()))
+
+
+def _padding(table: Table, options: list[int]) -> pl.Series:
+    """What fills the unused places of the smaller screens, as -1 or 0 does.
+
+    Only the last places hold it, and it is either no name, or stands in several of them at once.
+    """
+    last = table.distinct(options[-1:])
+    padding = last.filter(~last.is_in(table.distinct(options[:2]).implode()))
+    for before, after in pairwise(options if len(padding) else ()):
+        followed = (table.cells(before) != table.cells(after)).to_numpy()
+        padding = padding.filter(~padding.is_in(table.keep(followed).distinct([before]).implode()))
+    repeated = padding.is_in(table.distinct(options[-2:-1]).implode())
+    return padding.filter(repeated | padding.str.contains(NO_NAME))
 
 
 def _codes(table: Table, columns: Sequence[int], gaps: pl.Series) -> Ints:

@@ -4,10 +4,9 @@ import re
 from collections.abc import Collection
 
 import numpy as np
-import polars as pl
 
 from oddleaf.errors import InputError, Location, argument, count, note, some
-from oddleaf.formats.answers.screens import as_anchored
+from oddleaf.formats.answers.screens import as_anchored, no_picks
 from oddleaf.formats.answers.trials import without_empty_trials
 from oddleaf.formats.tables.reshape import holds_lists, spread, stacked
 from oddleaf.formats.tables.table import Table
@@ -53,12 +52,13 @@ def _is_wide(table: Table, roles: Roles, pick: str) -> bool:
         return False
     if pick == "ranking":
         return holds_lists(table, columns[0])
-    if "anchor" not in roles or len(roles.get("options", ())) <= max(2, len(columns)):
+    if "anchor" not in roles or len(options := roles.get("options", [])) <= 2:
         return True
     cells = np.column_stack([table.cells(own).to_physical().to_numpy() for own in columns])
     cells.sort(axis=1)
-    empty = table.codes_of(pl.Series([""])).item()
-    if ((cells[:, 1:] == cells[:, :-1]) & (cells[:, 1:] != empty)).any():
+    filled = ~np.isin(cells, table.codes_of(no_picks(table, columns, options)).to_numpy())
+    agree = (cells[:, 1:] == cells[:, :-1]) & filled[:, 1:]
+    if agree.any() or filled.sum(axis=1).max(initial=0) >= len(options):
         return True
     titles = some(table.first_row[own] for own in columns)
     note(

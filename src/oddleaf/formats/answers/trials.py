@@ -12,21 +12,20 @@ from oddleaf.formats.tables.rows import parting, values_in
 from oddleaf.formats.tables.table import Table
 
 _PRACTICE, _CHECK = "practi[cs]e|warm.?up|tutorial", "catch|attention|attention.?check|check"
-_MARK = rf"(?i)^(?:{_PRACTICE}|{_CHECK})(?:[\W_]*(?:trials?|block|phase|round|task|\d+))*$"
+_PART = r"(?:[\W_]|trials?|block|phase|round|task|\d)*"
+_MARK = rf"(?i)^(?:trial[\W_]*)?(?:{_PRACTICE}|{_CHECK}){_PART}$"
 _FLAG = re.compile(rf"(?:is)?(?:({_PRACTICE})|{_CHECK})(?:trials?)?(?:flag)?")
 _LOOP = re.compile(rf"(?:{_PRACTICE}).*this(?:trial)?n")  # PsychoPy counts the trials of each loop
 _KIND = re.compile(
     ".*(?:type|category|kind|phase|stage|task|condition|block|part|section|event)(?:name)?"
-    "|samplealg|trial(?:name|tag)?"
+    "|.*display|samplealg|trial(?:name|tag)?"
 )
-GAP_WORDS = pl.Series(["", "NA", "NaN", "nan", "N/A", "n/a", "null", "None", "undefined"])
 _MOST_KINDS = 12
 
 
 def without_empty_trials(table: Table, asked: Sequence[int]) -> Table:
     """The table without the rows in which these columns of items are all empty."""
-    empty = np.ones(len(table), bool)
-    gaps = GAP_WORDS.filter(GAP_WORDS.is_in(table.texts.implode()))
+    empty, gaps = np.ones(len(table), bool), table.gaps
     for column in asked:
         if not (empty := empty & table.holds_any(column, gaps)).any():
             return table
@@ -50,7 +49,7 @@ def without_practice(table: Table, free: Sequence[int], chosen: Collection[int])
 
 def _marks(table: Table, columns: Sequence[int]) -> Iterator[tuple[int, pl.Series, str]]:
     """Each column that marks rows, the cells that do so, and what it marks them as."""
-    words = table.texts.filter(table.texts.str.contains(_MARK)) if columns else ()
+    words = table.texts.filter(table.texts.str.contains(_MARK)) if columns else table.texts.clear()
     for column in columns:
         title = plain(table.first_row[column])
         if flag := _FLAG.fullmatch(title):
@@ -62,10 +61,13 @@ def _marks(table: Table, columns: Sequence[int]) -> Iterator[tuple[int, pl.Serie
         elif _LOOP.fullmatch(title):
             texts = table.distinct([column])
             yield column, texts.filter(texts.str.contains(r"^\d")), "practice"
-        elif isinstance(words, pl.Series) and len(words) and _KIND.fullmatch(title):
+        elif len(words) and _KIND.fullmatch(title):
             is_practice = words.str.contains(f"(?i){_PRACTICE}")
             yield column, words.filter(is_practice), "practice"
             yield column, words.filter(~is_practice), "a check of attention"
+        elif len(words) and 1 < len(table.distinct([column])) <= _MOST_KINDS:
+            # Under any other title, only the plainest word is a mark, and only among a few kinds.
+            yield column, words.filter(words.str.contains("(?i)practi[cs]e")), "practice"
 
 
 def require_one_condition(table: Table, chosen_by: Collection[str]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from oddleaf.core.titles import plain
 from oddleaf.errors import Location, note
 from oddleaf.formats.tables.delimited import TITLE_ROWS, Row, too_wide
 from oddleaf.formats.tables.table import Table
@@ -55,6 +56,24 @@ def with_first_row_as_header(table: Table) -> Table:
     rest, [(line, titles)] = table.keep(slice(1, None)), _first_rows(table, 1)
     lacks_one = len(titles) == table.width - 1 and numbers_its_rows(rest)  # as R writes it
     return replace(rest, header=["", *titles] if lacks_one else table.first_row, header_line=line)
+
+
+def without_further_titles(table: Table) -> Table:
+    """A table without the rows under its header that describe the columns again, as surveys do.
+
+    Such a row holds a JSON object in each cell, or stands above one that does, or repeats titles.
+    """
+    if not table.header or not len(table):
+        return table
+    rows = [cells for _, cells in _first_rows(table, 2)]
+    objects = [all(cell.startswith('{"') for cell in cells if cell) for cells in rows]
+    pairs = zip(rows[0], table.header, strict=False)
+    echoes = [cell for cell, title in pairs if len(title) > 3 and plain(cell) == plain(title)]
+    n_rows = objects.index(True) + 1 if sum(objects) == 1 else 0
+    if not n_rows and len(echoes) > 1:
+        below = table.keep(slice(1, None)).distinct(range(table.width))
+        n_rows = int(not below.is_in(echoes).any())
+    return table.leave_out(np.arange(len(table)) < n_rows, "of further titles") if n_rows else table
 
 
 def below_prose(table: Table) -> Table:

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from oddleaf.core.cells import MISSING
 from oddleaf.errors import InputError, note, quoted
 from oddleaf.formats.tables.table import Table
 from oddleaf.kernels.arrays import Floats
@@ -17,7 +18,7 @@ def numbers_in(table: Table, column: int, may_be_empty: bool = False) -> Floats:
     table.require_filled(column, not may_be_empty)
     text, place = table.spellings(column)
     text = text.str.replace("\N{MINUS SIGN}", "-", literal=True)
-    text = text.replace(["", "NA", "NaN", "nan"], "0") if may_be_empty else text
+    text = text.replace(MISSING, "0") if may_be_empty else text
     commas, grouped = text.str.contains(",", literal=True), text.str.contains(_MAYBE_THOUSANDS)
     # 1,250 has decimals only beside a number such as 2,5, and 1.250 only beside none such.
     unclear = (grouped & (commas != (commas & ~grouped).any())).to_numpy()

@@ -8,6 +8,7 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
+from oddleaf.core.cells import MISSING
 from oddleaf.errors import InputError, Location, quoted
 from oddleaf.formats.files.limits import require_shape
 from oddleaf.formats.tables.table import Table
@@ -18,7 +19,6 @@ _MEMBER = f"{_QUOTED}|{_BARE}"
 _MEMBERS = rf"^\s*(?:(?:{_MEMBER})\s*,?\s*)*$"
 _LIST = r"(?s)^(?:\[(.*)\]|c?\((.*,.*)\))$"  # as JSON, Python, NumPy and R write it
 _NUMPY_SCALAR = rf"np\.\w+\(({_QUOTED}|[^()]*)\)"
-_GAPS = ["null", "None", "nan", "NaN", "NA"]
 
 
 def holds_lists(table: Table, column: int) -> bool:
@@ -41,7 +41,7 @@ def lists_in(cells: pl.Series) -> pl.Series:
     unquoted = (
         pl.when(member.str.contains("^[\"']"))
         .then(member.str.slice(1).str.head(-1))
-        .when(member.is_in(_GAPS))
+        .when(member.is_in(MISSING))
         .then(pl.lit(""))
         .otherwise(member.str.replace(r"^(-?\d+)\.0*$", "$1"))
     )

@@ -9,7 +9,8 @@ import polars as pl
 
 from oddleaf.core.titles import columns_titled
 from oddleaf.errors import InputError, Location, argument, note, quoted, some
-from oddleaf.formats.tables.table import NoRows, Table
+from oddleaf.formats.files.many import NoRows
+from oddleaf.formats.tables.table import Table
 from oddleaf.kernels.arrays import Flags
 
 Where = str | Sequence[str] | Mapping[str, object] | None
@@ -87,7 +88,8 @@ def column_titled(table: Table, title: str, option: str) -> int:
         return found[0]
     among = f"among {some(table.first_row, 30)}"
     cause = f"{'several columns fit' if found else 'there is no column'} {quoted(title)} {among}"
-    raise InputError(f"{cause}; correct {argument(option)}", table.where_titles)
+    error = InputError if found else NoRows
+    raise error(f"{cause}; correct {argument(option)}", table.where_titles)
 
 
 def values_in(table: Table, column: int) -> list[str]:

@@ -7,15 +7,13 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from oddleaf.core.cells import MISSING
 from oddleaf.errors import InputError, Location, count, note, quoted
 from oddleaf.formats.files.limits import ITEMS, NAME_LENGTH
+from oddleaf.formats.files.many import NoRows
 from oddleaf.kernels.arrays import Flags, Ints, Longs
 
 LINE = "line"
-
-
-class NoRows(InputError):
-    """A file has no row of the kind that is wanted. Among many files, it is passed over."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +101,11 @@ class Table:
         """Which rows have one of these texts in a column."""
         codes = self.cells(column).to_physical()
         return codes.is_in(self.codes_of(texts).implode()).to_numpy()
+
+    @property
+    def gaps(self) -> pl.Series:
+        """The words for a missing value that the table may hold."""
+        return self.texts.filter(self.texts.is_in(MISSING))
 
     def lacks(self, column: int) -> Flags:
         """Which rows end before a column."""

@@ -1,0 +1,129 @@
+"""Which of many files hold data. Every reader of a folder, a pattern or a list comes here."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from oddleaf.errors import InputError, Location, note, notes_merged, without_notes
+from oddleaf.formats.files.many import (
+    TABLE_ENDINGS,
+    Name,
+    NoRows,
+    by_products,
+    ending_of,
+    files_in,
+    fill_a_folder,
+    note_passed_over,
+    stems_of,
+)
+from oddleaf.formats.files.reading import FilePath, Loaded, name_of
+from oddleaf.formats.folders.copies import Content, counted_once
+from oddleaf.formats.trees.tree_files import holds_trees
+
+Read = Callable[[FilePath, str | None], Content]
+"""Reads a file, given the name that stands for its participant, if any."""
+
+_MANY_FILES = 3  # so many, or numbered ones, are taken for a pattern that the shell has expanded
+
+
+def read_all(paths: Sequence[FilePath], read: Read) -> list[Content]:
+    """What each file gives, in order, with folders and patterns giving their files.
+
+    A file that is passed over gives nothing, and has a place only if it is among `paths` itself.
+    """
+    found = [files_in(path) for path in paths]
+    if len(paths) == 1 and not any(found):
+        return [read(paths[0], None)]
+    files: list[FilePath] = []
+    folders: list[str | None] = []  # the folder that each file was found in, if it was
+    for path, own in zip(paths, found, strict=True):
+        files += own or [path]
+        folders += [name_of(path) if own and Path(path).is_dir() else None] * len(own or [path])
+    named = {name_of(path) for path, own in zip(paths, found, strict=True) if not own}
+    listed = [file for file, folder in zip(files, folders, strict=True) if not folder]
+    # Whoever takes all files of a folder has not vouched for each.
+    unvouched = len(listed) >= _MANY_FILES and fill_a_folder(listed)
+    numbered = len({Name.of(name_of(file)).series for file in files}) == 1
+    by_name = any(found) or numbered or len(files) >= _MANY_FILES
+
+    passed = by_products(files)
+    note_passed_over([files[at] for at in passed], "named as logs or other by-products")
+    places = [at for at in range(len(files)) if at not in passed]
+    stems = dict(zip(places, stems_of([files[at] for at in places]), strict=True))
+    with notes_merged():
+        contents = _read_data(
+            {at: files[at] for at in places},
+            lambda at, file: read(file, stems[at] if by_name else None),
+            doubted={at for at in places if folders[at] or unvouched},
+            may_be_empty=by_name,
+        )
+    # Beside a study's answers, a tree is a result or a reference.
+    studies = {folders[at] for at, own in contents.items() if not own.trees} - {None}
+    beside = [at for at, own in contents.items() if own.trees and folders[at] in studies]
+    note_passed_over([contents.pop(at).file for at in beside], "of trees, in a folder of answers")
+    contents = dict(zip(contents, counted_once(list(contents.values())), strict=True))
+    return [
+        contents.get(at, Content(file))
+        for at, file in enumerate(map(name_of, files))
+        if file in named or (at in contents and len(contents[at].parts))
+    ]
+
+
+def _read_data(
+    files: dict[int, FilePath],
+    read: Callable[[int, FilePath], Content],
+    doubted: set[int],
+    may_be_empty: bool,
+) -> dict[int, Content]:
+    """What the files hold. A `doubted` one may be no data, unless it is like one that is.
+
+    If files `may_be_empty`, one with no row to use, as from a session that was broken off, is
+    passed over.
+    """
+    contents, errors = dict[int, Content](), dict[int, InputError]()
+    for at, file in files.items():
+        try:
+            contents[at] = read(at, file)
+        except InputError as refusal:
+            if at not in doubted and not (may_be_empty and isinstance(refusal, NoRows)):
+                raise
+            errors[at] = refusal
+    others = [contents.pop(at).file for at in _strangers(contents, doubted)]
+    tables = {ending_of(files[at]) for at, own in contents.items() if own.answers is not None}
+    # If nothing could be read, the likeliest file says why.
+    for at in sorted(errors, key=lambda at: (_doubt(files[at], errors[at]), name_of(files[at]))):
+        error, is_like_data = errors[at], ending_of(files[at]) in tables
+        is_damaged = not isinstance(error, NoRows) and (is_like_data or _starts_a_tree(files[at]))
+        if is_damaged or not contents:
+            raise error
+        if is_like_data or at not in doubted:
+            cause = re.split(r";|\. Its", error.cause)[0]
+            note(f"passed over the file, as {cause}", Location(error.file))
+        else:
+            others.append(name_of(files[at]))
+    note_passed_over(others, "with no trees or answers to use")
+    return contents
+
+
+def _strangers(contents: dict[int, Content], doubted: set[int]) -> list[int]:
+    """The doubted tables without a header whose words are mostly no items of the surer files."""
+    sure = {at for at, own in contents.items() if own.titled or at not in doubted}
+    sure = sure or {at for at, own in contents.items() if ending_of(own.file) in TABLE_ENDINGS}
+    unsure = {at: own.items for at, own in contents.items() if sure and at not in sure}
+    items = set[str]().union(*(contents[at].items for at in sure if unsure))
+    return [at for at, words in unsure.items() if 2 * len(words & items) < len(words)]
+
+
+def _doubt(file: FilePath, error: InputError) -> tuple[bool, bool]:
+    return ending_of(file) not in TABLE_ENDINGS, isinstance(error, NoRows)
+
+
+def _starts_a_tree(file: FilePath) -> bool:
+    """Whether a file is meant as trees. NEXUS may hold an alignment instead."""
+    with suppress(InputError), without_notes():
+        loaded = Loaded.once(file)
+        is_nexus = loaded.data[:100].lstrip().lower().startswith(b"#nexus")
+        has_trees = not is_nexus or re.search(rb"(?i)begin\s+trees", loaded.data) is not None
+        return loaded.is_text and holds_trees(loaded) and has_trees
+    return False
