@@ -78,9 +78,12 @@ def serve(tmp_path):
 class Running:
     """A study in this process, without the web."""
 
-    def __init__(self, store, names, text="", **settings):
+    def __init__(self, store, names, text="", media=None, **settings):
         self.store, self.ledger = store, Ledger(store)
-        design, items = Design(**settings), ItemList(Names.checked(names), [None] * len(names))
+        design, items = (
+            Design(**settings),
+            ItemList(Names.checked(names), media or [None] * len(names)),
+        )
         try:
             with without_notes():
                 check(design, items, Location())

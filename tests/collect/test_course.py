@@ -290,3 +290,44 @@ def test_the_list_for_paying_is_as_private_as_the_store(running, saved):
 def test_the_owner_sees_the_participants_before_the_trees(running):
     page = owner_page(running().study, {})
     assert page.index('id="people"') < page.index("<iframe")
+
+
+@pytest.mark.parametrize(("kind", "per_person"), [("odd", 10), ("anchor", 17), ("odd", 24)])
+def test_a_new_per_person_drops_and_doubles_no_planned_question(running, kind, per_person):
+    settings = {"kind": kind, "catch": 3, "fixed": 3, "repeats": 2, "practice": 1}
+    study = running("abcdefghij", per_person=20, **settings)
+    progress = (0, 3, 9, 12, 16, 18, 19)
+    for answers in progress:
+        state = study.step(f"p{answers}")
+        for _ in range(answers):
+            state = study.step(f"p{answers}", "answer", state["ticket"], 1, None)
+    study = running("abcdefghij", per_person=per_person, **settings)
+    ends = {answers: study.take_part(f"p{answers}") for answers in progress}
+    rows, listed = exported(study), study.study.listed
+    for answers, end in ends.items():
+        own = [row for row in rows if row["participant"] == f"p{answers}"]
+        for purpose, questions in listed.items():
+            asked = [[*row.values()][:3] for row in own if purpose in (row["phase"], row["drawn"])]
+            wanted = [[study.study.names[item] for item in three] for three in questions]
+            assert sorted(map(sorted, asked)) == sorted(map(sorted, wanted))
+        assert sum(row["drawn"] == "repeat" for row in own) == 2
+        assert per_person <= end["answered"] <= max(per_person, answers + 9)
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "workerId=W1&turkSubmitTo=https://www.mturk.com&assignmentId=",
+        "PROLIFIC_PID=P1&SESSION_ID=",
+    ],
+)
+def test_the_submission_that_finished_is_paid_and_no_later_one(running, link):
+    study = running(per_person=2, completion_code="C0DE", redirect="https://pay.invalid/C0DE")
+    study.step(f"{link}first", "answer", study.step(f"{link}first")["ticket"], 0, None)
+    end = study.take_part(f"{link}second")
+    for other in ("first", "third"):
+        again = study.step(link + other)
+        assert "already taken part" in again["text"] and "C0DE" not in str(again)
+        assert not {"submit", "redirect", "code"} & set(again)
+    assert study.step(f"{link}second") == end and "C0DE" in str(end)
+    assert [own["submission"] for own in exported(study, export_participants)] == ["second"]

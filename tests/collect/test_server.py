@@ -2,12 +2,10 @@
 
 import signal
 import sqlite3
-import time
-from contextlib import closing, suppress
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import oddleaf
-from oddleaf import InputError
 from tests.reference.trees import named_rows
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
@@ -104,7 +102,9 @@ def test_an_answer_is_stored_for_what_was_shown_or_not_at_all(serve, tmp_path):
         body = {"participant": f"p{k}", "ticket": state["ticket"], "odd": 0}
         assert server.request("/answer", body)[0] == 400
     before = server.post("question")
+    server.kill()
     (tmp_path / "a.svg").write_text(SVG.replace("9", "10"))
+    server = serve()
     after = server.post("question")
     old, new = (max(item["picture"] or "" for item in state["items"]) for state in (before, after))
     assert server.request(f"/{old}")[0] == 404 and b"10" in server.request(f"/{new}")[1]
@@ -114,6 +114,10 @@ def test_an_answer_is_stored_for_what_was_shown_or_not_at_all(serve, tmp_path):
     assert named_rows(oddleaf.read_triplets(server.store)) == [
         [own or "a" for own in names_in(after)]
     ]
+    (tmp_path / "a.svg").write_text(SVG)
+    assert {own["picture"] for own in server.post("question", "p2")["items"]} == {None, new}
+    assert server.request(f"/{new}")[0] == server.request(f"/{old}")[0] == 404
+    assert "'a.svg' failed: the file is gone or has changed" in server.errors.read_text()
 
 
 def test_the_one_file_holds_every_answer_while_running_and_after_a_hangup(serve, saved):
@@ -121,12 +125,10 @@ def test_the_one_file_holds_every_answer_while_running_and_after_a_hangup(serve,
     state = server.post("question")
 
     def in_the_one_file():
-        with suppress(InputError):  # the copy may be made in mid-write
-            copy = saved(server.store.read_bytes(), "copy.sqlite")
-            return len(oddleaf.read_triplets(copy))
+        return len(oddleaf.read_triplets(saved(server.store.read_bytes(), "copy.sqlite")))
 
     state = server.post("answer", ticket=state["ticket"], odd=0)
-    assert any(time.sleep(0.1) or in_the_one_file() == 1 for _ in range(300))
+    assert in_the_one_file() == 1
     server.post("answer", ticket=state["ticket"], odd=0)
     server.process.send_signal(signal.SIGHUP)
     server.process.communicate(timeout=60)

@@ -5,7 +5,7 @@ import json
 import re
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from html import escape
 from importlib.resources import files
 from pathlib import Path
@@ -22,10 +22,10 @@ from starlette.routing import Route
 from oddleaf.collect.background import Refitter
 from oddleaf.collect.course import Course
 from oddleaf.collect.design import WORDS, Design
-from oddleaf.collect.digests import content_of, digest_of
 from oddleaf.collect.guards import Rate, Refusal, is_loopback, same
 from oddleaf.collect.owner import owner_page
 from oddleaf.collect.platforms import visitor
+from oddleaf.collect.record import digest_of
 from oddleaf.collect.study import Study
 from oddleaf.errors import InputError, quoted
 from oddleaf.formats.answers.study_tables import (
@@ -133,13 +133,14 @@ class _Server:
 
     async def media(self, request: Request) -> Response:
         item, study = request.path_params["item"], self._study
-        if (path := study.media[item] if item < len(study.media) else None) is None:
+        path = study.media[item] if item < len(study.media) else None
+        if path is None or request.path_params["digest"] != study.digests[item]:
             raise HTTPException(404)
-        content = await run_in_threadpool(content_of, path, request.path_params["digest"])
-        job = f"showing {quoted(path.name)}"
-        if content is None:
-            if digest_of(path) == "missing":
-                study.ledger.troubles.report(job, "the file cannot be read; put it back")
+        content, job = b"", f"showing {quoted(path.name)}"
+        with suppress(OSError):
+            content = await run_in_threadpool(path.read_bytes)
+        if await run_in_threadpool(digest_of, content) != study.digests[item]:
+            study.ledger.troubles.report(job, "the file is gone or has changed; put it back")
             raise HTTPException(404)
         study.ledger.troubles.clear(job)
         headers = {"Cache-Control": "private, max-age=86400", _POLICY: "sandbox"}

@@ -9,14 +9,13 @@ import random
 import secrets
 import sqlite3
 from collections import Counter
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
 
 from oddleaf.collect.chooser import Three, question_of
-from oddleaf.collect.design import different_questions
-from oddleaf.collect.digests import digest_of
+from oddleaf.collect.design import WORDS, different_questions
 from oddleaf.collect.guards import Refusal
 from oddleaf.collect.ledger import NOW
 from oddleaf.collect.platforms import Visitor, ending
@@ -26,6 +25,9 @@ from oddleaf.formats.answers.study_tables import PARTICIPANTS
 from oddleaf.formats.files.media import is_sound
 
 _WAITING = 2  # the open question, and the next, whose pictures load meanwhile
+
+Planned = tuple[str, Three | None]
+"""A question's purpose, and its items unless it is a repeat."""
 
 
 class Question(NamedTuple):
@@ -45,13 +47,18 @@ class Course:
     def __init__(self, study: Study, database: sqlite3.Connection, who: Visitor) -> None:
         self._study, self._design, self._database, self._who = study, study.design, database, who
         row = database.execute(
-            "SELECT condition, consented, instructed, finished, waiting"
+            "SELECT condition, consented, instructed, finished, submission, waiting"
             " FROM participants WHERE code = ?",
             (who.code,),
         ).fetchone()
         self._is_known = row is not None
-        found: tuple[str, object, object, object, str] = row or ("", None, None, None, "[]")
-        self._condition, self._consented, self._instructed, self._finished, self._stored = found
+        row = row or ("", None, None, None, who.submission, "[]")
+        self._condition: str = row[0]
+        self._consented: object = row[1]
+        self._instructed: object = row[2]
+        self._finished: object = row[3]
+        self._submission: str = row[4]
+        self._stored: str = row[5]
         stored = json.loads(self._stored)
         self._waiting = [
             Question(ticket, tuple(items), *more) for ticket, items, *more, _ in stored
@@ -70,7 +77,8 @@ class Course:
             for _, ticket, a, b, c, is_random, purpose, expected, odd in sorted(json.loads(given))
         ]
         named = who.link.get("condition")
-        if not row and self._design.conditions and named not in (None, *self._design.conditions):
+        conditions = self._design.conditions
+        if not self._is_known and conditions and named not in (None, *conditions):
             raise Refusal(
                 f"the study has no condition {quoted(str(named))}; ask for the link again"
             )
@@ -89,10 +97,17 @@ class Course:
         return max(0, self._design.skips - self._counted.count(None))
 
     @property
+    def _goal(self) -> int:
+        """The answers asked of this participant. If the settings change on the way, it leaves room
+        for the catch trials, fixed questions and repeats that are still to come."""
+        return max(self._design.per_person, self._answered + len(self._still_planned([])))
+
+    @property
     def _stage(self) -> str:
         if self._who.is_preview:
             return "preview"
-        if self._finished or self._answered >= self._design.per_person:
+        has_enough = self._answered >= self._design.per_person
+        if self._finished or (has_enough and not self._still_planned([])):
             return "done"
         if self._design.consent and not self._consented:
             return "consent"
@@ -151,17 +166,20 @@ class Course:
         """What the page is to show now."""
         if self._stage not in ("preview", "consent"):
             self._enrol()
+            self._note_submission()
         design, stage = self._design, self._stage
         state: dict[str, Any] = {
             "stage": stage,
             "answered": self._answered,
-            "goal": self._answered if stage == "done" else design.per_person,
+            "goal": self._answered if stage == "done" else self._goal,
             "prompt": design.text("prompt", self._condition),
             "ticket": None,
             "items": [],
         }
         if stage == "question":
             return state | self._open_question()
+        if stage == "done" and self._who.submission not in ("", self._submission):
+            return state | {"text": _html((WORDS | design.words)["taken_part"])}
         if stage == "done":
             # Someone from a store of version 1 has nothing waiting, and a time that is a guess.
             if not self._finished or self._stored == "[]":
@@ -186,6 +204,14 @@ class Course:
             (self._who.code, self._who.platform_id, self._who.submission, self._condition),
         )
         self._is_known = True
+
+    def _note_submission(self) -> None:
+        """The latest submission is the one to pay, until the participant has finished under one."""
+        is_new = self._who.submission not in ("", self._submission)
+        if is_new and not (self._finished and self._submission):
+            self._submission = self._who.submission
+            query = "UPDATE participants SET submission = ? WHERE code = ?"
+            self._database.execute(query, (self._submission, self._who.code))
 
     def _emptiest(self, conditions: list[str]) -> str:
         """The condition with fewest people, not counting those who have stalled."""
@@ -235,7 +261,7 @@ class Course:
         name, file = self._study.names[item], self._study.media[item]
         if file is None:
             return {"name": name, "picture": None, "sound": None}
-        address = f"media/{item}/{digest_of(file)}"
+        address = f"media/{item}/{self._study.digests[item]}"
         return {
             "name": None if name.rpartition("/")[2] in (file.stem, file.name) else name,
             "picture": None if is_sound(file) else address,
@@ -254,11 +280,8 @@ class Course:
         study, kind = self._study, self._study.kind
         had = [question for question, _ in self._given] + self._waiting
         place = self._answered + sum(own.purpose != "practice" for own in self._waiting)
-        plan = self._plan()
-        purpose, items = plan.get(place, ("main", None))
-        due = sum(at <= place and own == purpose for at, (own, _) in plan.items())
-        if items and sum(own.purpose == purpose for own in had) >= due:  # it has been skipped
-            purpose, items = "main", None
+        due = [own for at, own in self._still_planned(self._waiting) if at <= place]
+        purpose, items = due[0] if due else ("main", None)
         if not place and len(had) < len(study.listed["practice"]):
             purpose, items = "practice", study.listed["practice"][len(had)]
         is_random = False
@@ -282,7 +305,31 @@ class Course:
         expected = order.index(2) if purpose == "catch" else None
         return Question(secrets.token_hex(10), (a, b, c), is_random, purpose, expected)
 
-    def _plan(self) -> dict[int, tuple[str, Three | None]]:
+    def _still_planned(self, waiting: list[Question]) -> list[tuple[int, Planned]]:
+        """What the plan holds that is neither given nor `waiting`, in the order of its places.
+
+        It goes by the questions themselves, since new settings move their places. A skipped repeat
+        is made up for, and any other skipped question is not.
+        """
+
+        def key(purpose: str, items: Three | None) -> object:
+            if items is None or purpose == "repeat":
+                return purpose
+            return purpose, question_of(items, self._study.kind)
+
+        given = [own for own, odd in self._given if odd is not None or own.purpose != "repeat"]
+        had = Counter(
+            key(own.purpose, own.items) for own in given + waiting if own.purpose != "main"
+        )
+        left = []
+        for place, planned in sorted(self._plan.items()):
+            had[key(*planned)] -= 1
+            if had[key(*planned)] < 0:
+                left.append((place, planned))
+        return left
+
+    @cached_property
+    def _plan(self) -> dict[int, Planned]:
         """The questions that are not left to the chooser, by their place for this participant.
 
         Catch trials are spread over the session, fixed questions fall anywhere, repeats come last.
@@ -291,7 +338,7 @@ class Course:
         rng = random.Random(self._study.secrets["pseudonyms"] + self._who.code)
         catch, fixed = self._study.listed["catch"], self._study.listed["fixed"]
         end = self._design.per_person - self._design.repeats
-        plan: dict[int, tuple[str, Three | None]] = {
+        plan: dict[int, Planned] = {
             rng.randrange(k * end // len(catch), (k + 1) * end // len(catch)): ("catch", items)
             for k, items in enumerate(rng.sample(catch, len(catch)))
         }

@@ -29,6 +29,7 @@ WORDS = {
     "skip": "Skip",
     "undo": "Undo",
     "thanks": "That is all. Thank you!",
+    "taken_part": "You have already taken part in this study. Please return this task.",
     "code": "Your code is",
     "finish": "Finish the study",
     "next_participant": "Next participant",
@@ -106,7 +107,7 @@ def read_design(path: Path) -> tuple[Design, str]:
     """The settings of a study file, and its text."""
     text = read_utf8(path).decode()
     try:
-        return _checked(tomllib.loads(text)), text
+        return design_in(text), text
     except tomllib.TOMLDecodeError as error:
         rules = 'text needs "straight quotes", or three of them if it has several lines'
         raise InputError(f"this is not valid TOML: {error}; {rules}", Location(str(path))) from None
@@ -114,9 +115,10 @@ def read_design(path: Path) -> tuple[Design, str]:
         raise InputError(error.cause, Location(str(path))) from None
 
 
-def _checked(settings: dict[str, Any]) -> Design:
+def design_in(text: str) -> Design:
+    """The settings that the text of a study file states."""
     types = {own.name: type(getattr(Design(), own.name)) for own in fields(Design)}
-    design = Design(**_typed(settings, types, ""))
+    design = Design(**_typed(tomllib.loads(text), types, ""))
     _typed(design.words, dict.fromkeys(WORDS, str), "[words]")
     _typed(design.conditions, dict.fromkeys(design.conditions, dict), "[conditions]")
     for name, own in design.conditions.items():

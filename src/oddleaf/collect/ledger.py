@@ -1,29 +1,25 @@
 """Writing to the store. A change is reported as done only once it is on the disk.
 
 One thread writes. It commits all the changes that have come in meanwhile at once, so that many
-participants share one wait for the disk. Changes go to SQLite's log, which is several times faster
-than writing in place, and are folded from there into the store's own file within a moment.
+participants share one wait for the disk. It uses SQLite's rollback journal, since the write-ahead
+log needs shared memory, which a network drive does not offer.
 """
 
-import secrets
 import sqlite3
 import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from oddleaf.collect.troubles import Troubles
-from oddleaf.core.names import Names
-from oddleaf.errors import InputError, Location, some
-from oddleaf.formats.answers.study_store import bring_up_to_date, item_names, setting, translating
+from oddleaf.errors import InputError, Location
+from oddleaf.formats.answers.study_store import bring_up_to_date, translating
 
 NOW = "strftime('%Y-%m-%dT%H:%M:%fZ')"
-_FOLD_EVERY = 0.4  # seconds
 _SAVING = "saving answers"
 
 Result = TypeVar("Result")
@@ -62,10 +58,10 @@ class Ledger:
                 path.touch(0o600, exist_ok=False)
             self._database = database = sqlite3.connect(path, timeout=5, check_same_thread=False)
             held.callback(database.close)
+            # EXTRA also waits for the journal's removal, and fullfsync for a Mac's disk cache.
+            database.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON;")
             bring_up_to_date(database, path)
-            database.execute("PRAGMA journal_mode = WAL")
-            database.execute("PRAGMA synchronous = FULL")
-            held.callback(self._fold, "journal_mode = DELETE")  # which leaves no log behind
+            database.execute("PRAGMA journal_mode = DELETE")
             self._held = held.pop_all()
         self._jobs, self._closing = SimpleQueue[Job](), threading.Event()
         self._writer = threading.Thread(target=self._keep_writing, daemon=True)
@@ -77,24 +73,18 @@ class Ledger:
         return done
 
     def close(self) -> None:
-        """Fold the log into the one file, and leave that to the next writer. It may be repeated."""
+        """Stop writing, and leave the store to the next writer. It may be repeated."""
         if not self._closing.is_set():
             self._closing.set()
             self.submit(lambda _: None)  # to wake the writer
             self._writer.join()
-            self._fold("wal_checkpoint(FULL)")
             self._held.close()
 
     def _keep_writing(self) -> None:
-        folded = time.monotonic()
         while not self._closing.is_set():
-            with suppress(Empty):
-                jobs = [self._jobs.get(timeout=_FOLD_EVERY)]
-                jobs += [self._jobs.get() for _ in range(self._jobs.qsize())]
-                self._commit([job for job in jobs if job[1].set_running_or_notify_cancel()])
-            if time.monotonic() > folded + _FOLD_EVERY:
-                self._fold("wal_checkpoint(PASSIVE)")
-                folded = time.monotonic()
+            jobs = [self._jobs.get()]
+            jobs += [self._jobs.get() for _ in range(self._jobs.qsize())]
+            self._commit([job for job in jobs if job[1].set_running_or_notify_cancel()])
 
     def _commit(self, jobs: list[Job]) -> None:
         database, before = self._database, self._database.total_changes
@@ -122,26 +112,3 @@ class Ledger:
         except Exception as error:
             self._database.execute("ROLLBACK TO job")
             return partial(done.set_exception, error)
-
-    def _fold(self, pragma: str) -> None:
-        # If a reader or a full disk is in the way, the answers stay safe in the log.
-        with suppress(sqlite3.Error):
-            self._database.execute(f"PRAGMA {pragma}").fetchall()
-
-
-def kept(database: sqlite3.Connection, key: str, first_time: str | None = None) -> str:
-    """A text that stays the same from one start to the next; by default a random one."""
-    value = first_time or secrets.token_urlsafe(18)
-    database.execute("INSERT OR IGNORE INTO settings VALUES (?, ?)", (key, value))
-    return setting(database, key)
-
-
-def with_items(database: sqlite3.Connection, listed: Sequence[str], where: Location) -> Names:
-    """The store's items, and after them those that are new in the list. It may lose none."""
-    known, names = item_names(database), Names.checked(listed)
-    if lost := sorted(name for name in known if not names.has(name)):
-        cause = f"the store has items that the list lacks: {some(lost)}"
-        raise InputError(f"{cause}; list them again, or start another store", where)
-    new = [name for name in names if name not in known.position]
-    database.executemany("INSERT INTO items VALUES (?, ?)", enumerate(new, len(known)))
-    return Names((*known, *new))

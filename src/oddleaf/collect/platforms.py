@@ -1,12 +1,12 @@
 """The recruiting platforms: whom a link stands for, and the way back at the end."""
 
-import hmac
 import re
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote
 
 from oddleaf.collect.design import Design
 from oddleaf.collect.guards import Refusal
+from oddleaf.formats.answers.study_store import pseudonym, shareable
 
 _CODE = re.compile(r"[\w.@-]{1,64}")
 # SONA lets the researcher name the parameter; these are the names in its own guides.
@@ -45,11 +45,11 @@ def visitor(code: object, query: object, secret: str) -> Visitor:
         if key in link and (key != "id" or "participant" not in link):
             if not _CODE.fullmatch(link[key]):
                 raise Refusal(f"the link's {key} is not filled in; open it from the study's site")
-            digest = hmac.digest(secret.encode(), link[key].encode(), "sha256").hex()
-            return Visitor(f"{platform}:{digest[:12]}", link[key], link)
+            return Visitor(pseudonym(platform, link[key], secret), link[key], link)
     if not isinstance(code, str) or not _CODE.fullmatch(code):
         raise Refusal("a participant's code is 1 to 64 letters, digits and . _ @ -")
-    return Visitor(code, "", link)
+    shared = shareable(code, secret)
+    return Visitor(shared, "" if shared == code else code, link)
 
 
 def ending(design: Design, who: Visitor) -> dict[str, Any]:

@@ -2,19 +2,22 @@
 
 import json
 import sqlite3
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from oddleaf.collect.chooser import Chooser, Three, question_of
 from oddleaf.collect.design import Design, different_questions, number_of
-from oddleaf.collect.ledger import NOW, Ledger, kept, with_items
+from oddleaf.collect.ledger import Ledger
+from oddleaf.collect.record import digest_of, kept, put, take_design, take_items
 from oddleaf.core.kinds import KINDS, Kind
 from oddleaf.core.names import Names, unknown_item
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.errors import InputError, Location, count, note, some
-from oddleaf.formats.answers.study_store import setting, study_file, translating
+from oddleaf.formats.answers.study_store import translating
 from oddleaf.formats.files.media import is_presentable
 from oddleaf.formats.lists.items import ItemList
 
@@ -26,6 +29,8 @@ class Study:
     names: Names
     media: list[Path | None]
     """Each item's picture or sound, if it has one."""
+    digests: list[str]
+    """Of each item's file at the start, or "" for a word. No other content is shown."""
     listed: dict[str, list[Three]]
     """The questions for "practice", "catch" and "fixed", which are the same for everyone."""
     choosers: dict[str, Chooser]
@@ -62,64 +67,45 @@ def check(design: Design, items: ItemList, where: Location) -> None:
 
 
 def open_study(
-    ledger: Ledger, design: Design, text: str | None, items: ItemList, seed: Seed = None
+    ledger: Ledger,
+    design: Design,
+    text: str | None,
+    items: ItemList,
+    options: Mapping[str, Any] | None = None,
+    seed: Seed = None,
 ) -> Study:
-    """Join the settings, and the `text` of their file if any, to what the store holds."""
+    """Join the settings, and the `text` of their file if any, to what the store holds.
+
+    The command line's `options` are kept for the next start.
+    """
     rng, where = generator(seed), Location(str(ledger.path))
+    digests = {
+        name: digest_of(file.read_bytes()) if file else ""
+        for name, file in zip(*items, strict=True)
+    }
 
     def join(database: sqlite3.Connection) -> Study:
-        _take_design(database, design, text, where)
-        names = with_items(database, items.names, where)
+        take_design(database, design, text, where)
+        names = take_items(database, digests, where)
+        put(database, "options", json.dumps(options or {}))
         choosers = {
             condition: Chooser(len(names), KINDS[design.kind], rng)
             for condition in design.conditions or [""]
         }
-        for condition, *shown, is_skip in database.execute(
+        for condition, *three, is_skip in database.execute(
             "SELECT condition, a, b, c, odd IS NULL FROM answers "
             "JOIN participants ON code = participant WHERE NOT undone"
         ):
-            choosers[condition].count(shown, is_skip)
-        media = [items.media[item] for item in items.names.find(names)]
+            choosers[condition].count(three, is_skip)
+        places = items.names.find(names)
+        media = [items.media[item] for item in places]
+        shown = [digests[items.names[item]] for item in places]
         secrets = {key: kept(database, key) for key in ("owner", "participant", "pseudonyms")}
         listed = _listed(database, design, names, rng)
-        return Study(design, ledger, names, media, listed, choosers, secrets, rng)
+        return Study(design, ledger, names, media, shown, listed, choosers, secrets, rng)
 
     with translating(ledger.path):
         return ledger.submit(join).result()
-
-
-def _take_design(
-    database: sqlite3.Connection, design: Design, text: str | None, where: Location
-) -> None:
-    """Once a store has answers, its settings may change only as far as those stay comparable."""
-    if not database.execute("SELECT 1 FROM answers").fetchone():
-        database.execute("DELETE FROM items")
-        query = "DELETE FROM participants WHERE condition NOT IN (SELECT value FROM json_each(?))"
-        database.execute(query, (json.dumps(list(design.conditions or [""])),))
-        database.execute("DELETE FROM settings WHERE key LIKE 'drawn %'")
-        database.execute("UPDATE settings SET value = ? WHERE key = 'kind'", (design.kind,))
-    if text is None and study_file(database) is not None:
-        cause = "this store belongs to a study file; give that file in place of the items"
-        raise InputError(f"{cause}. `oddleaf study {where}` writes it out again", where)
-    if (kind := setting(database, "kind")) != design.kind:
-        raise InputError(
-            f'the answers are of kind "{kind}"; keep it, or start another store', where
-        )
-    used = {own for [own] in database.execute("SELECT condition FROM participants")}
-    if lost := sorted(used.difference(design.conditions or [""])):
-        which = "no condition" if "" in lost else f"the conditions {some(lost)}"
-        cause = f"the store has participants with {which}"
-        raise InputError(f"{cause}; keep it so in the study file, or start another store", where)
-    if text != study_file(database):
-        database.execute(f"INSERT INTO study_files (time, text) VALUES ({NOW}, ?)", (text,))
-    # Version 1 did not record who had finished. Until its participants return, the goal decides.
-    database.execute(
-        "UPDATE participants SET finished = (SELECT CASE WHEN count(odd) >= ? THEN max(time) END"
-        " FROM answers WHERE participant = code AND NOT undone)"
-        " WHERE waiting = '[]' AND coalesce(finished, '')"
-        " <= (SELECT max(time) FROM answers WHERE participant = code)",
-        (design.per_person,),
-    )
 
 
 def _listed(
@@ -136,7 +122,7 @@ def _listed(
             while len(rows) < own:
                 a, b, c = chooser.at_random(taken | {question_of(row, kind) for row in rows})
                 rows.append((a, b, c))
-            database.execute("UPDATE settings SET value = ? WHERE key = ?", (json.dumps(rows), key))
+            put(database, key, json.dumps(rows))
             listed[purpose] = [(a, a if purpose == "catch" else b, c) for a, b, c in rows[:own]]
         else:
             listed[purpose] = [tuple(names.find(question).tolist()) for question in own]

@@ -6,13 +6,14 @@ import socket
 import sys
 import warnings
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from oddleaf.cli.common import console, extras, options
-from oddleaf.errors import InputError, Location, argument, note, require_share, some
+from oddleaf.errors import InputError, Location, argument, count, note, require_share, some
 
 
 def collect(
@@ -61,34 +62,49 @@ def collect(
     from oddleaf.collect.design import Design, read_design
     from oddleaf.collect.guards import is_loopback
     from oddleaf.collect.ledger import Ledger
+    from oddleaf.collect.record import kept_options
     from oddleaf.collect.study import check, open_study
+    from oddleaf.formats.answers.study_tables import people_in
     from oddleaf.formats.lists.items import read_items
 
     if url is not None and not re.fullmatch(r"https?://[^\s?#]+", url):
         raise InputError("--url is the study's address, such as https://lab.example.org/study/")
-    flags = {"per_person": per_person, "random_share": random_share, "prompt": prompt}
+    settings = {"per_person": per_person, "random_share": random_share, "prompt": prompt}
+    flags = settings | {"features": features and str(features.absolute())}
     given: dict[str, Any] = {key: own for key, own in flags.items() if own is not None}
-    design, text, source = Design(**given), None, items
-    require_share("--random-share", design.random_share)
+    design, text, source = Design(), None, items
+    require_share("--random-share", random_share or 0)
     if items.suffix.lower() == ".toml":
-        if key := next(iter(given), "features" if features else None):
+        if key := next(iter(given), None):
             raise InputError(f"with a study file, set {key} there in place of {argument(key)}")
         design, text = read_design(items)
         source = items.parent / design.items
-        features = items.parent / design.features if design.features else None
     store = Path(console.destination(output, [source], "store"))
+    given |= {key: own for key, own in (("where", where), ("sheet", sheet)) if own}
+    is_new, before = not store.exists(), kept_options(store)
+    stated = {*given, *(flags if text else ())}
+    if kept := {key: own for key, own in (before or {}).items() if key not in stated}:
+        said = (argument(key, own) for key in kept for own in _each(kept[key]))
+        print(f"note: kept from the store's last start: {' '.join(said)}", file=sys.stderr)
+    given |= kept
+    design = replace(design, **{key: given[key] for key in flags if key in given})
+    features = items.parent / design.features if design.features else None
     with warnings.catch_warnings(record=True) as notes:  # else they would wait for the study's end
         if left := re.search(r"(?m)^\*Replace this with", text or ""):
             at = Location(str(items), left.string.count("\n", 0, left.start()) + 1)
             note('participants will read "Replace this with ..."; put in your own text', at)
-        listed = read_items(source, where, sheet)
+        listed = read_items(source, given.get("where"), given.get("sheet"))
         with console.progress_bar("Checking the items"):
             check(design, listed, Location(str(items)))
         vectors = read_item_features(features, None)
         if vectors:
             vectors.of(listed.names)
     with _listening(host, port) as listener, closing(Ledger(store)) as ledger:
-        study = open_study(ledger, design, text, listed)
+        study = open_study(ledger, design, text, listed, given)
+        people = ledger.submit(people_in).result()
+        if people and before is None:
+            cause = "this store is from a release that recorded no pictures, sounds or --prompt"
+            print(f"note: {cause}; the present ones are taken to be the same", file=sys.stderr)
         for own in notes:
             print(f"note: {own.message}", file=sys.stderr)
         is_public = tokens or url is not None or not is_loopback(listener.getsockname()[0])
@@ -97,11 +113,20 @@ def collect(
             token = f"?token={study.secrets[role]}" * (is_public or role == "owner")
             print(f"{role:<12} {(url or local).rstrip('/')}/{path}{token}")
         print(f"{'items':<12} {len(study.names):,}: {some(listed.names)}")
+        for condition in study.choosers:
+            whose = f"{condition}: " if condition else ""
+            print(f"{'question':<12} {whose}{design.text('prompt', condition)}")
         if url:
             print(f"{'proxy to':<12} {local}/")
-        print(f"{'store':<12} {store}; Ctrl-C stops", flush=True)
+        answers = count(sum(own.answers for own in people), "answer")
+        goes_on = f"goes on, with {answers} from {count(len(people), 'participant')}"
+        print(f"{'store':<12} {store} {'is new' if is_new else goes_on}; Ctrl-C stops", flush=True)
         refitter = Refitter(study, vectors.of(study.names) if vectors else None)
         _serve(application(study, refitter, is_public), listener)
+
+
+def _each(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 def _serve(app: Any, listener: socket.socket) -> None:

@@ -1,5 +1,7 @@
 """The SQLite file of answers that `oddleaf collect` keeps. See docs/reference/server.md."""
 
+import hmac
+import re
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -51,8 +53,39 @@ INSERT INTO participants (code, started)
 CREATE TABLE study_files (id INTEGER PRIMARY KEY, time TEXT NOT NULL, text TEXT NOT NULL);
 INSERT INTO settings VALUES ('kind', 'odd');
 """,
+    # Version 1 has no key for pseudonyms. A ticket is secret too, and the same at every reading.
+    # Someone who came both by a code and by the platform's own link stays two participants.
+    """
+ALTER TABLE items ADD digest TEXT;
+INSERT OR IGNORE INTO settings SELECT 'pseudonyms', ticket FROM answers ORDER BY id LIMIT 1;
+CREATE TABLE renamed AS SELECT code AS id, shareable(code, value) AS pseudonym
+    FROM participants JOIN settings ON key = 'pseudonyms' WHERE shareable(code, value) != code;
+UPDATE renamed SET pseudonym = pseudonym || '-2' WHERE pseudonym IN (SELECT code FROM participants);
+UPDATE answers SET participant = (SELECT pseudonym FROM renamed WHERE id = participant)
+    WHERE participant IN (SELECT id FROM renamed);
+UPDATE participants SET platform_id = code, code = (SELECT pseudonym FROM renamed WHERE id = code)
+    WHERE code IN (SELECT id FROM renamed);
+DROP TABLE renamed;
+""",
 )
 VERSION = len(_STEPS)
+# What a code looks like that names someone outside the study: last, an address or a long random id.
+_REAL_IDS = {
+    "prolific": re.compile(r"[0-9a-f]{24}"),
+    "mturk": re.compile(r"A[0-9A-Z]{9,}"),
+    "id": re.compile(r"(?i).*(@|([0-9a-f]-?){24}).*"),
+}
+
+
+def pseudonym(platform: str, real_id: str, key: str) -> str:
+    """What stands for a platform's id in the store that has this key."""
+    return f"{platform}:{hmac.digest(key.encode(), real_id.encode(), 'sha256').hex()[:12]}"
+
+
+def shareable(code: str, key: str) -> str:
+    """A participant's code as it is, or its pseudonym if it looks like a real id."""
+    platform = next((name for name, form in _REAL_IDS.items() if form.fullmatch(code)), None)
+    return pseudonym(platform, code, key) if platform else code
 
 
 def is_store(path: FilePath) -> bool:
@@ -69,7 +102,7 @@ def translating(path: FilePath) -> Iterator[None]:
     """Turn SQLite's errors into messages about the file."""
     try:
         yield
-    except sqlite3.Error as error:
+    except (sqlite3.Error, FileNotFoundError) as error:
         cause = f"cannot use this as a store of answers: {error}; check the file and its folder"
         raise InputError(cause, Location(str(path))) from None
 
@@ -95,12 +128,14 @@ def bring_up_to_date(database: sqlite3.Connection, path: FilePath) -> None:
     is_empty = not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
     if steps := _STEPS[0 if is_empty else _version_of(database, path) :]:
         marks = f"PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {VERSION};"
+        database.create_function("shareable", 2, shareable)
         database.executescript(f"BEGIN; {''.join(steps)} {marks} COMMIT;")
 
 
 def setting(database: sqlite3.Connection, key: str) -> str:
-    """A value of the table `settings`."""
-    return database.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()[0]
+    """A value of the table `settings`, or "" if it has none."""
+    found = database.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()
+    return found[0] if found else ""
 
 
 def item_names(database: sqlite3.Connection) -> Names:
@@ -117,8 +152,8 @@ def study_file(database: sqlite3.Connection) -> str | None:
 @contextmanager
 def opened(path: FilePath) -> Iterator[sqlite3.Connection]:
     """An up-to-date copy in memory, so that a running server hardly waits for a reader."""
-    store = Path(path).resolve()
     with translating(path), closing(sqlite3.connect(":memory:")) as database:
+        store = Path(path).resolve(strict=True)
         try:
             _load(store, database, path)
         except sqlite3.OperationalError as error:
@@ -135,7 +170,8 @@ def opened(path: FilePath) -> Iterator[sqlite3.Connection]:
 
 
 def _load(store: Path, target: sqlite3.Connection, named: FilePath) -> None:
-    with closing(sqlite3.connect(f"{store.as_uri()}?mode=rw", timeout=30, uri=True)) as source:
+    # By its plain path, since SQLite refuses a URI that names a Windows server.
+    with closing(sqlite3.connect(store, timeout=30)) as source:
         source.execute("BEGIN")
         _version_of(source, named)
         source.backup(target)
