@@ -20,6 +20,7 @@ from oddleaf.parallel.workers import Workers
 _STEP, _FRICTION = 0.5, 0.15
 _BETWEEN_SAMPLES, _BETWEEN_PRIORS = 8, 8  # steps
 _WIDEST = 100.0  # the points' spread; consistent answers would drive it up without end
+_USUAL_WIDTH = 20.0  # the mean of its exponential prior, which keeps a few answers from being sure
 _FIRST_TAIL = 3.0
 _FEW_SLIPS = 20  # so many answers are taken to have been no slips
 # The variances along the axes that are expected. Left to themselves from the start, some axes
@@ -104,8 +105,10 @@ class PointChain:
         if adapt:
             slips = (counts.sum() - counts @ found.meant) / (counts.sum() + _FEW_SLIPS / scale)
             link = link._replace(slips=float(np.clip(2 * slips - link.slips, 1e-4, 0.8)))
-            growth = _factor(np.einsum("ij,ij->j", found.by_side, found.sides), counts, 0.02)
-            self.points *= min(1.0, growth) if self._variance.max() > _WIDEST**2 else growth
+            width = self._variance.max() ** 0.5
+            by_width = np.einsum("ij,ij->j", found.by_side, found.sides)
+            growth = _factor(by_width, counts, 0.02, by_prior=-width / _USUAL_WIDTH / scale)
+            self.points *= min(1.0, growth) if width > _WIDEST else growth
         if adapt and link.tail:
             link = link._replace(tail=_within(link.tail * _factor(found.by_tail, counts, 0.01), 20))
         if batch.feature_sides is not None:
@@ -116,13 +119,23 @@ class PointChain:
         precision, own = (1 / variance).astype(np.float32), self.points - self._centres
         if self._features:
             own -= self._explained(own)
-        step = _STEP / (self._information.astype(np.float32)[:, None] + precision)
+        step = _STEP / (self._stiffness(scale * pull)[:, None] + precision)
         # Over many steps, even kicks add up as normal ones do, and they are quicker to draw.
         kicks = rng.random(step.shape, np.float32) - 0.5
         self._velocity *= 1 - _FRICTION
         self._velocity += step * (scale * pull - precision * own)
         self._velocity += np.sqrt(24 * _FRICTION * heat * step) * kicks
         self.points, self.link = self.points + self._velocity, link
+
+    def _stiffness(self, pull: Singles) -> Singles:
+        """For each item, how short its steps must be.
+
+        Where the points are sure of all answers, those tell nothing until a step contradicts one.
+        A long step would go far past that border, to where the answer counts as a slip and no
+        longer pulls. So a step may change an answer's log odds by about 1, however hard the pull.
+        """
+        force = np.sqrt(np.einsum("ij,ij->i", pull, pull)).clip(min=1)
+        return np.maximum(self._information, (1 + self.link.tail) * force).astype(np.float32)
 
     def _fit_prior(self, by_usual: float) -> None:
         """Turn to the principal axes, and take the variance along each as the prior's."""
@@ -145,10 +158,12 @@ class PointChain:
             self._strength = found_strength * (self._features.strength / found_strength) ** 0.15
 
 
-def _factor(slope: Singles, counts: Singles, most: float) -> float:
-    """A part of a Newton step in the logarithm of a scale, given each answer's slope."""
+def _factor(slope: Singles, counts: Singles, most: float, by_prior: float = 0) -> float:
+    """A part of a Newton step in the logarithm of a scale, given each answer's slope and that of
+    the scale's prior."""
     weighted = counts * slope
-    return float(np.exp(np.clip(0.3 * weighted.sum() / (weighted @ slope + 1e-12), -most, most)))
+    step = (weighted.sum() + by_prior) / (weighted @ slope + abs(by_prior) + 1e-12)
+    return float(np.exp(np.clip(0.3 * step, -most, most)))
 
 
 def _within(value: float, most: float) -> float:
