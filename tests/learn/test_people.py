@@ -75,10 +75,11 @@ def test_halves_of_one_group_seldom_differ():
             study([POINTS] * 5, 40, 20 * k),
             study([POINTS] * 5, 40, 20 * k + 10, 5),
             permutations=99,
-        ).p_value
+        )
         for k in range(12)
     ]
-    assert 0.3 < np.mean(found) < 0.7
+    assert 0.3 < np.mean([own.p_value for own in found]) < 0.7
+    assert all(own.p_value <= item.p_value for own in found for item in own.items)
     with pytest.raises(InputError, match="two or more participants"):
         oddleaf.compare_groups(study([POINTS]), study([POINTS] * 2))
 

@@ -94,11 +94,15 @@ def _of_trees(
 
 
 def _of_groups(found: "GroupComparison") -> tuple[dict[str, object], dict[str, str]]:
-    verdict = "The groups differ" if found.p_value <= _LEVEL else "No difference was shown"
-    clear = [own.item for own in found.items if own.p_value <= _LEVEL]
-    return asdict(found) | {"items": [own._asdict() for own in found.items]}, {
+    differ = found.p_value <= _LEVEL
+    verdict = "The groups differ" if differ else "No difference was shown"
+    lines = {
         "result": f"{verdict}: p = {found.p_value:.3g}, by {found.permutations:,} permutations",
         "participants": "{:,} and {:,}".format(*found.participants),
-        "differ most": ", ".join(f"{own.item} (p = {own.p_value:.2g})" for own in found.items[:5]),
-        "differ at 5%": some(clear, 12) or "no single item, allowing for their number",
     }
+    if differ:
+        most = (f"{own.item} (p = {own.p_value:.2g})" for own in found.items[:5])
+        clear = (own.item for own in found.items if own.p_value <= _LEVEL)
+        lines["differ most"] = ", ".join(most)
+        lines["differ at 5%"] = some(clear, 12) or "no single item, allowing for their number"
+    return asdict(found) | {"items": [own._asdict() for own in found.items]}, lines

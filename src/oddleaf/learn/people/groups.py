@@ -33,7 +33,7 @@ class ItemDifference(NamedTuple):
     score: float
     """In standard deviations above the mean of the shuffles."""
     p_value: float
-    """It allows for the number of items, by the largest score in each shuffle."""
+    """It allows for the number of items, and is never below that of the groups as a whole."""
 
 
 @dataclass(frozen=True)
@@ -80,20 +80,24 @@ def compare_groups(
     scores = (sizes - sizes.mean(axis=1, keepdims=True)) / (
         sizes.std(axis=1, keepdims=True) + 1e-12
     )
+    # The sum finds many small differences, and the largest score a single large one. A shuffle is
+    # as extreme as the rarer of its two, so that one test answers for the groups and for each item.
     whole, largest = scores.sum(axis=0), scores.max(axis=0)
+    rarity = np.minimum(_shares(whole, whole), _shares(largest, largest))
+    by_item = _shares(-rarity, -_shares(largest, scores[:, 0]), rounding=0)
     items = [
-        ItemDifference(
-            answers.names[shared[k]], round(float(scores[k, 0]), 2), _share(largest, scores[k, 0])
-        )
+        ItemDifference(answers.names[shared[k]], round(float(scores[k, 0]), 2), float(by_item[k]))
         for k in np.argsort(-scores[:, 0], kind="stable")
     ]
     counts = int(in_first.sum()), int((~in_first).sum())
-    return GroupComparison(_share(whole, whole[0]), counts, permutations, items)
+    return GroupComparison(float(np.mean(rarity <= rarity[0])), counts, permutations, items)
 
 
-def _share(shuffled: Floats, found: float) -> float:
-    """Equal shuffles differ by rounding, and must count as ties."""
-    return float(np.mean(shuffled >= found - 1e-4 * (1 + abs(found))))
+def _shares(shuffled: Floats, found: Floats, rounding: float = 1e-4) -> Floats:
+    """For each found value, the share of shuffles that reach it. Equal shuffles differ by rounding,
+    and must count as ties."""
+    below = np.searchsorted(np.sort(shuffled), found - rounding * (1 + abs(found)))
+    return (len(shuffled) - below) / len(shuffled)
 
 
 def _pooled(first: Triplets, second: Triplets) -> tuple[Triplets, Longs, Flags]:
