@@ -6,7 +6,6 @@ from . import simulate as simulate
 from . import theory as theory
 from .core.compare import Comparison as Comparison
 from .core.compare import compare as compare
-from .core.edit import collapse as collapse
 from .core.edit import reroot as reroot
 from .core.features import Features as Features
 from .core.fitted import FittedTree as FittedTree
@@ -23,6 +22,7 @@ from .core.species import by_species as by_species
 from .core.tip_features import TipFeatures as TipFeatures
 from .core.tree import Tree as Tree
 from .core.triplets import Triplets as Triplets
+from .core.weak_branches import collapse as collapse
 from .errors import Conflict as Conflict
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning

@@ -34,6 +34,8 @@ def test_only_random_or_test_questions_are_scored(run, saved, marks):
     saved(TRUTH.to_newick(), "true.nwk")
     scored = run("score true.nwk input.csv --json").json
     assert (scored["accuracy"], scored["rows"]) == (1, 120)
+    with pytest.warns(oddleaf.InputWarning, match="scoring only on the 120"):
+        assert TRUTH.score(oddleaf.read_triplets("input.csv")) == 1
     assert run("evaluate input.csv --folds 2 --json").json["accuracy"] > 0.8
     oddleaf.write_triplets(oddleaf.read_triplets("input.csv"), "again.csv")
     assert run("score true.nwk again.csv --json").json == scored
@@ -69,3 +71,19 @@ def test_an_accuracy_says_how_many_answers_it_rests_on(run, saved):
     saved("\n".join(lines))
     assert "on new questions, from 120 answers" in run("evaluate input.csv --folds 2").out
     assert run("evaluate input.csv --folds 2 --json").json["scored"] == 120
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fit input.csv",
+        "fit input.csv --method build",
+        "fit input.csv --method build --binary",
+        "add old.nwk input.csv",
+    ],
+)
+def test_nothing_learns_from_rows_marked_as_test(run, saved, line):
+    saved("a,b,odd,split\nx,a,b,train\nx,a,c,train\na,b,c,train\n" + "x,c,a,test\n" * 5)
+    saved("((a,b),c);", "old.nwk")
+    assert run(f"{line} -o new.nwk").status == 0
+    assert oddleaf.read_model("new.nwk").predict([["x", "a", "c"]]).tolist() == ["c"]

@@ -1,7 +1,9 @@
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
+import oddleaf
 from tests.reference.quartets import splits
 from tests.reference.trees import clades, parse
 
@@ -133,3 +135,48 @@ def test_the_report_gives_the_figures_of_the_fit(run, saved):
         assert found[key] == fitted[key]
     for text in (run("fit genes.nwk -o out.nwk").out, Path("r.html").read_text()):
         assert "25.00% of a source" in text and "all sources counting alike" in text
+
+
+@pytest.mark.parametrize("name", ["sp.nwk", "sp.oddleaf"])
+def test_a_species_tree_is_scored_by_the_measure_of_its_fit(run, saved, name):
+    saved("((a,b),(c,(d,e)));\n(a,(b,(c,(d,e))));\n((a,c),(b,(d,e)));", "genes.nwk")
+    fitted = run(f"fit genes.nwk --unrooted --outgroup e -o {name} --json").json
+    scored = run(f"score {name} genes.nwk --json").json
+    assert (scored["accuracy"], scored["quartet_score"]) == (fitted["agreement"], 13)
+    assert (
+        asdict(oddleaf.read_model(name).evaluate(oddleaf.read_trees("genes.nwk"))).items()
+        <= scored.items()
+    )
+    assert "unrooted and scored by quartets" in run(f"score {name} genes.nwk").out
+    assert "as rooted and scored by triplets" in run(f"score {name} genes.nwk --rooted").out
+
+
+def test_python_and_the_command_judge_an_unrooted_tree_alike(run, saved):
+    tree, source = saved("(a,b,(c,(d,e)));", "t.nwk"), saved("(((a,b),c),(d,e));", "s.nwk")
+    assert run("score t.nwk s.nwk --json").json["accuracy"] == 1
+    assert oddleaf.read_model(tree).score(oddleaf.read_trees(source)) == 1
+
+
+def test_genes_of_four_tips_are_counted(run, saved):
+    saved("((a,b),c,d);" * 60 + "((a,c),b,d);" * 25 + "((a,d),b,c);" * 15, "genes.nwk")
+    fitted = run("fit genes.nwk --json").json
+    assert (fitted["quartet_score"], fitted["agreement"]) == (60, 0.6)
+
+
+@pytest.mark.parametrize(
+    "genes, options",
+    [
+        ("(a,b,(c,(d,e)));(_R_a,b,(c,(_R_d,e)));", ""),
+        ("(a,b,(c,(d,e)));(_R_a,b,(c,(_R_d,e)));", "--outgroup a --method exact"),
+        ("(a1,b1,(c1,(d1,e1)));(_R_a2,b2,(c2,(_R_d2,e2)));", "--species-pattern (.*)[12]"),
+    ],
+)
+def test_a_reversed_sequence_is_of_the_same_species(run, saved, genes, options):
+    saved(genes, "genes.nwk")
+    done = run(f"fit genes.nwk {options} --json")
+    assert (done.json["items"], done.json["agreement"]) == (5, 1) and "'_R_a" in done.err
+    assert splits(parse(done.json["newick"])) == splits(parse("(a,b,(c,(d,e)));"))
+
+
+def test_two_tips_of_one_tree_stay_two_taxa():
+    assert oddleaf.fit(oddleaf.parse_trees("((a,_R_a),b); ((a,b),c);")).n_leaves == 4

@@ -55,9 +55,11 @@ def test_options(run, saved, text, options, expected):
     assert clades(parse(done.out)) == clades(parse(expected)) and "note:" not in done.err
 
 
-def test_a_star_alone_is_ordinary_input(run, saved):
+@pytest.mark.parametrize("options", ["", "--unrooted", "--method build", "--method build --binary"])
+def test_a_star_alone_is_refused(run, saved, options):
     saved("(a,b,c,d);", "star.nwk")
-    assert run("fit star.nwk --method build --json").json["newick"] == "(a,b,c,d);"
+    done = run(f"fit star.nwk {options}")
+    assert done.status == 2 and "resolve no" in done.err and not done.out
 
 
 @pytest.mark.parametrize("command, key, same", [("compare", "rf", 0), ("score", "accuracy", 1)])

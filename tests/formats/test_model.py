@@ -63,7 +63,9 @@ def test_version_2_opens_whole(kind, tmp_path):
         np.array(expected["chances"]), abs=1e-5, nan_ok=True
     )
     oddleaf.write_model(model, tmp_path / "again.oddleaf")
-    assert entries(tmp_path / "again.oddleaf") == entries(path)
+    new, old = entries(tmp_path / "again.oddleaf"), entries(path)
+    headers = [json.loads(own.pop("oddleaf.json")) for own in (new, old)]
+    assert new == old and headers[0] == headers[1] | {"rooted": headers[1]["rooted"] is not False}
 
 
 def test_any_tree_comes_back(tmp_path):

@@ -26,7 +26,7 @@ def read(text):
         ("begin taxa; taxlabels 2 5 7; end;" + trees("tree t = (1,(2,3));"), "(2,(5,7));"),
         (trees("translate 1 2, 2 a, 3 b; tree t = (1,2); tree u = (2,b);"), "(2,a); (2,b);"),
         (trees("translate 1 a, 2 b; tree t=(1,2);") + trees("tree t=(2,1);"), "(a,b); (2,1);"),
-        (trees("translate\n1 red oak,\n2 d'Arc,\n;tree t = (1,2);"), "('red oak',d'Arc);"),
+        (trees("translate\n1 red oak,\n2 d'Arc,\n;tree t = (1,2);"), "('red oak','d''Arc');"),
         (trees("translate 1 a\xa0b, 2 c; tree t = (1,2);"), "(a\xa0b,c);"),
         (trees("[1] tree 'a=b; (c)'[it's = 1]=[&U](a,b);"), "[&U] (a,b);"),
         ("begin trees\ntranslate 1 a, 2 b; tree t = (1,2);\nend\n", "(a,b);"),

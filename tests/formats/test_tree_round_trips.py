@@ -55,7 +55,7 @@ def folder(tmp_path_factory):
 
 def assert_same(back, tree):
     assert set(back.names) == set(tree.names) and clades(back) == clades(tree)
-    assert back.to_newick() == tree.to_newick()
+    assert back.to_newick().removeprefix("[&R] ") == tree.to_newick()
 
 
 @given(trees(IN_FILES | st.just("\r")))
@@ -66,7 +66,9 @@ def test_newick_text(tree):
 @given(tree=trees(IN_FILES, str.lower))
 def test_newick_files_here_and_in_dendropy(tree, folder):
     write_tree(tree, folder / "tree.nwk")
-    assert_same(*read_trees(folder / "tree.nwk"), tree)
+    [back] = read_trees(folder / "tree.nwk")
+    assert_same(back, tree)
+    assert oddleaf.compare(back, tree).rooted
     with (folder / "tree.nwk").open(encoding="utf-8") as file:
         peer = dendropy.Tree.get(file=file, schema="newick", preserve_underscores=True)
     assert {leaf.taxon.label for leaf in peer.leaf_node_iter()} == set(tree.names)
@@ -104,12 +106,18 @@ def test_other_programs_find_the_tips_of_the_input_in_the_output(peer, folder):
         assert PEERS[peer](result.to_newick()) == PEERS[peer](text)
 
 
-@pytest.mark.parametrize(
-    "text", ["(a_b,'c_d');", "('a',\"b c\");", "(a b,d'Arc);", "('it''s',x=y);"]
-)
+@pytest.mark.parametrize("text", ["(a_b,'c_d');", "('a',\"b c\");", "(a b,c);", "('it''s',x=y);"])
 def test_a_name_goes_out_as_it_came(text):
     [tree] = parse_trees(text)
     assert tree.to_newick() == text and pl.Series(list(tree.names)).to_list() == list(tree.names)
+
+
+@pytest.mark.parametrize("peer", ["DendroPy", "Biopython"])
+def test_a_bare_name_that_holds_a_quote_goes_out_in_quotes(peer):
+    [tree] = parse_trees("((d'Arc/1,l'Est/2),5\"disc);")
+    assert tree.to_newick() == "(('d''Arc/1','l''Est/2'),'5\"disc');"
+    assert len(PEERS[peer](tree.to_newick())) == 3
+    assert parse_trees(tree.to_newick())[0].names == tree.names == ("d'Arc/1", "l'Est/2", '5"disc')
 
 
 def test_nexus_spellings_of_one_taxon_are_one_name():

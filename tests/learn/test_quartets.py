@@ -35,7 +35,15 @@ def test_the_search_finds_the_optimum_of_random_sources(seed):
     assert literal.score(oddleaf.fit(sources, rooted=False), sources) == best_score(names, sources)
 
 
-@pytest.mark.parametrize("tree", awkward(3))
+@pytest.mark.parametrize("tree", [tree for tree in awkward(3) if not literal.splits(tree)])
+def test_trees_that_resolve_no_quartet_agree_but_give_no_tree(tree):
+    sources = [scrambled(tree, np.random.default_rng(seed)) for seed in range(3)]
+    assert oddleaf.check(sources, rooted=False)
+    with pytest.raises(oddleaf.InputError, match="resolve no quartet"):
+        oddleaf.fit(sources, rooted=False)
+
+
+@pytest.mark.parametrize("tree", [tree for tree in awkward(3) if literal.splits(tree)])
 def test_roots_make_no_conflict(tree):
     rng = np.random.default_rng(0)
     sources = [scrambled(tree, rng) for _ in range(3)]

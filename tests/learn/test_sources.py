@@ -236,7 +236,9 @@ def test_a_stray_triplet_leaves_a_star_of_fans_alone():
 
 @pytest.mark.parametrize("method", ["auto", "build", "search", "exact", "mincut"])
 def test_a_star_alone_says_nothing(method):
-    assert fit(parse("(a,b,c,d);"), method=method).supports is None
+    with pytest.raises(InputError, match="resolve no triplet"):
+        fit(parse_trees("(a,b,c,d); (a,e); [&W 0] ((a,b),c);"), method=method)
+    assert clades(fit(parse("(a,b,c,d);"), method=method, fans=True)) == {frozenset("abcd")}
 
 
 def test_supported_only_keeps_what_fans_imply():
@@ -256,7 +258,7 @@ def test_supported_only_drops_ties_and_guesses():
     assert fit(sources).is_binary
     assert clades(fit(sources, supported_only=True)) == clades(parse("((a,b,c),(d,e),x);"))
     heavier = fit(sources, supported_only=True, weights=[3, 1, 1])
-    assert heavier.to_newick() == "(((a,b)0.75,c)1,(d,e)1,x);"
+    assert heavier.to_newick() == "[&R] (((a,b)0.75,c)1,(d,e)1,x);"
 
 
 @pytest.mark.parametrize("near, far", ["bc", "cb"])
@@ -285,7 +287,9 @@ def test_doubtful_sources_are_noted(text, message):
         ("((a,b),c);((a,b),d);[&U] ((a,b),(c,d));", True),
         ("((a,b),c);((a,b),d);(a,b,(c,d));", False),
         ("(a,b,(c,d,e));" * 10, True),
-        ("(a,b,(c,d,e));" * 10 + "((a,b),c);", False),
+        ("(a,b,(c,d,e));" * 10 + "((a,b),c);", True),
+        ("((a,b),c,d,e);" * 11 + "((a,b),(c,d,e));", True),
+        ("((a,b),c,d,e);" * 5 + "((a,b),(c,d,e));" * 7, False),
     ],
 )
 def test_which_trees_are_taken_as_unrooted(text, unrooted):
@@ -303,7 +307,7 @@ def test_a_file_of_unrooted_trees_is_not_outvoted_by_rooted_ones(saved):
 
 def test_rooted_and_collapsed_trees_are_not_doubted():
     assert isinstance(build(parse("[&R] (a,b,(c,d));")), Tree)
-    assert build(collapse(parse("((a,b)10,(c,d)99);"), 50)).to_newick() == "(a,b,(c,d));"
+    assert build(collapse(parse("((a,b)10,(c,d)99);"), 50)).to_newick() == "[&R] (a,b,(c,d));"
 
 
 @pytest.mark.parametrize("n_items", [8, 300])

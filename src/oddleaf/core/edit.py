@@ -1,45 +1,30 @@
 """Editing a tree: collapsing branches, dropping tips, rooting and renaming."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oddleaf.core.immutable import recast, replace
-from oddleaf.core.named_tree import NamedTree, is_unrooted, one_per_node
+from oddleaf.core.named_tree import has_coalescent_lengths, known_rooted, one_per_node
 from oddleaf.core.names import Names
 from oddleaf.core.spelling import composed
 from oddleaf.core.topology.assemble import assemble_traced
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, argument, count, note, quoted, some
+from oddleaf.errors import InputError, note, some
 from oddleaf.kernels.arrays import Flags, Ints
 
 Columns = dict[str, NDArray[Any]]
 """By the name of its field, an array with a value for each node."""
 
 
-def collapse(tree: Tree, min_support: float) -> Tree:
-    """The tree without its branches of support below `min_support`. Those with no support stay.
-
-    Of a posterior or a forest, this is the summary tree.
-    """
-    if np.isnan(min_support):
-        raise InputError("the least support must be a number")
-    if tree.several_supports:
-        note(f"{several_supports(tree)}, and the last is used", tree.where)
-    return tree.tree if tree.supports is None else contracted(tree, tree.supports < min_support)
-
-
-def several_supports(tree: NamedTree) -> str:
-    """What to say of a tree whose labels leave open which number is the support."""
-    return f"labels such as {quoted(tree.several_supports)} hold several supports"
-
-
 def contracted(tree: Tree, branches: Flags) -> Tree:
     """The tree without the inner branches above the marked nodes."""
-    return _rebuilt(tree, tree.topology.parent, _columns(tree), collapse=branches)
+    columns = _columns(tree)
+    if has_coalescent_lengths(tree):  # each is about its own branch, and adds nothing to the next
+        columns["lengths"][branches] = np.nan
+    return _rebuilt(tree, tree.topology.parent, columns, collapse=branches)
 
 
 def restricted(tree: Tree, leaves: Ints) -> Tree:
@@ -152,7 +137,7 @@ def _rebuilt(
         for name, own in columns.items()
     }
     # An edit can change the root's degree, which then no longer shows how the file was rooted.
-    return replace(tree.tree, topology=topology, rooted=not is_unrooted(tree), **values)
+    return replace(tree.tree, topology=topology, rooted=known_rooted(tree), **values)
 
 
 def renamed(tree: Tree, names: Mapping[str, str]) -> Tree:
@@ -164,19 +149,3 @@ def renamed(tree: Tree, names: Mapping[str, str]) -> Tree:
             f"id {some(unnamed, 1)} has no name; add it to the list of names", tree.where
         )
     return replace(tree, names=Names.checked(names[tip] for tip in tree.names))
-
-
-def note_unrooted(given: Sequence[NamedTree], polytomies_are_fans: bool = False) -> None:
-    """Of trees that are taken as rooted, warn if half of those in one file look unrooted."""
-    files = Counter(tree.where.file for tree in given)
-    doubtful = [] if polytomies_are_fans else list(filter(is_unrooted, given))
-    in_file = Counter(tree.where.file for tree in doubtful)
-    if first := next(
-        (t for t in doubtful if 2 * in_file[t.where.file] >= files[t.where.file]), None
-    ):
-        note(
-            f"{len(doubtful):,} of {count(len(given), 'tree')} "
-            f"{'looks' if len(doubtful) == 1 else 'look'} unrooted, but all are taken as rooted; "
-            f"to disregard the roots, give {argument('rooted', False, flag='--unrooted')}",
-            first.where,
-        )

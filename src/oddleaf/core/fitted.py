@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from oddleaf.core.immutable import recast, replace
 from oddleaf.core.kinds import Kind
-from oddleaf.core.named_tree import one_per_node
+from oddleaf.core.named_tree import known_rooted, one_per_node
 from oddleaf.core.points import Points, shares_of
 from oddleaf.core.sampling import three_different
 from oddleaf.core.scoring import Votes, backed_by
@@ -126,7 +126,8 @@ class FittedTree(Tree):
     """The model file's name for the class."""
 
     def __init__(self, tree: Tree, method: str, noise: float | None = None) -> None:
-        self.__setstate__(vars(recast(tree, Tree)) | {"method": method, "noise": noise})
+        record = {"method": method, "noise": noise, "rooted": known_rooted(tree)}
+        self.__setstate__(vars(recast(tree, Tree)) | record)
 
     @property
     def signal(self) -> bool | None:

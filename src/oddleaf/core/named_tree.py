@@ -1,6 +1,6 @@
 """All that a tree file says of one tree: its shape, its names, and the values on its nodes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -12,7 +12,7 @@ from oddleaf.core.immutable import Immutable, read_only
 from oddleaf.core.names import Names
 from oddleaf.core.topology import export
 from oddleaf.core.topology.topology import Topology
-from oddleaf.errors import InputError, Location, require_whole
+from oddleaf.errors import InputError, Location, argument, count, note, require_whole
 from oddleaf.kernels.arrays import Floats, Ints, Longs
 
 _MANY = 10
@@ -87,8 +87,12 @@ class NamedTree(Immutable):
         return self.topology.is_binary
 
     def to_newick(self) -> str:
-        """Newick text, with the lengths, supports, clade names and marks that the tree has."""
-        rooting = f"[&{'R' if self.rooted else 'U'}] " if self.marked else ""
+        """Newick text, with the lengths, supports, clade names and marks that the tree has.
+
+        It is also marked `[&R]` or `[&U]` where its shape alone would suggest the opposite.
+        """
+        misleading = self.n_leaves > 3 and self.rooted == self.topology.looks_unrooted
+        rooting = f"[&{'R' if self.rooted else 'U'}] " if self.marked or misleading else ""
         weight = "" if self.weight == 1 else f"[&W {self.weight!r}] "
         values = self.lengths, self.supports, self.clade_labels
         return rooting + weight + export.newick(self.topology, self.names, *values)
@@ -122,9 +126,31 @@ class NamedTree(Immutable):
         return f"<{type(self).__name__}: {shown}>"
 
 
+def _may_lack_a_root(tree: NamedTree) -> bool:
+    """Only text can leave a root in doubt: a tree made from an array of parents has one."""
+    return bool(tree.where.file) if tree.rooted is None else not tree.rooted
+
+
+def _has_open_root(tree: NamedTree) -> bool:
+    return int(np.count_nonzero(tree.parent == len(tree.parent) - 1)) > 2
+
+
 def is_unrooted(tree: NamedTree) -> bool:
     """Whether the tree is known to be unrooted, or else looks it."""
-    return tree.topology.looks_unrooted if tree.rooted is None else not tree.rooted
+    return _may_lack_a_root(tree) and (tree.rooted is False or tree.topology.looks_unrooted)
+
+
+def known_rooted(tree: NamedTree) -> bool | None:
+    """Whether the tree is rooted, as far as it tells by itself. A polytomy at the root of a tree
+    with other polytomies tells nothing, so that other trees must decide."""
+    if is_unrooted(tree):
+        return False
+    return None if _may_lack_a_root(tree) and _has_open_root(tree) else True
+
+
+def has_coalescent_lengths(tree: NamedTree) -> bool:
+    """Whether only inner branches have lengths, as in a species tree that quartets gave."""
+    return tree.lengths is not None and bool(np.isnan(tree.lengths[: tree.n_leaves]).all())
 
 
 def are_unrooted(trees: Sequence[NamedTree], polytomies_are_fans: bool = False) -> bool:
@@ -141,16 +167,27 @@ def are_unrooted(trees: Sequence[NamedTree], polytomies_are_fans: bool = False) 
 
 
 def _look_unrooted(trees: list[NamedTree]) -> bool:
-    """Whether half look it, or they are many and none has a root of two children. Only text can
-    leave a root in doubt: a tree that was made from an array of parents has one."""
-    doubted = [
-        tree for tree in trees if tree.rooted is False or (tree.where.file and not tree.rooted)
-    ]
-    if 2 * sum(map(is_unrooted, doubted)) >= len(trees):
-        return True
-    return _MANY <= len(trees) == len(doubted) and all(
-        np.count_nonzero(tree.parent == len(tree.parent) - 1) > 2 for tree in trees
-    )
+    """Whether half look it; among many, any root of more than two children does."""
+    doubted = list(filter(_may_lack_a_root, trees))
+    many = len(trees) >= _MANY
+    looking = sum(is_unrooted(tree) or (many and _has_open_root(tree)) for tree in doubted)
+    return 2 * looking >= len(trees)
+
+
+def note_unrooted(given: Sequence[NamedTree], polytomies_are_fans: bool) -> None:
+    """Of trees that are taken as rooted, warn if half of those in one file look unrooted."""
+    files = Counter(tree.where.file for tree in given)
+    doubtful = [] if polytomies_are_fans else list(filter(is_unrooted, given))
+    in_file = Counter(tree.where.file for tree in doubtful)
+    if first := next(
+        (t for t in doubtful if 2 * in_file[t.where.file] >= files[t.where.file]), None
+    ):
+        note(
+            f"{len(doubtful):,} of {count(len(given), 'tree')} "
+            f"{'looks' if len(doubtful) == 1 else 'look'} unrooted, but all are taken as rooted; "
+            f"to disregard the roots, give {argument('rooted', False, flag='--unrooted')}",
+            first.where,
+        )
 
 
 def one_per_node(what: str, values: ArrayLike | None, n_nodes: int) -> Floats | None:

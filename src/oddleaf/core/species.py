@@ -11,6 +11,7 @@ from oddleaf.core.edit import restricted
 from oddleaf.core.immutable import replace
 from oddleaf.core.named_tree import are_unrooted, is_unrooted
 from oddleaf.core.names import Names
+from oddleaf.core.sources.gather import REVERSED, without_reversal_marks
 from oddleaf.core.spelling import composed
 from oddleaf.core.topology.assemble import resolve
 from oddleaf.core.tree import Tree
@@ -37,6 +38,8 @@ def by_species(
     >>> by_species(parse_trees("((a1,b1),c1);"), species_pattern="([a-z]+)")
     [<Tree: ((a,b),c);>]
     """
+    bare = (tip.removeprefix(REVERSED) for tree in trees for tip in tree.names)
+    trees = without_reversal_marks(list(trees), species or bare)
     tips = Counter(chain.from_iterable(tree.names for tree in trees))
     if (species is None) == (species_pattern is None):
         raise InputError(f"give either {argument('species')} or {argument('species_pattern')}")

@@ -67,6 +67,8 @@ def spelled_as(word: str) -> str:
 def spelled(text: str, quote: str) -> str:
     """The name that was read as this text, between these quotes or bare, and is written so."""
     name = composed(text)
+    if not quote and ("'" in text or '"' in text):  # bare, other readers would pair the quotes
+        quote = "'"
     if not name or (name is text and quote == ("'" if _NEEDS_QUOTES.search(name) else "")):
         return name
     result = Spelled(name)

@@ -13,7 +13,7 @@ from oddleaf.core.names import Names, as_cells, as_list, require_distinct, wides
 from oddleaf.core.notebook import Pictured
 from oddleaf.core.scoring import Score, Votes
 from oddleaf.core.sources.gather import Data, Sources
-from oddleaf.core.sources.judge import gather_for, score_sources, support_in
+from oddleaf.core.sources.judge import score_sources, sources_to_score, support_in
 from oddleaf.core.sources.support import Support
 from oddleaf.core.titles import by_title
 from oddleaf.core.topology.induce import induce
@@ -113,13 +113,14 @@ class Tree(NamedTree, Pictured):
         """Accuracy, with the share of questions left open.
 
         An open question earns the chance of a fair guess: 1/3, or 1/2 if anchored. Where the
-        answers hold fans, "fan" is a fourth answer and no question is open.
+        answers hold fans, "fan" is a fourth answer and no question is open. If some rows are
+        marked as test, only those count; and chosen questions count only if none is random.
 
         A source tree of k leaves counts as k - 2 rows, shared among its resolved triplets; with
         `fans`, among all its triplets. Unrooted sources are scored by their quartets instead, and
         `rooted` is as in `fit`.
         """
-        return evaluate(self, gather_for(self, data, fans, None, rooted))
+        return evaluate(self, sources_to_score(self, data, fans, rooted))
 
     def dissimilarity(self, items: Iterable[str] | None = None) -> Floats:
         """For each two of up to 5,000 items, by default all `names`, the chance that they are not
@@ -181,6 +182,11 @@ def votes_on(model: Tree, answers: Triplets) -> Votes:
     return model._votes(rows_in(model.names, answers), KINDS[answers.kind])
 
 
+def score_on(model: Tree, answers: Triplets) -> Score:
+    """A model's score on all of some answers, whatever they are marked for."""
+    return scoring.score(votes_on(model, answers), answers)
+
+
 def chance_of_a_fan(model: Tree, asked: Triplets, noise: float | None) -> Floats:
     """The probability of the answer "none is odd", by `noise` or else the model's own estimate."""
     rows, kind = rows_in(model.names, asked), KINDS[asked.kind]
@@ -189,16 +195,11 @@ def chance_of_a_fan(model: Tree, asked: Triplets, noise: float | None) -> Floats
     return share * (1 - wrong) + (1 - share) * wrong / 3
 
 
-def evaluate(
-    model: Tree, sources: Sources, *, allow_silence: bool = False, support: Support | None = None
-) -> Score:
-    """The score on rows and source trees; see `Tree.evaluate`.
-
-    With `allow_silence`, source trees that resolve nothing count as fully agreed with. Their
-    `support` may be given if it is at hand.
-    """
+def evaluate(model: Tree, sources: Sources, support: Support | None = None) -> Score:
+    """The score on all rows and trees of the sources; see `Tree.evaluate`. The trees' `support`
+    may be given if it is at hand."""
     rows = sources.rows
     if not sources.trees:
-        return scoring.score(votes_on(model, rows), rows)
-    on_rows = scoring.score(votes_on(model, rows), rows) if rows.weights.any() else None
-    return score_sources(support or support_in(model, sources), sources, on_rows, allow_silence)
+        return score_on(model, rows)
+    on_rows = score_on(model, rows) if rows.weights.any() else None
+    return score_sources(support or support_in(model, sources), sources, on_rows)

@@ -1,14 +1,17 @@
 """The tree that agrees with everything, or the reason that there is none."""
 
+import dataclasses
 from collections.abc import Sequence
 from functools import partial
 
+from oddleaf.core.immutable import replace
 from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.sources.gather import Data, Sources
 from oddleaf.core.topology.assemble import assemble, resolve
 from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
+from oddleaf.core.triplets import for_training
 from oddleaf.errors import Conflict, InputError
 from oddleaf.learn.check import explain
 from oddleaf.learn.consistent.aho import construct
@@ -29,8 +32,8 @@ def build(
     """A tree that agrees with every row and source tree, unresolved where they leave it open.
 
     This is Aho's construction, in O(m log² n) unless there are fans. An anchored row is read as
-    `[anchor,near|far]`; sources of weight 0 are ignored. `fans`, `weights` and `rooted` are as in
-    `fit`, but trees that are taken as unrooted are refused.
+    `[anchor,near|far]`; sources of weight 0 and rows marked as test are ignored. `fans`, `weights`
+    and `rooted` are as in `fit`, but trees that are taken as unrooted are refused.
 
     Args:
         binary: replace each polytomy by a random binary tree, as Avdiukhin et al. (2023) do.
@@ -43,13 +46,14 @@ def build(
     '((cat,dog),(elm,oak));'
     """
     sources, rng = checked_sources(data, fans, weights, rooted), generator(seed)
+    sources = dataclasses.replace(sources, rows=for_training(sources.rows))
     require_triplets("build", sources)
     if binary and sources.has_fans:
         raise InputError("a binary tree cannot show a fan; leave it unresolved", sources.files)
     tree = try_to_build(sources)
     if tree is None:
         raise conflict_in(sources)
-    return Tree(resolve(tree, rng) if binary else tree, sources.names)
+    return replace(Tree(resolve(tree, rng) if binary else tree, sources.names), rooted=True)
 
 
 def try_to_build(sources: Sources, constraint: NamedTree | None = None) -> Topology | None:

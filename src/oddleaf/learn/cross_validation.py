@@ -10,6 +10,7 @@ import numpy as np
 from oddleaf.core.fitted import FittedTree
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.scoring import Score
+from oddleaf.core.tree import score_on
 from oddleaf.core.triplets import Triplets, fair_to_score, require_triplets, with_weight
 from oddleaf.errors import without_notes
 from oddleaf.kernels.arrays import Flags
@@ -94,4 +95,4 @@ def _run(
             threads=workers.threads,
             progress=workers.report,
         )
-    return model.evaluate(answers[trial.test]), model if trial.keep_model else None
+    return score_on(model, answers[trial.test]), model if trial.keep_model else None

@@ -18,6 +18,7 @@ from oddleaf.core.triplets import (
     Triplets,
     concatenate,
     file_of,
+    for_training,
     over,
     require_triplets,
     with_weight,
@@ -62,7 +63,7 @@ def add_items(
     if answers is None:
         answers = Triplets([], earlier.kind if earlier else "odd", tree.names)
     require_triplets(answers)
-    answers = with_weight(answers)
+    answers = with_weight(for_training(answers))
     met = dict.fromkeys(
         [*answers.names.array[np.unique(answers.rows)], *(vectors.names if vectors else ())]
     )

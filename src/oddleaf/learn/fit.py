@@ -12,12 +12,22 @@ from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.sources.gather import Data, Sources
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets, for_training, over
-from oddleaf.errors import InputError, argument, count, note, require_choice, require_whole, some
+from oddleaf.errors import (
+    InputError,
+    argument,
+    count,
+    for_caller,
+    note,
+    require_choice,
+    require_whole,
+    some,
+)
 from oddleaf.learn.bootstrap import refits, resampling_kind
 from oddleaf.learn.data.checked_input import (
     Options,
     checked_sources,
     note_unlinked,
+    require_resolved,
     require_triplets,
     unlinked_groups,
 )
@@ -141,6 +151,9 @@ def _gathered(
     sources = Sources(rows, sources.trees, sources.polytomies_are_fans, sources.unrooted)
     if not sources.weights.any() and (len(rows) or not vectors):
         raise InputError("there is no answer of weight above 0 to learn from", sources.files)
+    if sources.trees and not rows.weights.any():
+        collapsed = for_caller("collapsed", f"collapsed by {argument('min_support')}")
+        require_resolved(sources, True, f"they are stars, have too few tips, or were {collapsed}")
     return sources, vectors
 
 

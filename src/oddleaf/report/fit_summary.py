@@ -41,9 +41,7 @@ class Summary:
         self._rows, self._trees = self._sources.rows, self._sources.trees
         given = self._sources.weights.any()
         found = self._support if self._trees else None
-        self._score = (
-            evaluate(tree, self._sources, allow_silence=True, support=found) if given else None
-        )
+        self._score = evaluate(tree, self._sources, found) if given else None
         self._better = _by_embedding(tree, threads)
         self._needed, few = too_few_answers(self._rows, tree.tree.noise or 0.0)
         few = few if tree.features is None else []

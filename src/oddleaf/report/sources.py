@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.named_tree import NamedTree
+from oddleaf.core.named_tree import NamedTree, has_coalescent_lengths
 from oddleaf.core.sources.gather import Sources
 from oddleaf.core.sources.support import Support
 from oddleaf.core.sources.unrooted import Branches, UnrootedSupport
@@ -113,8 +113,8 @@ def distinct_clades(tree: Tree, support: Support | None = None) -> Longs:
     root of two children are one, as they are after rooting by an outgroup."""
     nodes = np.arange(tree.n_leaves, len(tree.parent) - 1)
     halved = np.count_nonzero(tree.parent == len(tree.parent) - 1) == 2
-    by_quartets = getattr(tree, "support_kind", None) == "local posterior"
-    unrooted = tree.rooted is False or by_quartets or isinstance(support, UnrootedSupport)
+    by_quartets = has_coalescent_lengths(tree) or isinstance(support, UnrootedSupport)
+    unrooted = tree.rooted is False or by_quartets
     return nodes[:-1] if halved and unrooted else nodes
 
 

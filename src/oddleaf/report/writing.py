@@ -7,8 +7,8 @@ from oddleaf.audit.result import Audit
 from oddleaf.audit.validation.wording import Validation
 from oddleaf.core.fitted import FittedTree, as_fitted
 from oddleaf.core.immutable import replace
-from oddleaf.core.sources.gather import Data, Sources
-from oddleaf.core.sources.judge import gather_for, support_in
+from oddleaf.core.sources.gather import Data, Sources, gather
+from oddleaf.core.sources.judge import support_in
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, Location, argument
@@ -61,7 +61,7 @@ def write_page(
         raise InputError("a page's name ends in .html, .svg, .pdf or .png", Location(str(path)))
     check_writable(path)
     if isinstance(found, Tree):
-        given = None if answers is None else gather_for(found, answers, False, None, rooted)
+        given = None if answers is None else gather(answers, rooted=rooted, judged=found)
         write_report(
             found, path, given, repeats, tree_only, title, seed, Workers(threads, progress)
         )

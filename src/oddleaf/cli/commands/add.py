@@ -28,6 +28,8 @@ def add(
     import oddleaf
     from oddleaf.cli.common.inputs import named_model, read_answers, read_item_features, read_named
     from oddleaf.cli.common.outputs import write_result
+    from oddleaf.core.tree import score_on
+    from oddleaf.core.triplets import for_training, with_weight
     from oddleaf.learn.data.sparse_items import too_few_answers
 
     target = console.destination(output, [model, *(inputs or ()), names, features], "model")
@@ -38,7 +40,7 @@ def add(
         grown = oddleaf.add_items(tree, answers, seed, features=vectors, progress=progress)
     added, agreement, few = grown.names[tree.n_leaves :], None, []
     if answers is not None:
-        agreement = grown.score(answers[answers.weights > 0])
+        agreement = score_on(grown, with_weight(for_training(answers))).accuracy
     if answers is not None and vectors is None:
         few = sorted(set(added).intersection(too_few_answers(answers, grown.tree.noise or 0.0)[1]))
     values = {

@@ -67,7 +67,7 @@ def _answer(
     import numpy as np
 
     from oddleaf.core.kinds import KINDS
-    from oddleaf.core.tree import chance_of_a_fan
+    from oddleaf.core.tree import chance_of_a_fan, score_on
     from oddleaf.formats.answers.questions import write_predictions
 
     asked = table.triplets
@@ -84,4 +84,4 @@ def _answer(
         none = np.equal(predicted, np.array(None))
         probability[none] = chance_of_a_fan(tree, asked[none], noise)
     write_predictions(table, predicted, probability, target)
-    return tree.evaluate(asked).ties
+    return score_on(tree, asked).ties

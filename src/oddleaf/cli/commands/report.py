@@ -46,7 +46,8 @@ def report(
 ) -> None:
     """Show the tree, its support, and how well it agrees with answers or source trees."""
     from oddleaf.cli.common.inputs import named_model, read_answers, read_inputs, read_named
-    from oddleaf.cli.common.source_trees import TreeOptions, to_judge
+    from oddleaf.cli.common.source_trees import TreeOptions
+    from oddleaf.core.sources.gather import gather
     from oddleaf.parallel.workers import Workers
     from oddleaf.report import trust
     from oddleaf.report.assess import record
@@ -59,7 +60,7 @@ def report(
         named, workers = read_named(names), Workers(threads, progress)
         tree = named_model(model, named)
         data = read_inputs([answers], named, columns, where, sheet, None, how) if answers else []
-        given = to_judge(tree, data, how) if data else None
+        given = gather(data, rooted=rooted, judged=tree) if data else None
         repeated = read_answers([repeats], named, columns, where, sheet) if repeats else None
         tree, judged, found = write_report(
             tree, target, given, repeated, tree_only, title or model.name, seed, workers

@@ -1,7 +1,7 @@
 """`oddleaf score`."""
 
 import sys
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -35,17 +35,16 @@ def score(
 ) -> None:
     """Measure how well a model predicts held-out answers."""
     from oddleaf.cli.common.inputs import named_model, read_inputs, read_named
-    from oddleaf.cli.common.source_trees import TreeOptions, to_judge
+    from oddleaf.cli.common.source_trees import TreeOptions
+    from oddleaf.core.sources.judge import sources_to_score
     from oddleaf.core.tree import evaluate
-    from oddleaf.core.triplets import fair_to_score
 
     how = TreeOptions(fans, outgroup, min_support, support_field, rooted, species, species_pattern)
     with console.progress_bar("Scoring"):
         named = read_named(names)
         tree = named_model(model, named)
         data = read_inputs(answers, named, columns, where, sheet, weights, how)
-        given = to_judge(tree, data, how)
-        given = replace(given, rows=given.rows[fair_to_score(given.rows)])
+        given = sources_to_score(tree, data, fans, rooted)
         known = given.only(tree.names.find(given.names) >= 0, None)[0] if skip_unknown else given
         result = evaluate(tree, known if len(known.weights) else given)
     skipped = len(given.weights) - result.rows
@@ -55,7 +54,11 @@ def score(
         "source trees" if given.trees else "rows": counted,
         "ties": f"{result.ties:.1%} of questions are left open, and earn a fair guess",
     }
+    if given.trees:
+        taken = (
+            "unrooted and scored by quartets" if given.unrooted else "rooted and scored by triplets"
+        )
+        lines["source trees"] += f", taken as {taken}"
     if given.unrooted:
-        lines["source trees"] += ", taken as unrooted"
         lines["quartet score"] = f"{result.quartet_score:,} of their quartets are shown"
     console.summarise(asdict(result) | {"skipped": skipped}, lines, as_json, sys.stdout)

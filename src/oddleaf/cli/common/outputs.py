@@ -1,8 +1,8 @@
 """Writing what `fit` and `add` have learned."""
 
-from oddleaf.core.edit import collapse
 from oddleaf.core.fitted import as_fitted
 from oddleaf.core.tree import Tree
+from oddleaf.core.weak_branches import collapse_all
 from oddleaf.errors import InputError, note
 from oddleaf.formats.models.model_file import ENDING, write_model
 from oddleaf.formats.trees.tree_files import write_tree
@@ -29,13 +29,11 @@ def write_result(model: Tree, target: str, as_json: bool, omit_answers: bool) ->
 
 def without_weak_clades(tree: Tree, least: float | None) -> Tree:
     """The tree collapsed as --collapse says."""
-    if least is None:
+    if least is None or tree.topology.n_nodes <= tree.n_leaves + 1:
         return tree
-    if tree.supports is None and tree.topology.n_nodes > tree.n_leaves + 1:
+    if tree.supports is None:
         how = "fit with the default method, or --bootstrap 100"
         raise InputError(
             f"--collapse needs support values, and the tree has none; {how}", tree.where
         )
-    if least > 1 and tree.supports is not None and not (tree.supports > 1).any():
-        raise InputError(f"these supports run from 0 to 1; write {least:g}% as {least / 100:g}")
-    return collapse(tree, least)
+    return collapse_all([tree], least, "collapse")[0]

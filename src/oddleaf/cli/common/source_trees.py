@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from oddleaf.core.edit import collapse, note_unrooted, reroot, several_supports
+from oddleaf.core.edit import reroot
 from oddleaf.core.immutable import replace
 from oddleaf.core.named_tree import are_unrooted
-from oddleaf.core.sources.gather import Data, Sources, gather
+from oddleaf.core.sources.gather import without_reversal_marks
 from oddleaf.core.species import by_species
 from oddleaf.core.tree import Tree
+from oddleaf.core.weak_branches import collapse_all, several_supports
 from oddleaf.errors import InputError, argument, count, note, some
 from oddleaf.formats.files.reading import FilePath
 from oddleaf.formats.lists.species import read_species
@@ -55,29 +56,20 @@ class TreeOptions(NamedTuple):
             species = read_species(self.species) if self.species else None
             trees = by_species(trees, species, species_pattern=self.species_pattern, rooted=rooted)
         if self.outgroup is not None:
+            trees = without_reversal_marks(trees)
             outgroup_of(self.outgroup, trees)
             rooted = rooted or (
                 self.rooted is None and (self.needs_roots or self.fans or beside_tables)
             )
             # Rooting comes first, while the outgroup's branch is still there to root on.
             trees = each_rooted(trees, self.outgroup) if rooted else trees
+        if not rooted:  # their shapes may change, so what was decided is recorded
+            trees = [replace(tree, rooted=False, marked=True) for tree in trees]
         if self.min_support is not None:
-            trees = collapsed(trees, self.min_support)
+            trees = collapse_all(trees, self.min_support)
             if self.fans:
                 note("with --fans, each branch that --min-support collapses is taken as a fan")
-        # Their shapes may have changed, so what was decided is recorded.
-        return trees if rooted else [replace(tree, rooted=False, marked=True) for tree in trees]
-
-
-def to_judge(tree: Tree, data: Data, how: TreeOptions) -> Sources:
-    """The sources by which to judge a tree. If it has no root, theirs say nothing of it."""
-    given = gather(data, how.fans, None, how.rooted)
-    if how.rooted is not None or given.unrooted or not given.trees:
-        return given
-    if not len(given.rows) and are_unrooted([tree], how.fans):
-        return gather(data, how.fans, None, False)
-    note_unrooted(given.trees, how.fans)
-    return given
+        return trees
 
 
 def outgroup_of(tips: str, trees: Sequence[Tree]) -> list[str]:
@@ -98,14 +90,3 @@ def each_rooted(trees: list[Tree], tips: str) -> list[Tree]:
     return [
         tree if set(outgroup).isdisjoint(tree.names) else reroot(tree, outgroup) for tree in trees
     ]
-
-
-def collapsed(trees: list[Tree], min_support: float) -> list[Tree]:
-    """The trees collapsed as --min-support says."""
-    result = [collapse(tree, min_support) for tree in trees]
-    supported = [tree.supports for tree in trees if tree.supports is not None]
-    if not supported:
-        raise InputError("--min-support needs support values, and no tree has any", trees[0].where)
-    if (min_support > 1) != any((values > 1).any() for values in supported) and min_support > 0:
-        note("--min-support and the trees' supports seem to be on different scales, 0-1 and 0-100")
-    return result

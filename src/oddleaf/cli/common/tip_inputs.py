@@ -11,9 +11,9 @@ from oddleaf.audit.tips.measurements import classes_at
 from oddleaf.audit.tips.split_column import may_be_split
 from oddleaf.audit.tips.tip_ids import with_ids
 from oddleaf.cli.common.inputs import read_named
-from oddleaf.cli.common.source_trees import collapsed
 from oddleaf.core.titles import columns_titled
 from oddleaf.core.tree import Tree
+from oddleaf.core.weak_branches import collapse_all
 from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
 from oddleaf.formats.files.reading import ZIP, FilePath, Loaded
 from oddleaf.formats.lists.tips import TipTable, read_tips
@@ -26,7 +26,7 @@ def read_phylogeny(
 ) -> Tree:
     """The file's one tree, collapsed as --min-support says, with each tip named by its id."""
     tree = with_ids(read_tree(path), tip_pattern, read_named(names))
-    return tree if min_support is None else collapsed([tree], min_support)[0]
+    return tree if min_support is None else collapse_all([tree], min_support)[0]
 
 
 def read_labelled(

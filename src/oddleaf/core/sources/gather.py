@@ -9,16 +9,19 @@ from typing import TypeAlias, TypeVar, cast
 import numpy as np
 
 from oddleaf.core.immutable import replace
-from oddleaf.core.named_tree import NamedTree, are_unrooted
+from oddleaf.core.named_tree import NamedTree, are_unrooted, has_coalescent_lengths, note_unrooted
 from oddleaf.core.names import Names
 from oddleaf.core.sources.joined import JoinedSources, join_sources
 from oddleaf.core.topology.induce import induce
 from oddleaf.core.triplets import Triplets, concatenate, file_of
-from oddleaf.errors import InputError, Location, argument, for_caller
+from oddleaf.errors import InputError, Location, argument, for_caller, note, some
 from oddleaf.kernels.arrays import Flags, Floats, Longs
 
 Data: TypeAlias = Triplets | NamedTree | Iterable[Triplets | NamedTree]
 Part = TypeVar("Part", bound=Triplets | NamedTree)
+AnyTree = TypeVar("AnyTree", bound=NamedTree)
+
+REVERSED = "_R_"  # which MAFFT puts before the name of a sequence that it has turned round
 
 
 @dataclass(frozen=True)
@@ -100,10 +103,12 @@ def gather(
     fans: bool = False,
     weights: Sequence[float] | None = None,
     rooted: bool | None = None,
+    judged: NamedTree | None = None,
 ) -> Sources:
     """A caller's answers and trees; `weights` has a factor for each.
 
-    Beside trees, an anchored row is read as `[anchor,near|far]`.
+    Beside trees, an anchored row is read as `[anchor,near|far]`. If the sources are to judge a tree
+    that has no root, or that was fitted by quartets, their roots say nothing of it.
     """
     parts = (
         [data]
@@ -117,7 +122,8 @@ def gather(
         )
     if weights is not None:
         parts = _weighted(parts, weights)
-    trees = tuple(part for part in parts if isinstance(part, NamedTree))
+    given = [part for part in parts if isinstance(part, NamedTree)]
+    trees = tuple(without_reversal_marks(given, judged.names if judged else ()))
     tables = [part for part in parts if isinstance(part, Triplets)]
     rows = concatenate(tables) if tables else Triplets([])
     if trees:
@@ -125,11 +131,34 @@ def gather(
         tips = {name: name for name in dict.fromkeys(chain.from_iterable(t.names for t in trees))}
         names = [tips.pop(name, name) for name in rows.names]
         rows = replace(rows, kind="odd", names=Names((*names, *Names.in_order(tips))))
-    unrooted = bool(trees) and (are_unrooted(trees, fans) if rooted is None else not rooted)
-    sources = Sources(rows, trees, fans, unrooted)
-    if unrooted and (fans or len(rows)):
+    if trees and rooted is None:
+        by_quartets = judged and (are_unrooted([judged]) or has_coalescent_lengths(judged))
+        rooted = not (are_unrooted(trees, fans) or (by_quartets and not (fans or len(rows))))
+        if rooted:
+            note_unrooted(trees, fans)
+    sources = Sources(rows, trees, fans, bool(trees) and not rooted)
+    if sources.unrooted and (fans or len(rows)):
         raise needs_roots(argument("fans", True) if fans else "a table of answers", sources)
     return sources
+
+
+def without_reversal_marks(trees: list[AnyTree], known: Iterable[str] = ()) -> list[AnyTree]:
+    """The trees with a tip `_R_x` renamed `x`, if another tree or the `known` names have that."""
+    if not trees:
+        return trees
+    tips = {name: name for name in set(known).union(*(tree.names for tree in trees))}
+    marked = (name for name in tips if name.startswith(REVERSED))
+    plain = {name: tips[bare] for name in marked if (bare := name.removeprefix(REVERSED)) in tips}
+    # Two tips of one tree are two taxa.
+    plain = {
+        name: bare
+        for name, bare in plain.items()
+        if not any(name in tree.names.position and bare in tree.names.position for tree in trees)
+    }
+    if not plain:
+        return trees
+    note(f"{some(sorted(plain))}: {REVERSED} marks a reversed sequence, and is cut from the name")
+    return [replace(tree, names=Names(map(plain.get, tree.names, tree.names))) for tree in trees]
 
 
 def needs_roots(what: str, sources: Sources) -> InputError:

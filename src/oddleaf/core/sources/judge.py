@@ -1,6 +1,7 @@
 """Judging a tree by source trees: by their triplets if they are rooted, else by their quartets."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from oddleaf.core.kinds import ODD
 from oddleaf.core.named_tree import NamedTree
@@ -9,17 +10,15 @@ from oddleaf.core.scoring import Score
 from oddleaf.core.sources.gather import Data, Sources, gather
 from oddleaf.core.sources.support import Support
 from oddleaf.core.sources.unrooted import UnrootedSupport, require_countable
+from oddleaf.core.triplets import fair_to_score
 from oddleaf.errors import InputError
 
 
-def gather_for(
-    tree: NamedTree, data: Data, fans: bool, weights: Sequence[float] | None, rooted: bool | None
-) -> Sources:
-    """The sources by which to judge a tree. Their roots say nothing of one that has none."""
-    sources = gather(data, fans, weights, rooted)
-    if rooted is None and tree.rooted is False and not (fans or len(sources.rows)):
-        return Sources(sources.rows, sources.trees, fans, bool(sources.trees))
-    return sources
+def sources_to_score(tree: NamedTree, data: Data, fans: bool, rooted: bool | None) -> Sources:
+    """The source trees and the rows on which a tree's accuracy is measured."""
+    sources = gather(data, fans, None, rooted, tree)
+    fair = fair_to_score(sources.rows)
+    return sources if fair.all() else replace(sources, rows=sources.rows[fair])
 
 
 def support(
@@ -36,7 +35,7 @@ def support(
     contradicts any clade that resolves it. `rooted` is as in `fit`; unrooted sources give an
     `UnrootedSupport`, which takes longer.
     """
-    gathered = gather_for(tree, sources, fans, weights, rooted)
+    gathered = gather(sources, fans, weights, rooted, tree)
     if len(gathered.rows) or not gathered.trees:
         raise InputError("support is counted over source trees, and takes no table of answers")
     return support_in(tree, gathered)
@@ -57,9 +56,7 @@ def support_in(tree: NamedTree, sources: Sources) -> Support:
     return Support(tree.topology, joined, leaves, sources.polytomies_are_fans)
 
 
-def score_sources(
-    found: Support, sources: Sources, on_rows: Score | None, allow_silence: bool
-) -> Score:
+def score_sources(found: Support, sources: Sources, on_rows: Score | None) -> Score:
     """The score on source trees, each counting as `JoinedSources.mass` rows, together with the
     score that was found on the rows."""
     counts = found.counts
@@ -70,8 +67,6 @@ def score_sources(
         weight = sources.rows.weights.sum()
         total, earned = total + weight, earned + weight * on_rows.accuracy
         ties += weight * on_rows.ties
-    if total == 0 and allow_silence:
-        total = earned = 1.0
     if total == 0:
         raise InputError(
             f"the trees resolve no {found.unit}, so there is nothing to score", sources.files

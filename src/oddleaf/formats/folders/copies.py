@@ -18,7 +18,7 @@ from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, Location, count, note, quoted, some
 from oddleaf.formats.files.many import Name, note_passed_over
-from oddleaf.formats.folders.fingerprints import are_measured, of_answers, of_rows, of_tree
+from oddleaf.formats.folders.fingerprints import are_measured, of_answers, of_rows, of_trees
 from oddleaf.kernels.arrays import Longs
 
 if TYPE_CHECKING:
@@ -63,9 +63,7 @@ class Content:
     @cached_property
     def prints(self) -> Longs:
         """A fingerprint of each record."""
-        if self.answers is not None:
-            return of_answers(self.answers)
-        return np.array([of_tree(tree) for tree in self.trees], np.int64)
+        return of_trees(self.trees) if self.answers is None else of_answers(self.answers)
 
     @cached_property
     def full_prints(self) -> Longs:
@@ -132,7 +130,7 @@ def _rank(own: Content) -> tuple[bool, bool, int, bool]:
 
 
 def _shapes(own: Content) -> list[int]:
-    return sorted(of_tree(tree, bare=True) for tree in own.trees)
+    return sorted(of_trees(own.trees, bare=True).tolist())
 
 
 def _sums(contents: list[Content]) -> set[Content]:
@@ -182,8 +180,8 @@ def _genes(own: Content) -> dict[Hashable, Longs]:
     if len(set(own.prints)) >= _SEVERAL or own.trees[0].lengths is not None:
         gene = numbers or (own.name.subject if own.size == 1 else int(own.prints.sum()))
     found = defaultdict(list)
-    for place, tree in enumerate(own.trees):
-        found[int(own.prints[place]) if are_measured(tree) else gene].append(place)
+    for place, measured in enumerate(are_measured(own.trees)):
+        found[int(own.prints[place]) if measured else gene].append(place)
     return {key: np.array(places) for key, places in found.items()}
 
 
@@ -206,8 +204,10 @@ def _without_repeats(contents: list[Content]) -> dict[Content, Content]:
             fresh[own] = Content(own.file, [own.trees[place] for place in left])
         else:
             fresh[own] = replace(own, answers=own.answers[left])
-    for noun, of_trees in ("tree", True), ("answer", False):
-        cut = sorted((own for own in repeated if bool(own.trees) == of_trees), key=lambda o: o.file)
+    for noun, are_trees in ("tree", True), ("answer", False):
+        cut = sorted(
+            (own for own in repeated if bool(own.trees) == are_trees), key=lambda o: o.file
+        )
         if n_records := sum(own.size - fresh[own].size for own in cut):
             files = some((Path(own.file).name for own in cut), 3)
             note(f"left out {count(n_records, noun)} that another file holds too, from {files}")

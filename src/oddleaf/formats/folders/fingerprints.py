@@ -3,13 +3,14 @@
 They hold only within one run.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
-from oddleaf.kernels.arrays import Floats, Longs
+from oddleaf.kernels.arrays import Flags, Floats, Longs
 
 if TYPE_CHECKING:  # trees are read without loading Polars
     from oddleaf.formats.tables.table import Table
@@ -38,30 +39,49 @@ def of_rows(table: "Table") -> Longs:
     return prints
 
 
-def of_tree(tree: Tree, bare: bool = False) -> int:
-    """One for the branches and their lengths, without supports. Only without lengths does the root
-    count, since a gene's tree is often rooted again. `bare` leaves out both lengths and root."""
-    below = tree.topology.totals(np.fromiter(map(hash, tree.names), np.int64))
-    if tree.lengths is None and not bare:
-        return int(_mixed(below).sum())
-    sides = np.minimum(below[:-1], below[-1] - below[:-1])
-    splits, split = np.unique(sides, return_inverse=True)  # a root of two children has one
-    if tree.lengths is not None and not bare:
-        lengths = np.bincount(split, np.nan_to_num(tree.lengths[:-1])).astype(np.float64)
-        splits += _digits(lengths).view(np.int64)
-    return int(_mixed(splits).sum())
+def of_trees(trees: Sequence[Tree], bare: bool = False) -> Longs:
+    """One for each tree's branches and their lengths, without supports.
+
+    Only without lengths does the root count, since a gene's tree is often rooted again. With
+    `bare`, neither lengths nor roots count.
+    """
+    below = np.concatenate(
+        [tree.topology.totals(np.fromiter(map(hash, tree.names), np.int64)) for tree in trees]
+    )
+    owner, lengths, roots = _nodes(trees)
+    unrooted = np.array([bare or tree.lengths is not None for tree in trees])[owner]
+    sides = np.where(unrooted, np.minimum(below, below[roots][owner] - below), below)
+    # The two branches at a root are one split.
+    _, first, split = np.unique(sides + owner, return_index=True, return_inverse=True)
+    lengths = _digits(np.bincount(split, lengths * (not bare)).astype(np.float64))
+    prints = np.zeros(len(trees), np.int64)
+    np.add.at(prints, owner[first], _mixed(sides[first] + lengths.view(np.int64)))
+    return prints
 
 
-def are_measured(tree: Tree) -> bool:
-    """Whether the lengths have so many digits that no other gene's would be the same."""
-    if tree.lengths is None:
-        return False
-    return len(set(_digits(tree.lengths[_digits(tree.lengths) != _digits(tree.lengths, 3)]))) > 3
+def are_measured(trees: Sequence[Tree]) -> Flags:
+    """Which trees have so many lengths of so many digits that no other gene's would be the same."""
+    owner, lengths, _ = _nodes(trees)
+    lengths = _digits(lengths)
+    precise = lengths != _digits(lengths, 3)
+    _, first = np.unique(
+        _mixed(lengths[precise].view(np.int64)) + owner[precise], return_index=True
+    )
+    return np.bincount(owner[precise][first], minlength=len(trees)) > 3
+
+
+def _nodes(trees: Sequence[Tree]) -> tuple[Longs, Floats, Longs]:
+    """For all nodes in a row, their tree and the length of their branch or 0; and the roots."""
+    sizes = [tree.topology.n_nodes for tree in trees]
+    roots = np.cumsum(sizes) - 1
+    each = [np.zeros(len(own.parent)) if own.lengths is None else own.lengths for own in trees]
+    lengths = np.nan_to_num(np.concatenate(each))
+    lengths[roots] = 0
+    return np.repeat(np.arange(len(trees)), sizes), lengths, roots
 
 
 def _digits(lengths: Floats, digits: int = _DIGITS) -> Floats:
-    """The lengths, rounded to some significant digits. A missing one is 0."""
-    lengths = np.nan_to_num(lengths)
+    """The lengths, rounded to some significant digits."""
     scale = 10.0 ** (digits - np.ceil(np.log10(np.abs(lengths).clip(min=1e-30))))
     return np.rint(lengths * scale) / scale + 0.0
 

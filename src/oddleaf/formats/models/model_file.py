@@ -223,7 +223,7 @@ def _model(stored: dict[str, Any]) -> FittedTree:
     names = Names.stored(map(spelled.get, names, names))
     numbers = {name: stored[name] for name in ("lengths", "supports", "weight")}
     tree, noise = Tree(stored["parent"], names, **numbers), stored["noise"]
-    if noise is not None or stored["model"] != "tree":
+    if noise is not None:
         require_share("noise", noise := float(noise))
     if stored["model"] not in _CLASSES:
         raise InputError(f"the kind of model is {quoted(str(stored['model']))}")
@@ -245,7 +245,8 @@ def _model(stored: dict[str, Any]) -> FittedTree:
         require_share("noise", held_out.noise)
     summary = replace(
         FittedTree(tree, stored["method"], noise),
-        rooted=None if rooted is None else bool(rooted),
+        # A fit has a root unless its file says otherwise.
+        rooted=(True if stored["method"] else None) if rooted is None else bool(rooted),
         marked=bool(stored.get("marked")),
         clade_labels=None if labels is None else np.array(labels, object).reshape(n_nodes),
         support_kind=stored["support_kind"],

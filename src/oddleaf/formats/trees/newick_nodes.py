@@ -19,7 +19,11 @@ from oddleaf.kernels.arrays import Bytes, Flags, Floats, Ints, Longs
 
 _NUMBER = r"[+-]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][+-]?+\d{1,3}+)?+"
 # IQ-TREE writes 71.5/88 or Node3/88 with the bootstrap last, and GTDB 88:p__Name.
-_SUPPORT_LABEL = re.compile(rf"(?:(Node\d++)/)?((?:(?:{_NUMBER})?/)*{_NUMBER})(?::(.*))?", re.ASCII)
+# Among several numbers, some may be missing.
+_FIELD = rf"(?:{_NUMBER}|NA|-?nan|NaN|-)?"
+_SUPPORT_LABEL = re.compile(
+    rf"(?:(Node\d++)/)?({_NUMBER}|(?=[^:]*\d)(?:{_FIELD}/)+{_FIELD})(?::(.*))?", re.ASCII
+)
 _ASTRAL_LABEL = re.compile(rf"\[(?:[^;]*+;)*?(?:pp1|localPP)=({_NUMBER})[;\]]", re.ASCII)
 _SUPPORT_KEY = r"[&,:](?:posterior|prob|support|bootstrap|label)=|:B="
 _SUPPORT_COMMENT = re.compile(rf'(?:\[|(?:{_SUPPORT_KEY})"?)({_NUMBER})"?[\],:]'.encode())
@@ -256,7 +260,7 @@ def _support_and_name(label: str, text: Text) -> tuple[float, str]:
                 f"{cause}, too few for {argument('support_field', chosen)}", Location(text.file)
             )
         number = fields[chosen - 1 if chosen and len(fields) > 1 else -1]
-        return _finite(number or "nan"), found[3] or found[1] or ""
+        return _finite(number) if re.search(r"\d", number) else nan, found[3] or found[1] or ""
     if label.startswith("[") and (found := _ASTRAL_LABEL.match(label)):
         return _finite(found[1]), ""
     return nan, label

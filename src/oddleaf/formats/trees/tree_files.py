@@ -2,6 +2,8 @@
 
 import re
 
+from oddleaf.core.immutable import replace
+from oddleaf.core.named_tree import known_rooted
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, Location, count, note, quoted, require_whole, some
 from oddleaf.formats.files.limits import require_short_rows
@@ -141,4 +143,4 @@ def write_tree(tree: Tree, path: FilePath) -> None:
     if marks := _MARKS.intersection(tree.names):
         note(f"DendroPy cannot read a tip named {some(sorted(marks))}, even in quotes")
     with writing(path, "tree") as stream:
-        stream.write(f"{tree.to_newick()}\n".encode())
+        stream.write(f"{replace(tree, rooted=known_rooted(tree)).to_newick()}\n".encode())

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.core.edit import note_unrooted
 from oddleaf.core.features import Features
 from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.names import note_lookalikes
 from oddleaf.core.sources.gather import Data, Sources, gather, needs_roots
 from oddleaf.core.triplets import with_weight
 from oddleaf.errors import InputError, argument, count, for_caller, note, some
-from oddleaf.kernels.arrays import Ints
+from oddleaf.kernels.arrays import Flags, Ints
 from oddleaf.kernels.unionfind import components
 
 
@@ -47,12 +46,24 @@ def checked_sources(
         raise InputError(
             f"{other} does not go with several individuals of a species", sources.files
         )
-    if sources.trees and rooted is None and not sources.unrooted:
-        note_unrooted(sources.trees, sources.polytomies_are_fans)
     if sources.trees and len(sources.weights) > 1:
         note_lookalikes(sources.names, sources.files)
         note_unlinked(sources, unlinked_groups(sources)[1])
     return sources
+
+
+def require_resolved(sources: Sources, counting: Flags | bool, cause: str) -> None:
+    """Refuse source trees from which no tree follows, by the branches of `sources.joined` that
+    are `counting`."""
+    joined = sources.joined
+    size, source = joined.topology.size, joined.source[joined.topology.start]
+    parting = (size > 1) & (joined.sizes[source] - size > sources.unrooted)
+    if sources.polytomies_are_fans:
+        parting = joined.sizes[source] > 2
+    if not (parting & (joined.weights[source] > 0) & counting).any():
+        unit = "quartet" if sources.unrooted else "triplet"
+        nothing = f"the source trees resolve no {unit}, so no tree follows from them"
+        raise InputError(f"{nothing}; {cause}", sources.files)
 
 
 def require_triplets(method: str, sources: Sources) -> None:

@@ -1,11 +1,9 @@
 """The search: several first trees are improved, and the best parts of all are put together."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from oddleaf.core.edit import restricted, root_above
-from oddleaf.core.immutable import recast
+from oddleaf.core.immutable import recast, replace
 from oddleaf.core.named_tree import NamedTree
 from oddleaf.core.sources.gather import Sources
 from oddleaf.core.sources.joined import join_sources
@@ -15,9 +13,11 @@ from oddleaf.core.topology.assemble import ladder_of, resolve
 from oddleaf.core.topology.induce import induce
 from oddleaf.core.topology.topology import Topology
 from oddleaf.core.tree import Tree
+from oddleaf.core.weak_branches import supports_as_chances
+from oddleaf.errors import argument
 from oddleaf.kernels.arrays import Floats
 from oddleaf.learn.consistent.required_clades import Required, with_required_clades
-from oddleaf.learn.data.checked_input import Options
+from oddleaf.learn.data.checked_input import Options, require_resolved
 from oddleaf.learn.quartets.distances import mean_distances, neighbour_joining
 from oddleaf.learn.quartets.moves import climbed, fused
 from oddleaf.learn.quartets.tally import Sides, Tally
@@ -81,20 +81,13 @@ def _at_first(tree: Topology) -> Topology:
 
 
 def _supports(sources: Sources) -> Floats:
-    """The supports of the joined sources, from 0 for a guess to 1. Each file has its own scale:
-    up to 100, up to 1, or from 1/3 to 1 as probabilities of three arrangements are."""
-    by_file = defaultdict(list)
-    for tree in sources.trees:
-        by_file[tree.where.file].append([np.nan] if tree.supports is None else tree.supports)
-    scales = {}
-    for file, lists in by_file.items():
-        known = np.concatenate(lists)
-        known = known[~np.isnan(known)]
-        scales[file] = (0, 100) if (known > 1).any() else (1 / 3 * (known >= 0.333).all(), 1)
-    joined = sources.joined
-    own = np.array([scales[tree.where.file] for tree in sources.trees])
-    low, high = own[joined.source[joined.topology.start]].T
-    return (joined.supports - low) / (high - low)
+    """The supports of the joined sources, from 0 for a guess to 1."""
+    chances = zip(sources.trees, supports_as_chances(sources.trees), strict=True)
+    trees = [replace(tree, supports=own) for tree, own in chances]
+    supports = join_sources(trees, sources.names).supports
+    cause = f"no branch has a support above 0, by which {argument('weigh_branches', True)} goes"
+    require_resolved(sources, supports != 0, cause)
+    return supports
 
 
 def _within(tree: Topology, constraint: NamedTree | None, sources: Sources) -> Topology:

@@ -72,9 +72,7 @@ def as_returned(model: FittedTree, options: Options, sources: Sources) -> Fitted
         if options.constraint:
             alone = Sources(sources.rows, (options.constraint,), False, sources.unrooted)
             kept[support_in(model, alone).paths[SHOWN].bottom] = True
-        # A length is that of its own branch, so those that go add nothing to the rest.
-        lengths = None if model.lengths is None else np.where(kept, model.lengths, np.nan)
-        tree = contracted(replace(model, lengths=lengths), ~kept)
+        tree = contracted(model, ~kept)
     if sources.unrooted:  # transfer supports depend on the root
         tree = unrooted(replace(tree, transfer_supports=None))
     return cast(FittedTree, tree)
