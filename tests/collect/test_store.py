@@ -216,7 +216,7 @@ def test_a_store_is_written_as_a_network_drive_and_a_mac_need(running):
         keys = ("journal_mode", "synchronous", "fullfsync")
         return [database.execute(f"PRAGMA {key}").fetchone()[0] for key in keys]
 
-    assert running().ledger.submit(pragmas).result() == ["delete", 3, 1]
+    assert running().ledger.submit(pragmas).result() == ["persist", 2, 1]
 
 
 def test_answers_in_the_log_of_a_crashed_version_2_are_kept(saved):

@@ -311,21 +311,22 @@ class Course:
         It goes by the questions themselves, since new settings move their places. A skipped repeat
         is made up for, and any other skipped question is not.
         """
-
-        def key(purpose: str, items: Three | None) -> object:
-            if items is None or purpose == "repeat":
-                return purpose
-            return purpose, question_of(items, self._study.kind)
-
-        given = [own for own, odd in self._given if odd is not None or own.purpose != "repeat"]
-        had = Counter(
-            key(own.purpose, own.items) for own in given + waiting if own.purpose != "main"
-        )
+        had, kind = [own for own in waiting if own.purpose != "main"], self._study.kind
+        had += [
+            own
+            for own, odd in self._given
+            if own.purpose != "main" and (odd is not None or own.purpose != "repeat")
+        ]
+        unmatched = [
+            (own.purpose, None if own.purpose == "repeat" else question_of(own.items, kind))
+            for own in had
+        ]
         left = []
-        for place, planned in sorted(self._plan.items()):
-            had[key(*planned)] -= 1
-            if had[key(*planned)] < 0:
-                left.append((place, planned))
+        for place, (purpose, items) in sorted(self._plan.items()):
+            if (key := (purpose, items and question_of(items, kind))) in unmatched:
+                unmatched.remove(key)
+            else:
+                left.append((place, (purpose, items)))
         return left
 
     @cached_property

@@ -58,10 +58,10 @@ class Ledger:
                 path.touch(0o600, exist_ok=False)
             self._database = database = sqlite3.connect(path, timeout=5, check_same_thread=False)
             held.callback(database.close)
-            # EXTRA also waits for the journal's removal, and fullfsync for a Mac's disk cache.
-            database.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON;")
+            # Without fullfsync, a Mac does not wait for its disk's own cache.
+            database.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
             bring_up_to_date(database, path)
-            database.execute("PRAGMA journal_mode = DELETE")
+            database.execute("PRAGMA journal_mode = PERSIST")  # faster than a new one each time
             self._held = held.pop_all()
         self._jobs, self._closing = SimpleQueue[Job](), threading.Event()
         self._writer = threading.Thread(target=self._keep_writing, daemon=True)
@@ -78,7 +78,8 @@ class Ledger:
             self._closing.set()
             self.submit(lambda _: None)  # to wake the writer
             self._writer.join()
-            self._held.close()
+            with self._held, suppress(sqlite3.Error):
+                self._database.execute("PRAGMA journal_mode = DELETE")  # which removes the journal
 
     def _keep_writing(self) -> None:
         while not self._closing.is_set():
