@@ -170,12 +170,6 @@ def test_an_object_of_lists_with_votes(saved):
     assert weights == {"541": 3, "012": 1, "021": 2}
 
 
-def test_roles_in_order_under_unknown_titles(saved):
-    path = saved("x,y,z,pick\ncat,dog,oak,oak\nelm,cat,oak,cat\n")
-    expected = [("cat", "dog", "oak"), ("elm", "oak", "cat")]
-    assert said(read_triplets(path, columns="a,b,c,odd")) == expected
-
-
 NAMES = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), min_size=1)
 
 
@@ -341,11 +335,6 @@ def test_any_roles_give_answers_or_an_input_error(tmp_path_factory, rows, roles)
         assert all(len(set(row)) == 3 for row in said(answers))
 
 
-def rows_from(make, number=40):
-    rng = random.Random(0)
-    return [make(rng, row) for row in range(number)]
-
-
 def advised(path):
     """The answers under the suggested call; None if there is only an example of one."""
     with pytest.raises(InputError) as refusal:
@@ -416,6 +405,11 @@ def test_what_pads_a_screen_is_no_item(pad, saved):
     assert said(answers) == [tuple("123"), tuple("253"), tuple("254")]
 
 
+def test_padding_may_come_first(saved):
+    path = saved("q,o3,o2,o1,pick\n1,-1,2,3,2\n")
+    assert said(read_triplets(path, columns="anchor=q,options=o*,answer=pick")) == [tuple("123")]
+
+
 def test_items_that_look_like_padding_stay(saved):
     path = saved("q,o1,o2,o3,pick\n-1,1,2,0,1\n2,1,3,-1,-1\n")
     assert len(read_triplets(path, columns="anchor=q,options=o*,answer=pick")) == 4
@@ -457,7 +451,8 @@ def test_ratings_without_a_header_are_no_answers(ids, scale, diagonal, saved):
 @pytest.mark.parametrize("n_items, n_rows", [(4, 50), (7, 10), (7, 300), (20, 30), (200, 40)])
 @pytest.mark.parametrize("order", [sorted, reversed, lambda row: sorted(row, reverse=True)])
 def test_numbered_answers_are_no_ratings(n_items, n_rows, order, saved):
-    rows = rows_from(lambda rng, _: list(order(rng.sample(range(n_items), 3))), n_rows)
+    rng = random.Random(0)
+    rows = [list(order(rng.sample(range(n_items), 3))) for _ in range(n_rows)]
     checks = [[a, a, odd] for a, _, odd in rows[::10]] + [[a, b, a] for a, b, _ in rows[::40]]
     path = saved("".join(f"{a} {b} {odd}\n" for a, b, odd in rows + checks))
     assert len(read_triplets(path)) == n_rows

@@ -141,6 +141,11 @@ def test_what_is_unclear_or_damaged_is_refused(files, message, folder):
         trees_in(folder(files))
 
 
+def test_a_file_beside_its_own_folder_counts_once(folder):
+    path = folder({"g1.tre": BARE, "g2.tre": BARE})
+    assert len(trees_in(path, path / "g1.tre", path / "g*")) == 2
+
+
 def test_a_named_file_must_be_readable(folder):
     path = folder({"g1.tre": BARE, "g2.tre": BARE, "notes.txt": "hello\n"})
     for name in "notes.txt", "missing.log":

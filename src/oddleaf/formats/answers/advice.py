@@ -243,8 +243,9 @@ def _words(cells: Cells, *titles: str) -> set[str]:
 def _alike(cells: Cells, group: list[str], title: str) -> bool:
     """Whether a column holds the same kind of thing as some others: the same values, or endings."""
     own, others = _words(cells, title), _words(cells, *group)
-    endings = {re.sub(r"^.*(\.[a-z]\w+)$|.*", r"\1", word) for word in own | others}
-    return len(own & others) > len(own) / 4 or (len(endings) == 1 and endings != {""})
+    ending = re.search(r"\.[a-z]\w+$", min(own, default=""))
+    end_alike = ending is not None and all(word.endswith(ending[0]) for word in own | others)
+    return len(own & others) > len(own) / 4 or end_alike
 
 
 def _share_among(cells: Cells, title: str, group: list[str]) -> float:

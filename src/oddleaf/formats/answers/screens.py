@@ -62,15 +62,18 @@ def no_picks(table: Table, picks: list[int], options: list[int]) -> pl.Series:
 def _padding(table: Table, options: list[int]) -> pl.Series:
     """What fills the unused places of the smaller screens, as -1 or 0 does.
 
-    Only the last places hold it, and it is either no name, or stands in several of them at once.
+    It is the only option that is no name, or else fills several of a row's last places at once.
     """
+    offered = table.distinct(options)
+    if len(no_names := offered.filter(offered.str.contains(NO_NAME))) == 1:
+        return no_names
     last = table.distinct(options[-1:])
     padding = last.filter(~last.is_in(table.distinct(options[:2]).implode()))
     for before, after in pairwise(options if len(padding) else ()):
         followed = (table.cells(before) != table.cells(after)).to_numpy()
         padding = padding.filter(~padding.is_in(table.keep(followed).distinct([before]).implode()))
     repeated = padding.is_in(table.distinct(options[-2:-1]).implode())
-    return padding.filter(repeated | padding.str.contains(NO_NAME))
+    return padding.filter(repeated)
 
 
 def _codes(table: Table, columns: Sequence[int], gaps: pl.Series) -> Ints:

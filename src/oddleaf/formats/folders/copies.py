@@ -105,7 +105,7 @@ def _other_versions(contents: list[Content]) -> set[Content]:
     for own in contents:
         if own.trees:
             genes[Path(own.file).absolute().parent, own.name.subject].append(own)
-    passed = set()
+    passed = set[Content]()
     for versions in genes.values():
         best, *others = sorted(versions, key=_rank)
         for own in others:
@@ -118,7 +118,7 @@ def _other_versions(contents: list[Content]) -> set[Content]:
                 )
                 remedy = "give only the files to use, as by a pattern, or if both count rename one"
                 raise InputError(f"{cause}; {remedy}", Location(best.file))
-        passed.update(others)
+        passed.update(own for own in others if own.file != best.file)
     return passed
 
 
@@ -219,13 +219,13 @@ def _repeats(
 ) -> list[tuple[Content, Longs]]:
     """The records that two files have twice, each time in the file that has fewer of the owner's.
 
-    There are none if the files are numbered genes, or if they are of different sessions: if one
-    owner's records differ, or the same further columns do.
+    There are none if one file is given twice, if the files are numbered genes, or if they are of
+    different sessions: if one owner's records differ, or the same further columns do.
     """
     in_series = (
         first.name.series == second.name.series and first.name.subject != second.name.subject
     )
-    if first.trees and in_series and first.size == 1:
+    if first.file == second.file or (first.trees and in_series and first.size == 1):
         return []
     prints = {first: first.prints, second: second.prints}
     titles = [set(own.further.header or ()) if own.further else None for own in (first, second)]

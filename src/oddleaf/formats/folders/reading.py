@@ -35,12 +35,17 @@ def read_all(paths: Sequence[FilePath], read: Read) -> list[Content]:
     found = [files_in(path) for path in paths]
     if len(paths) == 1 and not any(found):
         return [read(paths[0], None)]
+    named = {name_of(path) for path, own in zip(paths, found, strict=True) if not own}
+    seen = {Path(name).absolute() for name in named}
     files: list[FilePath] = []
     folders: list[str | None] = []  # the folder that each file was found in, if it was
     for path, own in zip(paths, found, strict=True):
-        files += own or [path]
-        folders += [name_of(path) if own and Path(path).is_dir() else None] * len(own or [path])
-    named = {name_of(path) for path, own in zip(paths, found, strict=True) if not own}
+        new: Sequence[FilePath] = (
+            [file for file in own if file.absolute() not in seen] if own else [path]
+        )
+        seen.update(Path(file).absolute() for file in new)
+        files += new
+        folders += [name_of(path) if own and Path(path).is_dir() else None] * len(new)
     listed = [file for file, folder in zip(files, folders, strict=True) if not folder]
     # Whoever takes all files of a folder has not vouched for each.
     unvouched = len(listed) >= _MANY_FILES and fill_a_folder(listed)

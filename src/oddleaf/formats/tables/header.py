@@ -61,12 +61,12 @@ def with_first_row_as_header(table: Table) -> Table:
 def without_further_titles(table: Table) -> Table:
     """A table without the rows under its header that describe the columns again, as surveys do.
 
-    Such a row holds a JSON object in each cell, or stands above one that does, or repeats titles.
+    Such a row holds a JSON object in most cells, or stands above one that does, or repeats titles.
     """
     if not table.header or not len(table):
         return table
     rows = [cells for _, cells in _first_rows(table, 2)]
-    objects = [all(cell.startswith('{"') for cell in cells if cell) for cells in rows]
+    objects = [2 * sum(cell[:2] in ('{"', "{'") for cell in row) > table.width for row in rows]
     pairs = zip(rows[0], table.header, strict=False)
     echoes = [cell for cell, title in pairs if len(title) > 3 and plain(cell) == plain(title)]
     n_rows = objects.index(True) + 1 if sum(objects) == 1 else 0
