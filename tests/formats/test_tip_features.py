@@ -136,3 +136,12 @@ def test_the_limit_counts_bits_and_not_text(saved, monkeypatch):
 def test_a_missing_value_is_refused():
     with pytest.raises(InputError, match="'f2' has no finite value for 'b'"):
         TipFeatures.of([[0, 1], [1, np.nan]], "ab")
+
+
+@pytest.mark.parametrize("frame", [FRAME, FRAME * 2.5])
+def test_the_rows_follow_the_ids(frame, saved):
+    path, ids = saved(frame.to_csv(index_label="id")), IDS[60:3:-1]
+    found = read_tip_features(path, ids)
+    assert list(found.tips) == ids and np.array_equal(found.to_array(), frame.loc[ids])
+    with pytest.warns(InputWarning, match="1 id without features: 'other'"):
+        assert list(read_tip_features(path, ["other", *ids]).tips) == ids

@@ -14,10 +14,10 @@ from oddleaf.audit.result import Audit, Detail, Uncovered
 from oddleaf.audit.tips.clades import Tally, clade_at, highest
 from oddleaf.audit.tips.distances import Distance, nearest_train_tips
 from oddleaf.audit.tips.join import Join, as_texts, coded, ordered_ids, years_of
-from oddleaf.audit.tips.measurements import check_classes, classes_at
+from oddleaf.audit.tips.measurements import Breakpoint, check_classes, classes_at, only_calls
 from oddleaf.audit.tips.split_column import UNUSED, Values, names_folds, outcomes, sides_of
-from oddleaf.audit.tips.tip_ids import NameMap, with_ids
-from oddleaf.audit.tips.working_tree import is_symmetric, prepare, require_tree
+from oddleaf.audit.tips.tip_ids import NameMap
+from oddleaf.audit.tips.working_tree import as_phylogeny, is_symmetric, prepare
 from oddleaf.core.named_tree import is_unrooted
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, argument, count, note, require_confidence
@@ -45,7 +45,7 @@ def audit_split(
     date_window: float = 1.0,
     fans: bool = False,
     min_length: float | None = None,
-    breakpoint: float | None = None,
+    breakpoint: Breakpoint = None,
     tip_pattern: str | None = None,
     names: NameMap = None,
 ) -> Audit:
@@ -80,8 +80,7 @@ def audit_split(
     >>> found.claim, found.partners
     ('same-population', {'b': 'a', 'd': 'c'})
     """
-    require_tree(tree)
-    tree = with_ids(tree, tip_pattern, names)
+    tree = as_phylogeny(tree, tip_pattern, names)
     ids = ordered_ids(ids, split, labels, predictions, dates)
     join, cells = Join(tree.names, ids), as_texts("split", split, len(ids))
     join.note_joining_rule()
@@ -171,7 +170,7 @@ def _outcomes(
     labels: Column | None,
     predictions: Column | None,
     rows: int,
-    breakpoint: float | None,
+    breakpoint: Breakpoint,
 ) -> tuple[Ints, Ints, list[str]]:
     if labels is None and breakpoint is not None:
         raise InputError(f"{argument('breakpoint')} needs labels")
@@ -181,7 +180,7 @@ def _outcomes(
     if labels is not None and predictions is not None:
         given = classes_at(breakpoint, as_texts("predictions", predictions, rows), "prediction")
         check_classes(known, given)
-        return outcomes(join, known, given)
+        return outcomes(join, only_calls(known, given), given)
     check_classes(known, [])
     if predictions is not None:
         how = argument("labels", flag="--columns label=TITLE")

@@ -91,13 +91,29 @@ class TipFeatures:
         return self.names[self.pattern == pattern].tolist()
 
     def to_array(self) -> NDArray[Any]:
-        """The values, with a row for each tip and a column for each of the `names`."""
+        """The values, with a row for each of the `tips` and a column for each of the `names`."""
         return unpacked(self.rows[self.pattern], len(self.tips)).T
 
     def __repr__(self) -> str:
         what = count(len(self.names), "yes-or-no feature" if self.yes_or_no else "numeric feature")
         merged = f" in {count(len(self.rows), 'pattern')}" * self.yes_or_no
         return f"<TipFeatures: {what}{merged}, on {count(len(self.tips), 'tip')}>"
+
+
+def on_tips(features: TipFeatures, places: Ints) -> TipFeatures:
+    """The features of the tips at some places, in that order."""
+    n_tips, rows, tips = len(features.tips), features.rows, Names(features.tips.array[places])
+    if tips == features.tips:
+        return features
+    if not features.yes_or_no:
+        return TipFeatures(tips, features.names, features.pattern, rows.take(places, axis=1))
+    step = max(1, _CELLS // n_tips)
+    parts = (rows[first : first + step] for first in range(0, len(rows), step))
+    blocks = (
+        ([""] * len(own), packed(unpacked(own, n_tips).take(places, axis=1))) for own in parts
+    )
+    anew = TipFeatures.merged(tips, blocks)  # on fewer tips, more patterns may be equal
+    return TipFeatures(tips, features.names, anew.pattern[features.pattern], anew.rows)
 
 
 def require_row_for_each(shape: tuple[int, ...], n_tips: int) -> None:

@@ -9,9 +9,10 @@ from sklearn.model_selection import BaseCrossValidator
 from oddleaf.audit.folds.make import GOALS, make_folds, sides_by_leaf
 from oddleaf.audit.tips.distances import nearest_train_tips
 from oddleaf.audit.tips.join import as_texts, index_of, ordered_ids, require_order
+from oddleaf.audit.tips.measurements import Breakpoint
 from oddleaf.audit.tips.split_column import TEST, TRAIN, Sides
-from oddleaf.audit.tips.tip_ids import NameMap, with_ids
-from oddleaf.audit.tips.working_tree import require_tree
+from oddleaf.audit.tips.tip_ids import NameMap
+from oddleaf.audit.tips.working_tree import as_phylogeny
 from oddleaf.core.sampling import Seed
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, note, require_choice
@@ -58,15 +59,14 @@ class TreeKFold(BaseCrossValidator):  # type: ignore[misc]
         dates: Iterable[Any] | None = None,
         min_length: float | None = None,
         seed: Seed = 0,
-        breakpoint: float | None = None,
+        breakpoint: Breakpoint = None,
         tip_pattern: str | None = None,
         names: NameMap = None,
     ) -> None:
-        require_tree(tree)
         require_choice("goal", goal, GOALS)
         if np.ndim(stratify):
             raise InputError("stratify is True or False here; the labels go to split, as y")
-        self.tree, self.goal, self.n_splits = with_ids(tree, tip_pattern, names), goal, n_splits
+        self.tree, self.goal, self.n_splits = as_phylogeny(tree, tip_pattern, names), goal, n_splits
         self.breakpoint = breakpoint
         self.ids = None if ids is None else as_texts("ids", ids)
         self._ids_index = index_of(ids)

@@ -12,10 +12,10 @@ from oddleaf.audit.folds.whole_groups import group_folds, groups_of, periods
 from oddleaf.audit.guarantee.matching import partners
 from oddleaf.audit.tips.distances import Distance, nearest_train_tips
 from oddleaf.audit.tips.join import Join, as_texts, coded, ordered_ids, years_of
-from oddleaf.audit.tips.measurements import MOST_CLASSES, classes_at, strata
+from oddleaf.audit.tips.measurements import MOST_CLASSES, Breakpoint, classes_at, strata
 from oddleaf.audit.tips.split_column import UNUSED, Sides
-from oddleaf.audit.tips.tip_ids import NameMap, with_ids
-from oddleaf.audit.tips.working_tree import prepare, require_tree
+from oddleaf.audit.tips.tip_ids import NameMap
+from oddleaf.audit.tips.working_tree import as_phylogeny, prepare
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, argument, count, note, require_choice, require_whole
@@ -75,7 +75,7 @@ def make_folds(
     dates: Column | None = None,
     min_length: float | None = None,
     seed: Seed = 0,
-    breakpoint: float | None = None,
+    breakpoint: Breakpoint = None,
     tip_pattern: str | None = None,
     names: NameMap = None,
 ) -> Ints:
@@ -103,12 +103,11 @@ def make_folds(
     >>> bool(folds[0] == folds[1] != folds[2] == folds[3])
     True
     """
-    require_tree(tree)
     require_choice("goal", goal, GOALS)
     _require_options_of(goal, stratify, lineages, min_distance, dates)
     if stratify is None and breakpoint is not None:
         raise InputError(f"{argument('breakpoint')} goes with {argument('stratify')}")
-    tree = with_ids(tree, tip_pattern, names)
+    tree = as_phylogeny(tree, tip_pattern, names)
     ids = ordered_ids(tree.names if ids is None else ids, stratify, lineages, dates)
     join = Join(tree.names, ids)
     join.require_all()

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddleaf.audit.tips.join import Join, as_texts
-from oddleaf.audit.tips.tip_ids import NameMap, with_ids
-from oddleaf.audit.tips.working_tree import prepare, require_tree
+from oddleaf.audit.tips.tip_ids import NameMap
+from oddleaf.audit.tips.working_tree import as_phylogeny, prepare
 from oddleaf.core.sampling import Seed, generator
 from oddleaf.core.tree import Tree
 from oddleaf.errors import InputError, require_whole
@@ -71,9 +71,8 @@ def select(
     >>> select(tree, ["a"], 1, targets=["b", "c", "e"], candidates=["d"]).gains
     [1]
     """
-    require_tree(tree)
     require_whole("the budget", budget, 1, 10**9)
-    tree = with_ids(tree, tip_pattern, names)
+    tree = as_phylogeny(tree, tip_pattern, names)
     labelled = _marked(tree, "labelled", have, False)
     wanted = _marked(tree, "of targets", targets, True) & ~labelled
     allowed = _marked(tree, "of candidates", candidates, True) & ~labelled

@@ -17,8 +17,11 @@ from oddleaf.errors import InputError, Location, argument, count, note, quoted, 
 from oddleaf.kernels.arrays import Floats, Ints
 
 WHOLE_TABLE = Location(None, 0)
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "<na>", "?", ".", "missing", "unknown"}
-_NOTHING = {"-", "none", "not collected", "not applicable", "not provided"}  # these can be labels
+_MISSING = re.compile(
+    r"|na|#?n/a|nan|nat|null|<na>|\?|\.|missing|no[ _]data|(?:un|not[ _-])(?:applicable|available"
+    r"|collected|defined|determined|done|known|measured|provided|recorded|reported|tested)"
+)
+_NOTHING = {"-", "none"}  # these can be labels
 _TRUTH = {"true": "1", "false": "0"}
 _MOST_SUGGESTED, _MOST_COMPARED = 1000, 100_000
 
@@ -88,7 +91,7 @@ def blanked(cells: list[str]) -> list[str]:
 
 def is_missing(cell: str) -> bool:
     """Whether a cell is empty, in one of the usual spellings."""
-    return cell.strip().lower() in _MISSING
+    return _MISSING.fullmatch(cell.strip().lower()) is not None
 
 
 def same_value(cell: str) -> str:

@@ -2,25 +2,33 @@
 
 import re
 from collections import Counter
-from math import isfinite
+from collections.abc import Iterable
+from math import isfinite, log2
 from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.audit.tips.join import blanked, same_value
-from oddleaf.errors import InputError, Location, argument, count, note, quoted
+from oddleaf.audit.tips.join import WHOLE_TABLE, blanked, is_missing, same_value
+from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
+
+Breakpoint = float | str | None
+"""A number from which a measurement is positive, or a rule such as ">2"."""
 
 _NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,2})?"
 # Of two drugs that are given together, as in 0.25/4, the first is the one that is varied.
 _MEASUREMENT = re.compile(
-    rf"([<>≤≥⩽⩾=\s]*)({_NUMBER})(?:\s*/\s*{_NUMBER})?\s*(?:[mµμu]c?g\s*/\s*m?l|mm)?", re.IGNORECASE
+    rf"([<>≤≥⩽⩾=\s]*)({_NUMBER})(?:\s*/\s*{_NUMBER})?\s*(?:[mµμu]c?g\s*/\s*m?l|(mm))?",
+    re.IGNORECASE,
 )
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}(?!\d)")
 CLASS_WORDS = dict.fromkeys(("1", "r", "resistant", "positive", "yes"), "1") | dict.fromkeys(
     ("0", "s", "susceptible", "sensitive", "negative", "no"), "0"
 )
+_CALL = re.compile(r"r|resistant|s|susceptible|sensitive|i|intermediate|sdd|susceptible\W.+")
 MOST_CLASSES = 200
+_SAME_DILUTION = 0.07  # doublings; 0.06 and 0.064 are both within this of 1/16
+_ON_THE_SERIES = 0.8  # the share of values on steps of dilution from which all are taken for MICs
 _FEW_VALUES, _MOST_RANGES = 20, 10
 
 
@@ -32,14 +40,33 @@ class Measurement(NamedTuple):
     """-1 if the true value may be lower, 1 if it may be higher, and else 0."""
     included: bool
     """Whether the true value may be `value` itself."""
+    is_zone: bool = False
+    """Whether it is in millimetres, as the zone around a disk is."""
 
-    def class_at(self, breakpoint: float) -> str:
-        """The class "1" from the breakpoint up, "0" below it, and "" if it could be either."""
-        if self.value < breakpoint:
-            return "" if self.side > 0 else "0"
-        if self.side >= 0:
-            return "1"
-        return "0" if self.value == breakpoint and not self.included else ""
+    def class_at(self, rule: "Measurement") -> str:
+        """The class "1" on the side of a breakpoint that its sign points to, "0" on the other, and
+        "" if it could be either."""
+        toward = rule.side or 1
+        beyond, side = (self.value - rule.value) * toward, self.side * toward
+        if beyond == 0 and not self.included:
+            beyond = side
+        inside = beyond > 0 or (beyond == 0 and rule.included)
+        if side == (-1 if inside else 1):
+            return ""
+        return "1" if inside else "0"
+
+    def on_its_step(self) -> "Measurement":
+        """Laboratories round a step of dilution in several ways: 1/16 is 0.06, 0.063 or 0.064."""
+        return self._replace(value=_step_at(self.value) or self.value)
+
+
+def _step_at(value: float) -> float | None:
+    """The doubling dilution that a value stands for, or the gradient strip's step between two."""
+    for start in (1.0, 1.5) if value > 0 else ():
+        doublings = log2(value / start)
+        if abs(doublings - round(doublings)) <= _SAME_DILUTION:
+            return start * 2.0 ** round(doublings)
+    return None
 
 
 def measurement_in(cell: str) -> Measurement | None:
@@ -51,10 +78,33 @@ def measurement_in(cell: str) -> Measurement | None:
     if below and above:
         return None
     included = found[1].strip() not in ("<", ">")
-    return Measurement(float(found[2].replace(",", ".")), above - below, included)
+    return Measurement(float(found[2].replace(",", ".")), above - below, included, bool(found[3]))
 
 
-def classes_at(breakpoint: float | None, cells: list[str], what: str = "label") -> list[str]:
+def _rule_of(breakpoint: Breakpoint) -> Measurement:
+    if isinstance(breakpoint, Real) and isfinite(breakpoint):
+        return Measurement(float(breakpoint), 0, True)
+    if isinstance(breakpoint, str) and (rule := measurement_in(breakpoint)):
+        return rule
+    forms = "a number, or one with a sign such as '>2' or '>=4'"
+    raise InputError(f"{argument('breakpoint')} takes {forms}, and not {breakpoint!r}")
+
+
+def class_names(breakpoint: Breakpoint) -> tuple[str, str]:
+    """The positive and the negative class of a breakpoint, in words.
+
+    >>> class_names(4), class_names(">2")
+    (('4 or more', 'under 4'), ('over 2', '2 or less'))
+    """
+    rule = _rule_of(breakpoint)
+    high, low = "{:g} or more", "under {:g}"
+    if rule.included == (rule.side < 0):
+        high, low = "over {:g}", "{:g} or less"
+    high, low = high.format(rule.value), low.format(rule.value)
+    return (low, high) if rule.side < 0 else (high, low)
+
+
+def classes_at(breakpoint: Breakpoint, cells: list[str], what: str = "label") -> list[str]:
     """Each measurement's `class_at` the breakpoint; without one, the cells as they are.
 
     `what` is "label" or "prediction". Predictions may be classes already.
@@ -66,23 +116,63 @@ def classes_at(breakpoint: float | None, cells: list[str], what: str = "label") 
     """
     if breakpoint is None:
         return cells
-    if not isinstance(breakpoint, Real) or not isfinite(breakpoint):
-        raise InputError(f"{argument('breakpoint')} takes a number, and not {breakpoint!r}")
-    cells = blanked(cells)
+    rule, positive, cells = _rule_of(breakpoint), class_names(breakpoint)[0], blanked(cells)
     distinct = [cell for cell in dict.fromkeys(cells) if cell]
     if what == "prediction" and all(same_value(cell) in CLASS_WORDS for cell in distinct):
-        note(f"the predictions are taken as classes, 1 or R meaning {breakpoint:g} or more")
-        found = {cell: CLASS_WORDS[same_value(cell)] for cell in distinct}
-        return [found.get(cell, "") for cell in cells]
-    found = {cell: _required(cell, cells, what).class_at(breakpoint) for cell in distinct}
+        note(f"the predictions are taken as classes, 1 or R meaning {positive}")
+        return [cell and CLASS_WORDS[same_value(cell)] for cell in cells]
+    measured = _of_one_kind({cell: _required(cell, cells, what) for cell in distinct}, rule, what)
+    on_steps = [_step_at(measured[cell].value) is not None for cell in cells if cell in measured]
+    at = rule
+    if sum(on_steps) >= _ON_THE_SERIES * len(on_steps):
+        at, measured = (
+            rule.on_its_step(),
+            {cell: own.on_its_step() for cell, own in measured.items()},
+        )
+    found = {cell: own.class_at(at) for cell, own in measured.items()}
     classes = [found.get(cell, "") for cell in cells]
     tally = Counter(classes)
-    high = f"class 1, {breakpoint:g} or more, has {count(tally['1'], what)}"
-    note(f"{high}, and class 0 has {tally['0']:,}")
+    note(f"class 1, {positive}, has {count(tally['1'], what)}, and class 0 has {tally['0']:,}")
     if unclear := [cell for cell in cells if found.get(cell) == ""]:
         which = f"{count(len(unclear), what)}, such as {quoted(unclear[0])},"
-        note(f"{which} could lie on either side of {breakpoint:g}, and so count as missing")
+        note(f"{which} could lie on either side of {rule.value:g}, and so count as missing")
     return classes
+
+
+def _of_one_kind(
+    measured: dict[str, Measurement], rule: Measurement, what: str
+) -> dict[str, Measurement]:
+    """The measurements that a breakpoint is for. Resistance is a high MIC but a narrow zone."""
+    zones = [cell for cell, own in measured.items() if own.is_zone]
+    if zones and len(zones) < len(measured):
+        kept = {cell: own for cell, own in measured.items() if own.is_zone == (rule.side < 0)}
+        kind = "MICs" if rule.side < 0 else "disk zones"
+        others = some((cell for cell in measured if cell not in kept), 3)
+        note(f"the breakpoint is not for {kind}, so {what}s such as {others} count as missing")
+        return kept
+    if zones and not rule.side:
+        below, above = (argument("breakpoint", f"{sign}{rule.value:g}") for sign in ("<", ">="))
+        cause = f"the {what}s are in mm, as disk zones are, where a narrow one means resistance"
+        raise InputError(f"{cause}; say which side is positive, by {below} or {above}", WHOLE_TABLE)
+    return measured
+
+
+def only_calls(labels: list[str], meant: Iterable[object]) -> list[str]:
+    """The labels; but among calls of susceptibility, such as R, I and S, any other word is missing.
+
+    It says that no call was made, so it must not join a class. The `meant` values are kept.
+    """
+    times, kept = Counter(labels), {same_value(str(value)) for value in set(meant)}
+    calls = {cell for cell in times if _CALL.fullmatch(same_value(cell))}
+    others = [cell for cell in times if not (cell in calls or is_missing(cell))]
+    stray = dict.fromkeys(cell for cell in others if same_value(cell) not in kept)
+    has_both = {"0", "1"} <= {CLASS_WORDS.get(same_value(cell)) for cell in calls}
+    if not (stray and has_both) or sum(map(times.__getitem__, calls)) <= sum(
+        map(times.__getitem__, others)
+    ):
+        return labels
+    note(f"{some(stray)} is no call such as R, I or S, and so counts as a missing label")
+    return ["" if cell in stray else cell for cell in labels]
 
 
 def _required(cell: str, cells: list[str], what: str) -> Measurement:

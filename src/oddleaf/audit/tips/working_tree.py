@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddleaf.audit.tips.tip_ids import NameMap, with_ids
 from oddleaf.core.edit import contracted, restricted, root_above
+from oddleaf.core.immutable import replace
 from oddleaf.core.named_tree import is_unrooted
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError
+from oddleaf.errors import InputError, note
 from oddleaf.kernels.arrays import Flags, Floats, Ints, Longs
 
 _USUAL_FLOORS = (5e-9, 1e-6, 5.5e-4)
@@ -22,12 +24,18 @@ class Prepared(NamedTuple):
     """The length up to which they were."""
 
 
-def require_tree(tree: object) -> None:
-    """Refuse anything but one tree."""
+def as_phylogeny(tree: Tree, tip_pattern: str | None, names: NameMap) -> Tree:
+    """A caller's tree with each tip named by its id, and without lengths that measure nothing."""
     if not isinstance(tree, Tree):
         raise InputError(
             f"expected one Tree, not a {type(tree).__name__}; take read_trees(path)[0]"
         )
+    if tree.lengths is not None:
+        inner = tree.lengths[tree.n_leaves : -1]
+        if not (tree.lengths[:-1] > 0).any() or (len(inner) and np.isnan(inner).all()):
+            note("no inner branch has a length, so distances count branches", tree.where)
+            tree = replace(tree, lengths=None)
+    return with_ids(tree, tip_pattern, names)
 
 
 def prepare(

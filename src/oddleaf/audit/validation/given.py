@@ -7,7 +7,7 @@ import numpy as np
 
 from oddleaf.audit.folds.make import APART, MIXED, Column, Scheme
 from oddleaf.audit.tips.join import Join, as_texts, blanked, coded, same_value
-from oddleaf.audit.tips.measurements import classes_at
+from oddleaf.audit.tips.measurements import Breakpoint, classes_at
 from oddleaf.audit.tips.split_column import TEST, TRAIN, UNUSED, Values, sides_of
 from oddleaf.audit.validation.findings import Guarantee
 from oddleaf.audit.validation.study import Outcome, Study
@@ -49,7 +49,7 @@ def given_outcome(
     classes: dict[str, bool],
     predictions: Column | None,
     scores: Column | None,
-    breakpoint: float | None,
+    breakpoint: Breakpoint,
 ) -> Outcome:
     """Held-out predictions; `classes` says which labels are positive."""
     tested, score = plan.sides.fold >= 0, None if scores is None else _scores(join, scores)

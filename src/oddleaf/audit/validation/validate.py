@@ -9,10 +9,10 @@ from oddleaf.audit.folds.make import APART, LATER, MIXED, Column, Scheme, requir
 from oddleaf.audit.folds.whole_groups import groups_of, with_nearest_lineage
 from oddleaf.audit.guarantee.assumptions import Terms
 from oddleaf.audit.tips.join import Coded, Join, as_texts, coded, near_misses, ordered_ids, years_of
-from oddleaf.audit.tips.measurements import classes_at
+from oddleaf.audit.tips.measurements import Breakpoint, class_names, classes_at, only_calls
 from oddleaf.audit.tips.split_column import Values
-from oddleaf.audit.tips.tip_ids import NameMap, with_ids
-from oddleaf.audit.tips.working_tree import require_tree
+from oddleaf.audit.tips.tip_ids import NameMap
+from oddleaf.audit.tips.working_tree import as_phylogeny
 from oddleaf.audit.validation.given import given_outcome, given_plans
 from oddleaf.audit.validation.study import Study, positive_values
 from oddleaf.audit.validation.training import Plan, Trainer
@@ -55,7 +55,7 @@ def validate(
     train: Values = None,
     label: str | None = None,
     positive: Values = None,
-    breakpoint: float | None = None,
+    breakpoint: Breakpoint = None,
     confidence: float = 0.95,
     min_length: float | None = None,
     tip_pattern: str | None = None,
@@ -90,11 +90,10 @@ def validate(
     >>> found.claim, found.results["new-lineage"].accuracy
     ('new-lineage', 1.0)
     """
-    require_tree(tree)
     require_whole("the number of folds", folds, 2, _MOST_FOLDS)
     require_confidence(confidence)
     terms = Terms(None, None, 1 - confidence, False, None, 1.0, False, False, tree.n_leaves)
-    tree, rng = with_ids(tree, tip_pattern, names), generator(seed)
+    tree, rng = as_phylogeny(tree, tip_pattern, names), generator(seed)
     splits, predicted, scored = map(_several, (split, predictions, scores))
     _require_one_source(features, model, splits, predicted, scored, min_distance, dates)
     if not splits and not (test is None and train is None):
@@ -108,9 +107,12 @@ def validate(
     join = Join(tree.names, ids)
     join.note_unknown_ids("with labels")
     cells = classes_at(breakpoint, as_texts("labels", labels, len(ids)))
+    cells = only_calls(cells, np.atleast_1d(np.array(positive, object)))
     code, values = join.by_leaf("labels", column := coded(cells)), column.values
     is_positive = positive_values(Coded(code, values), positive)
     yes, no = ("/".join(np.array(values)[own]) for own in (is_positive, ~is_positive))
+    if breakpoint is not None:
+        yes, no = class_names(breakpoint)
     if unlabelled := int((code[join.listed] < 0).sum()):
         note(f"left out {count(unlabelled, 'tip')} without a label")
     used = code >= 0
@@ -142,8 +144,8 @@ def validate(
         }
     return Validation(
         label=title if isinstance(title, str) and title not in ("", "label") else "the label",
-        positive=yes if breakpoint is None else f"{breakpoint:g} or more",
-        negative=no if breakpoint is None else f"under {breakpoint:g}",
+        positive=yes,
+        negative=no,
         tips=int(used.sum()),
         positives=int(study.label.sum()),
         model=trainer.model.described if trainer else None,

@@ -108,7 +108,7 @@ def validate(
     with cluster(scheduler), console.progress_bar("Validating", beside) as progress:
         report = progress or (lambda _: None)
         phylogeny = tip_inputs.read_phylogeny(tree, min_support, tip_pattern, names)
-        tips, every_id = read_labels(table, phylogeny, label, columns, where, sheet, breakpoint)
+        tips = read_labels(table, phylogeny, label, columns, where, sheet, breakpoint)
         if lineages is None and (lineages := tip_inputs.lineage_title(tips)):
             note(f"column {lineages!r} gives the lineages; with --lineages none, clades do")
         groups = (
@@ -116,9 +116,7 @@ def validate(
         )
         years = tip_inputs.dates_from(dates, tips, phylogeny) if dates else None
         given = given_columns(tips, phylogeny, split or [], predictions or [], test)
-        matrix = features and features_from(
-            features, tips, every_id, lambda done: report(_READING * done)
-        )
+        matrix = features and features_from(features, tips, lambda done: report(_READING * done))
         with tips.locating():
             found = oddleaf.audit.validate(
                 phylogeny,

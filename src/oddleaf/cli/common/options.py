@@ -129,9 +129,9 @@ Confidence = Annotated[
     float, Option(metavar="C", help="The probability with which a guarantee holds.")
 ]
 Breakpoint = Annotated[
-    float | None,
+    str | None,
     _for_tables(
-        metavar="X", help="The labels are measurements, and X or more is the positive class."
+        metavar="X", help="The labels are measurements: X or more is positive, or give '>X'."
     ),
 ]
 MinLength = Annotated[

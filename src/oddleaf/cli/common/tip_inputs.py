@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from oddleaf.audit.tips.join import Join, as_texts, blanked, coded, is_missing, same_value, years_of
-from oddleaf.audit.tips.measurements import classes_at
+from oddleaf.audit.tips.measurements import Breakpoint, classes_at
 from oddleaf.audit.tips.split_column import may_be_split
-from oddleaf.audit.tips.tip_ids import with_ids
+from oddleaf.audit.tips.working_tree import as_phylogeny
 from oddleaf.cli.common.inputs import read_named
 from oddleaf.core.titles import columns_titled
 from oddleaf.core.tree import Tree
@@ -17,7 +17,7 @@ from oddleaf.core.weak_branches import collapse_all
 from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
 from oddleaf.formats.files.reading import ZIP, FilePath, Loaded
 from oddleaf.formats.lists.tips import TipTable, read_tips
-from oddleaf.formats.tables.rows import conditions_in, rows_where
+from oddleaf.formats.tables.rows import conditions_in
 from oddleaf.formats.trees.tree_files import read_tree
 
 
@@ -25,7 +25,7 @@ def read_phylogeny(
     path: Path, min_support: float | None, tip_pattern: str | None = None, names: Path | None = None
 ) -> Tree:
     """The file's one tree, collapsed as --min-support says, with each tip named by its id."""
-    tree = with_ids(read_tree(path), tip_pattern, read_named(names))
+    tree = as_phylogeny(read_tree(path), tip_pattern, read_named(names))
     return tree if min_support is None else collapse_all([tree], min_support)[0]
 
 
@@ -35,13 +35,13 @@ def read_labelled(
     columns: str | None,
     where: list[str] | None,
     sheet: str | None,
-    breakpoint: float | None,
+    breakpoint: Breakpoint,
 ) -> TipTable:
     """A table's chosen rows. With a breakpoint, its labels and predictions become "1" and "0"."""
     return _with_classes(read_tips(path, tree.names, columns, where, sheet), breakpoint)
 
 
-def _with_classes(tips: TipTable, breakpoint: float | None) -> TipTable:
+def _with_classes(tips: TipTable, breakpoint: Breakpoint) -> TipTable:
     if breakpoint is not None:
         tips.take_measurements()
         if "label" not in tips.stated:
@@ -102,10 +102,10 @@ class SeveralTables:
 
     def _read(self, file: Loaded, columns: str | None = None) -> TipTable:
         sheet = self._sheet if file.data.startswith(ZIP) else None
-        tips = read_tips(file, self._tree.names, columns, sheet=sheet)
+        where = list(map(str, self._conditions))
+        tips = read_tips(file, self._tree.names, columns, where, sheet, shared=True)
         header = tips.table.header or []
         where = [str(own) for own in self._conditions if columns_titled(header, own.title)]
-        tips.table = rows_where(tips.table, where)
         self._used.update([sheet, *where])
         return tips
 
@@ -113,7 +113,7 @@ class SeveralTables:
         """The tree's tips that a file lists."""
         return listed_tips(self._read(Loaded(path)), self._tree)[0] if path else None
 
-    def labelled(self, path: Path, columns: str | None, breakpoint: float | None) -> list[str]:
+    def labelled(self, path: Path, columns: str | None, breakpoint: Breakpoint) -> list[str]:
         """The tips that a file lists, less those whose label is empty. The file may be empty."""
         file = Loaded(path)
         if not file.data.strip():

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oddleaf.audit.tips.join import Join, same_value
+from oddleaf.audit.tips.measurements import Breakpoint
 from oddleaf.cli.common.tip_inputs import by_id, split_column
 from oddleaf.core.tip_features import TipFeatures
 from oddleaf.core.tree import Tree
-from oddleaf.errors import InputError, Location, some, without_notes
-from oddleaf.formats.files.reading import Loaded
-from oddleaf.formats.lists.tip_features import read_tip_features
+from oddleaf.errors import InputError, Location, some
+from oddleaf.formats.lists.tip_features import features_as_stored
 from oddleaf.formats.lists.tips import TipTable, read_tips
 from oddleaf.parallel.workers import Progress
 
@@ -24,29 +24,25 @@ def read_labels(
     columns: str | None,
     where: list[str] | None,
     sheet: str | None,
-    breakpoint: float | None,
-) -> tuple[TipTable, list[str]]:
-    """The table's chosen rows; and the ids of all rows, which name those of a bare matrix."""
-    file = Loaded(path)
-    tips = read_tips(file, tree.names, columns, where, sheet, label)
-    every_id = tips.ids
-    if where:
-        with without_notes():
-            every_id = read_tips(file, tree.names, columns, None, sheet, label).ids
+    breakpoint: Breakpoint,
+) -> TipTable:
+    """The table's chosen rows, with a column of labels."""
+    tips = read_tips(path, tree.names, columns, where, sheet, label)
     if breakpoint is not None:
         with suppress(InputError):  # for want of a column, which `validate` has a flag to name
             tips.take_measurements()
     if tips.likely("label") is None:
         cause = f"which column is to be predicted, of {some(tips.table.first_row, 12)}"
         raise InputError(f"{cause}? Name it with --label", tips.table.where_titles)
-    return tips, every_id
+    return tips
 
 
-def features_from(path: Path, tips: TipTable, ids: list[str], progress: Progress) -> TipFeatures:
+def features_from(path: Path, tips: TipTable, progress: Progress) -> TipFeatures:
     """The features, less any that have the title of a column that plays another part."""
     header = tips.table.header or []
     taken = [header[place] for role, place in tips.roles.items() if header and role != "id"]
-    return read_tip_features(path, ids, without=taken, progress=progress)
+    ids = tips.whole.column(tips.roles["id"]).to_list()  # they name the rows of a bare matrix
+    return features_as_stored(path, ids, taken, progress)
 
 
 class Given(NamedTuple):

@@ -74,7 +74,7 @@ def linkage(tree: Topology, lengths: Floats | None) -> Floats:
     parent, size = tree.parent, tree.size
     if tree.n_leaves < 2:
         raise InputError("a linkage matrix needs at least two leaves")
-    if lengths is None or np.isnan(lengths[:-1]).any():
+    if lengths is None or np.isnan(lengths[:-1]).any() or not (lengths[:-1] > 0).any():
         height = (size - 1).astype(np.float64)
     else:
         height = longest_paths(parent, lengths.clip(min=0))

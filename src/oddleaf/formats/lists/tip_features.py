@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from oddleaf.core.names import Names
-from oddleaf.core.tip_features import Block, TipFeatures, packed, unpacked
+from oddleaf.core.tip_features import Block, TipFeatures, on_tips, packed, unpacked
 from oddleaf.core.titles import plain
 from oddleaf.errors import InputError, Location, count, note, quoted, some
 from oddleaf.formats.files.limits import BYTES
@@ -40,7 +40,9 @@ def read_tip_features(
     """Read the features of a phylogeny's tips. The format is told by content, and may be gzipped.
 
     A table may have a feature a row, as an Rtab file does, or a tip a row. Tables of 0 and 1, and
-    pyseer's lists of k-mers, are read in a stream and held as bits.
+    pyseer's lists of k-mers, are read in a stream and held as bits. The result has the tips in the
+    order of `ids`, each once. A tip that is not among them is left out, and so is an id that the
+    file lacks, with an `InputWarning`.
 
     Args:
         ids: the tips' ids. They tell which way round a table is, and they name the rows of a matrix
@@ -48,7 +50,21 @@ def read_tip_features(
         without: the titles of a table's columns that are no features, such as the label's.
         progress: is called with the share of the file that has been read.
     """
-    name, ids = name_of(path), list(map(str, ids))
+    ids = list(map(str, ids))
+    found = features_as_stored(path, ids, without, progress)
+    wanted = Names.checked(list(dict.fromkeys(ids)))
+    place = found.tips.find(wanted)
+    if len(lacking := wanted.array[place < 0]):
+        left = f"{count(len(lacking), 'id')} without features: {some(lacking, 3)}"
+        note(f"left out {left}; the result's `tips` lists the rest", Location(name_of(path)))
+    return on_tips(found, place[place >= 0])
+
+
+def features_as_stored(
+    path: FilePath, ids: list[str], without: Collection[str], progress: Progress | None
+) -> TipFeatures:
+    """What `read_tip_features` gives, but with all of the file's tips, in its order."""
+    name = name_of(path)
     known = Names.checked(list(dict.fromkeys(ids)))
     source = path if Path(path).is_file() else Loaded(path)  # a pipe can be read only once
     try:

@@ -24,6 +24,9 @@ from oddleaf.formats.tables.table import Table
 _SAMPLE = 2000  # rows looked at to find the column of ids
 _MEASURED = re.compile("mic(?:value|mgl|[uμ]gml)?|measurement(?:value)?")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_UNIT = re.compile("(?:mic|measurement)?units?")
+_METHOD = re.compile("evidence|(?:laboratory)?(?:typing|testing|test)?method")
+_DISK = "dis[ck].?diffusion|kirby|zone.?(?:diameter|size)|inhibition.?zone"
 _SIGN = re.compile("(?:mic|measurement)?(?:sign|operator|comparator)")
 
 
@@ -35,6 +38,8 @@ class TipTable:
     roles: dict[str, int]
     stated: tuple[str, ...]
     """The roles whose columns the user named."""
+    whole: Table
+    """The table before any row was left out."""
 
     @property
     def ids(self) -> list[str]:
@@ -64,7 +69,7 @@ class TipTable:
             self.put("date", _joined_dates([self.table.column(own) for own in columns]))
 
     def take_measurements(self) -> None:
-        """Take a column of measurements as the labels, with any signs that stand beside them."""
+        """Take a column of measurements as the labels, with their signs, and "mm" after a zone."""
         titles = list(map(plain, self.table.header or ()))
         measured = [place for place, title in enumerate(titles) if _MEASURED.fullmatch(title)]
         if measured and "label" not in self.stated:
@@ -78,6 +83,20 @@ class TipTable:
             self.roles["sign"] = signs[0]
             sign = self.table.column(signs[0]).str.extract("^([<>≤≥=]*)")
             self.put("label", (sign + cells).zip_with(cells.str.contains(r"^[\d.]"), cells))
+        of_zones = re.search(_DISK, own) is not None
+        if of_zones or self.roles["label"] in measured:
+            cells, unit = pl.Series(self.needed("label")), self._beside(_UNIT)
+            by_disk = (unit == "") & self._beside(_METHOD).str.contains(_DISK)
+            is_zone = ((unit == "mm") | by_disk | of_zones) & cells.str.contains(r"\d$")
+            self.put("label", (cells + " mm").zip_with(is_zone, cells))
+
+    def _beside(self, titles: re.Pattern[str]) -> pl.Series:
+        """For each row, the joined text of the columns that have such titles, in lower case."""
+        text = pl.repeat("", len(self.table), eager=True)
+        for place, title in enumerate(self.table.header or ()):
+            if titles.fullmatch(plain(title)):
+                text += self.table.column(place).str.to_lowercase()
+        return text
 
     def likely(self, role: str) -> list[str] | None:
         """The column that plays a part: by its title, or as the only one that has none yet."""
@@ -176,12 +195,21 @@ def read_tips(
     where: Where = None,
     sheet: str | None = None,
     label: str | None = None,
+    shared: bool = False,
 ) -> TipTable:
-    """A table with a column of ids, or a plain list of them. `columns` is role=title,..."""
+    """A table with a column of ids, or a plain list of them. `columns` is role=title,...
+
+    If the conditions are `shared` with other tables, those on columns that it lacks do not apply.
+    """
     by_title = _parse(columns) | ({"label": label} if label else {})
     named = [condition.title for condition in conditions_in(where)]
-    table = rows_where(_table_in(TableFile(path, sheet), tips, by_title, named), where)
-    read = TipTable(table, {}, tuple(by_title))
+    whole = _table_in(TableFile(path, sheet), tips, by_title, named)
+    if shared:
+        where = [
+            str(c) for c in conditions_in(where) if columns_titled(whole.header or [], c.title)
+        ]
+    table = rows_where(whole, where)
+    read = TipTable(table, {}, tuple(by_title), whole)
     for role, title in by_title.items():
         column = read.titled(title)
         if column is None:
@@ -197,9 +225,29 @@ def read_tips(
     if table.header is None:
         _require_one_id_a_row(table, tips, read.roles["id"])
     _check_rows(table, read.roles, tips)
+    if "prediction" not in read.roles:
+        read.table = _without_predicted(table, named)
     if "date" in read.roles:
         read.take_dates([read.roles["date"]])
     return read
+
+
+def _without_predicted(table: Table, chosen_by: list[str]) -> Table:
+    """Databases list phenotypes that a model predicted among those that a laboratory measured. As
+    labels they would test one classifier against another. A condition on the column overrules."""
+    header = table.header or []
+    marking = [place for place, title in enumerate(header) if _METHOD.fullmatch(plain(title))]
+    if any(columns_titled([header[own] for own in marking], title) for title in chosen_by):
+        return table
+    for place in marking:
+        predicted = table.column(place).str.contains("(?i)computational|in.silico|predict")
+        if predicted.all():
+            how = f"to use them, give {argument('where', f'{header[place]}=*')}"
+            cause = f"column {table.title(place)} says that every row was predicted, not measured"
+            raise InputError(f"{cause}; {how}", Location(table.file))
+        why = f"that column {table.title(place)} calls predicted, and not measured"
+        table = table.leave_out(predicted.to_numpy(), why)
+    return table
 
 
 def _check_rows(table: Table, roles: dict[str, int], tips: Names) -> None:
@@ -266,17 +314,22 @@ def _starts_with_titles(table: Table, tips: Names) -> bool:
 
 
 def _id_column(table: Table, tips: Names) -> int:
-    """The column with most tips. A title for ids counts for it, and being row numbers against."""
-    ranks = []
+    """The column with most tips. Among columns that give a row different tips, as numbers may by
+    chance, a title for ids counts for one, and being row numbers against."""
+    ranks, leaves = [], []
     for place, title in enumerate(table.header or [""] * table.width):
         cells, role = table.cells(place)[:_SAMPLE].to_list(), TIP_TITLES.role_of(title)
-        found = np.count_nonzero(tips.find(set(cells)) >= 0)
+        leaves.append(tips.find(cells))
+        found = len(set(leaves[-1].tolist()) - {-1})
         counts_rows = cells in ([str(i + first) for i in range(len(cells))] for first in (0, 1))
         fits = (plain(title) == "id") + (role == "id")
         taken = role not in (None, "id")
         weight = 10.0**fits * (0.5 if counts_rows else 1) * (0.5 if taken else 1)
         ranks.append((found * weight, fits, not taken, not counts_rows))
-    return max(range(len(ranks)), key=ranks.__getitem__)
+    best = max(range(len(ranks)), key=ranks.__getitem__)
+    known = leaves[best] >= 0
+    alike = [own for own, leaf in enumerate(leaves) if (leaf == leaves[best])[known].all()]
+    return max(alike, key=lambda own: (np.count_nonzero(leaves[own] >= 0), ranks[own]))
 
 
 def _require_one_id_a_row(table: Table, tips: Names, ids: int) -> None:

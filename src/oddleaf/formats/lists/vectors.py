@@ -46,13 +46,15 @@ def _titles_features(row: list[str]) -> bool:
     """Features can have any titles, so a header is a row of several cells and no number.
 
     The titles 0, 1, 2, ... that pandas gives an array make one too, and after a title for the ids
-    so do 1, 2, 3, ...
+    so do 1, 2, 3, ..., and after `id`, as over a matrix of items, any titles but decimals do.
     """
     counted = [str(place) for place in range(len(row))]
     if len(row) > 2 and row == counted:
         return True
     rest = row[_id_titles(row) :]
-    if 0 < len(rest) < len(row) and rest in (counted[: len(rest)], counted[1 : len(rest) + 1]):
+    numbered = rest in (counted[: len(rest)], counted[1 : len(rest) + 1])
+    of_items = row[0] == "id" and not all(re.fullmatch(r"[-+]?\d*[.,]\d.*", own) for own in rest)
+    if 0 < len(rest) < len(row) and (numbered or of_items):
         return True
     return sum(map(bool, row)) > 1 - (row[0] == "") and not re.search(
         r"(?m)^[-+.\d]", "\n".join(row)
