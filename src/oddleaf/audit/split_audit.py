@@ -71,7 +71,8 @@ def audit_split(
         min_length: inner branches up to this length count as unresolved. By default it is the
             floor at which the tree's program seems to have resolved polytomies arbitrarily, or 0.
         breakpoint: labels and predictions are measurements, such as "<=0.25", and those of this
-            size or more are the positive class. One that could lie on either side is missing.
+            size or more are the positive class; or give a rule such as ">2". A measurement that
+            could lie on either side is missing.
         tip_pattern, names: where the tips' names differ from the ids, a regular expression whose
             first group is a tip's id, or a mapping between tips and ids.
 

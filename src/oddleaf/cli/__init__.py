@@ -34,6 +34,7 @@ from oddleaf.cli.commands import (
     validate,
 )
 from oddleaf.cli.common import process
+from oddleaf.cli.common.guard import guarded
 from oddleaf.cli.common.help import Command, Commands
 from oddleaf.errors import InputError, InputWarning, naming_flags
 
@@ -95,7 +96,7 @@ app = typer.Typer(
 for job, commands in _JOBS.items():
     for command, examples in commands.items():
         lines = [f"oddleaf {command.__name__} {example}" for example in examples]
-        app.command(cls=Command, rich_help_panel=job, epilog="\n".join(lines))(command)
+        app.command(cls=Command, rich_help_panel=job, epilog="\n".join(lines))(guarded(command))
 
 
 def _print_version(wanted: bool) -> None:

@@ -11,16 +11,13 @@ from numpy.typing import NDArray
 
 from oddleaf.audit.tips.dates import as_years
 from oddleaf.audit.tips.tip_ids import joining_rule
+from oddleaf.core.cells import is_missing
 from oddleaf.core.names import Names, loosely
 from oddleaf.core.spelling import composed
 from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
 from oddleaf.kernels.arrays import Floats, Ints
 
 WHOLE_TABLE = Location(None, 0)
-_MISSING = re.compile(
-    r"|na|#?n/a|nan|nat|null|<na>|\?|\.|missing|no[ _]data|(?:un|not[ _-])(?:applicable|available"
-    r"|collected|defined|determined|done|known|measured|provided|recorded|reported|tested)"
-)
 _NOTHING = {"-", "none"}  # these can be labels
 _TRUTH = {"true": "1", "false": "0"}
 _MOST_SUGGESTED, _MOST_COMPARED = 1000, 100_000
@@ -87,11 +84,6 @@ def blanked(cells: list[str]) -> list[str]:
     """A column of splits or dates, with "" for every way to say that there is none."""
     empty = {cell for cell in set(cells) if is_missing(cell) or cell.strip().lower() in _NOTHING}
     return ["" if cell in empty else cell for cell in cells] if empty else cells
-
-
-def is_missing(cell: str) -> bool:
-    """Whether a cell is empty, in one of the usual spellings."""
-    return _MISSING.fullmatch(cell.strip().lower()) is not None
 
 
 def same_value(cell: str) -> str:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddleaf.audit.tips.join import WHOLE_TABLE, blanked, is_missing, same_value
+from oddleaf.audit.tips.join import WHOLE_TABLE, blanked, same_value
+from oddleaf.core.cells import is_missing
 from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
 
 Breakpoint = float | str | None

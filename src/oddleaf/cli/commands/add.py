@@ -32,7 +32,7 @@ def add(
     from oddleaf.core.triplets import for_training, with_weight
     from oddleaf.learn.data.sparse_items import too_few_answers
 
-    target = console.destination(output, [model, *(inputs or ()), names, features], "model")
+    target = console.destination(output, "model")
     with console.progress_bar("Placing", target) as progress:
         named = read_named(names)
         tree, vectors = named_model(model, named), read_item_features(features, named)

@@ -95,10 +95,7 @@ def audit(
     from oddleaf.report.tips import audit as outputs
 
     stated = stated_class(hypotheses, rule_size, features, rule_form)
-    inputs = [tree, table, names, Path(dates) if dates else None]
-    targets = console.destinations(
-        inputs, report=output, table=tip_table, annotation=itol, picture=picture
-    )
+    targets = console.destinations(report=output, table=tip_table, annotation=itol, picture=picture)
     beside = "-" if "-" in targets.values() else ""
     console.require_file_for_json(beside, as_json)
     with console.progress_bar("Auditing", beside):

@@ -79,7 +79,7 @@ def collect(
             raise InputError(f"with a study file, set {key} there in place of {argument(key)}")
         design, text = read_design(items)
         source = items.parent / design.items
-    store = Path(console.destination(output, [source], "store"))
+    store = Path(console.destination(output, "store"))
     given |= {key: own for key, own in (("where", where), ("sheet", sheet)) if own}
     is_new, before = not store.exists(), kept_options(store)
     stated = {*given, *(flags if text else ())}

@@ -27,7 +27,7 @@ def draw(
     from oddleaf.cli.common.inputs import named_model, read_named
     from oddleaf.report.figures import save
 
-    target = console.destination(output, [model, names], "picture")
+    target = console.destination(output, "picture")
     with console.progress_bar("Drawing"):
         tree = named_model(model, read_named(names))
         save(lambda: oddleaf.draw(tree, heat_map=heat_map, pictures=pictures, title=title), target)

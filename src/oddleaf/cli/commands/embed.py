@@ -26,7 +26,7 @@ def embed(
     import oddleaf
     from oddleaf.formats.lists.item_features import write_matrix
 
-    target = console.destination(output, [items], "matrix")
+    target = console.destination(output, "matrix")
     console.require_file_for_json(target, as_json)
     # Else it warns of missing weights, which `embed` checks for and never uses.
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")

@@ -60,7 +60,7 @@ def export(
     console.require_file_for_json(str(output or "-"), as_json)
 
     def target(content: str) -> str:
-        return console.destination(output, [*inputs, names], content)
+        return console.destination(output, content)
 
     def summarise(content: str, **counts: int) -> None:
         if as_json:

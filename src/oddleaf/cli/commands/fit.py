@@ -78,13 +78,10 @@ def fit(
 
     if not inputs and features is None:
         raise InputError("give answers or source trees; for a tree from features alone, --features")
-    read = [*(inputs or ()), names, constraint, features, species]
-    target = console.destination(output, read, "model")
+    target = console.destination(output, "model")
     tables = [
-        console.destination(table, read, "table") if table else None
-        for table in (source_table, clade_table)
+        console.destination(own, "table") if own else None for own in (source_table, clade_table)
     ]
-    console.require_different([target, *tables])
     if binary and (
         method != "build" or constraint or supported_only or bootstrap or samples or features
     ):

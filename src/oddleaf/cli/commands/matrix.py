@@ -39,13 +39,12 @@ def matrix(
     from oddleaf.cli.common.inputs import model_or_answers, read_item_features, read_named
     from oddleaf.formats.lists.item_features import write_matrix
 
-    read = [*inputs, names, features]
-    target = console.destination(output, read, "matrix")
+    target = console.destination(output, "matrix")
     console.require_file_for_json(target, as_json)
     if bootstrap and target == "-":
         raise InputError("the intervals go beside the matrix; name its file with -o")
     ends = [Path(target).with_suffix(f".{end}{Path(target).suffix}") for end in ("low", "high")]
-    ends = [Path(console.destination(end, read, "matrix")) for end in ends if bootstrap]
+    ends = [Path(console.destination(end, "matrix")) for end in ends if bootstrap]
     with extras.cluster(scheduler), console.progress_bar("Fitting", target) as progress:
         named = read_named(names)
         given = model_or_answers(inputs, named, columns, where, sheet)

@@ -44,7 +44,7 @@ def predict(
     from oddleaf.formats.files.reading import Loaded
     from oddleaf.formats.tables.reading import TableFile
 
-    target = console.destination(output, [model, questions, names], "table")
+    target = console.destination(output, "table")
     console.require_file_for_json(target, as_json)
     with console.progress_bar("Predicting", target):
         named = read_named(names)

@@ -43,7 +43,7 @@ def propose(
     require_share("--random-share", random_share)
     if not inputs and items is None and features is None:
         raise InputError("give the answers so far, or for a first batch --items FILE")
-    target = console.destination(output, [*(inputs or ()), items, names, features], "table")
+    target = console.destination(output, "table")
     console.require_file_for_json(target, as_json)
     with extras.cluster(scheduler), console.progress_bar("Choosing", target) as progress:
         named = read_named(names)

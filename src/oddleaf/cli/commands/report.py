@@ -54,7 +54,7 @@ def report(
     from oddleaf.report.sources import about_sources, how_taken, source_values
     from oddleaf.report.writing import write_report
 
-    target = console.destination(output, [model, answers, repeats, names, species], "report")
+    target = console.destination(output, "report")
     how = TreeOptions(False, outgroup, min_support, support_field, rooted, species, species_pattern)
     with extras.cluster(scheduler), console.progress_bar("Comparing") as progress:
         named, workers = read_named(names), Workers(threads, progress)

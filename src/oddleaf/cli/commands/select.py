@@ -60,7 +60,7 @@ def select(
     from oddleaf.cli.common.tip_inputs import SeveralTables, read_phylogeny
     from oddleaf.formats.tables.writing import write_table
 
-    target = console.destination(output, [tree, *(have or ()), targets, candidates, names], "table")
+    target = console.destination(output, "table")
     with console.progress_bar("Selecting", target):
         phylogeny = read_phylogeny(tree, min_support, tip_pattern, names)
         tables = SeveralTables(phylogeny, where, sheet)

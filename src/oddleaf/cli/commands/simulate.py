@@ -78,13 +78,10 @@ def simulate(
         items is None or noise or ties or str(output).endswith(".csv")
     ):
         raise InputError("say how many answers to simulate, with --answers M")
-    target = console.destination(
-        output, [tree, vectors], "table" if answers or features else "tree"
-    )
+    target = console.destination(output, "table" if answers or features else "tree")
     console.require_file_for_json(target, as_json)
-    console.require_different(
-        [target, console.destination(save_tree, [], "tree") if save_tree else None]
-    )
+    if save_tree:
+        console.destination(save_tree, "tree")
     for_tree, for_answers = generator(seed).spawn(2)
     with console.progress_bar("Simulating", target):
         if vectors is not None:

@@ -82,9 +82,7 @@ def split(
         raise InputError(f"{options} need a TABLE, after TREE")
     if breakpoint is not None and not stratify:
         raise InputError("--breakpoint goes with --stratify")
-    target = console.destination(
-        output, [tree, table, names, Path(dates) if dates else None], "table"
-    )
+    target = console.destination(output, "table")
     console.require_file_for_json(target, as_json)
     with console.progress_bar("Splitting", target):
         phylogeny = read_phylogeny(tree, min_support, tip_pattern, names)

@@ -98,9 +98,7 @@ def validate(
     from oddleaf.cli.common.validation_inputs import features_from, given_columns, read_labels
     from oddleaf.report.tips import validation as outputs
 
-    inputs = [tree, table, features, names, *(split or ()), *(predictions or ())]
-    inputs.append(Path(dates) if dates else None)
-    targets = console.destinations(inputs, report=output, picture=picture, table=tip_table)
+    targets = console.destinations(report=output, picture=picture, table=tip_table)
     beside = "-" if "-" in targets.values() else ""
     console.require_file_for_json(beside, as_json)
     if (features is None) != bool(predictions):

@@ -3,12 +3,12 @@
 import json
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from oddleaf.errors import InputError, Location, without_notes
+from oddleaf.errors import InputError, Location
 
 if TYPE_CHECKING:
     from oddleaf.core.tree import Tree
@@ -21,12 +21,13 @@ _ONLY = {
 }
 
 
-def destination(output: Path | None, inputs: Sequence[Path | None], content: str) -> str:
+def destination(output: Path | None, content: str) -> str:
     """Where some kind of content goes, checked before the work starts; "-" is standard output."""
     from oddleaf.formats.answers.study_store import is_store
-    from oddleaf.formats.files.many import files_in
+    from oddleaf.formats.files.in_use import reserve
     from oddleaf.formats.files.writing import check_ending, check_writable
 
+    reserve(output or "-")
     if output is None or (str(output) == "-" and content not in _ONLY):
         return "-"
     check_writable(output)
@@ -42,27 +43,12 @@ def destination(output: Path | None, inputs: Sequence[Path | None], content: str
     if content != "store" and is_store(output):
         cause = "this is a database, which may hold a study's answers; write to another file"
         raise InputError(cause, Location(str(output)))
-    files = [path for path in inputs if path]
-    for path in files.copy():
-        with suppress(InputError), without_notes():  # reading it will say what there is to say
-            files += files_in(path) or []
-    if output.is_file() and any(file.is_file() and output.samefile(file) for file in files):
-        raise InputError("this is also an input; write to another file", Location(str(output)))
     return str(output)
 
 
-def destinations(inputs: Sequence[Path | None], **outputs: Path | None) -> dict[str, str]:
-    """The `destination` of each kind of content that is wanted, no two of them the same."""
-    targets = {kind: destination(to, inputs, kind) for kind, to in outputs.items() if to}
-    require_different(list(targets.values()))
-    return targets
-
-
-def require_different(targets: Sequence[str | None]) -> None:
-    """Refuse to write two results to one place."""
-    places = [Path(target).resolve() for target in targets if target]
-    if len(set(places)) < len(places):
-        raise InputError("two results would go to the same place; give each a file of its own")
+def destinations(**outputs: Path | None) -> dict[str, str]:
+    """The `destination` of each kind of content that is wanted."""
+    return {kind: destination(to, kind) for kind, to in outputs.items() if to}
 
 
 def draw(tree: "Tree", stream: TextIO) -> None:

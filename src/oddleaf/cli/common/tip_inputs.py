@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from oddleaf.audit.tips.join import Join, as_texts, blanked, coded, is_missing, same_value, years_of
+from oddleaf.audit.tips.join import Join, as_texts, blanked, coded, same_value, years_of
 from oddleaf.audit.tips.measurements import Breakpoint, classes_at
 from oddleaf.audit.tips.split_column import may_be_split
 from oddleaf.audit.tips.working_tree import as_phylogeny
 from oddleaf.cli.common.inputs import read_named
+from oddleaf.core.cells import is_missing
 from oddleaf.core.titles import columns_titled
 from oddleaf.core.tree import Tree
 from oddleaf.core.weak_branches import collapse_all

@@ -16,7 +16,7 @@ _BY_PRODUCTS = re.compile(
     r"""(?ix)
     \.(log|info|ckp|psydat|iqtree|mldist|model|bestmodel|best_model\.nex|splits\.nex|rba  # records
       |(?-i:fa|fas|fna|faa)|fasta|aln|reduced|uniqueseq\.phy|varsites\.phy  # alignments
-      |html|pdf|png|svg|jpe?g|(?-i:md|py|sh)  # pictures, notes and programs
+      |oddleaf|html|pdf|png|svg|jpe?g|(?-i:md|py|sh)  # models, pictures, notes and programs
       |bionj|parstree|starttree|mltrees|ufboot|boottrees|bootstraps|trprobs|run\d+\.[pt]  # trials
       |run\.\d+
     )(\.gz)?$

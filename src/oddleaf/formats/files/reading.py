@@ -15,6 +15,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from oddleaf.errors import InputError, Location, note
+from oddleaf.formats.files.in_use import protect
 from oddleaf.formats.files.limits import BYTES
 
 FilePath = str | os.PathLike[str]
@@ -57,6 +58,7 @@ def read_bytes(path: FilePath) -> bytes:
     where, piped = Location(name_of(path)), os.fspath(path) == "-"
     if piped and sys.stdin is None:
         raise InputError("it is closed; name a file", where)
+    protect([path])
     try:
         if not piped and Path(path).is_file():
             BYTES.require(Path(path).stat().st_size, where)

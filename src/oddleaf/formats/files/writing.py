@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from oddleaf.errors import InputError, Location
+from oddleaf.formats.files.in_use import require_no_input
 from oddleaf.formats.files.reading import FilePath, name_of, reason_of
 
 _drafts: set[Path] = set()
@@ -41,6 +42,7 @@ def check_ending(path: FilePath, content: str, remark: str = "") -> None:
 def check_writable(path: FilePath) -> None:
     """Refuse an output path that cannot work, before any time is spent."""
     target, where = Path(path), Location(os.fspath(path))
+    require_no_input(path)
     if target.is_dir():
         raise InputError("this is a folder; name a file to write", where)
     if not target.parent.is_dir():
@@ -61,6 +63,7 @@ def writing(path: FilePath, content: str = "", private: bool = False) -> Iterato
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
+    require_no_input(path)
     try:
         target = Path(path)
         # A device or a pipe cannot be replaced.

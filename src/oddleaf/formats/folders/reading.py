@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from oddleaf.core.named_tree import has_coalescent_lengths
 from oddleaf.errors import InputError, Location, note, notes_merged, without_notes
+from oddleaf.formats.files.in_use import is_given
 from oddleaf.formats.files.many import (
     TABLE_ENDINGS,
     Name,
@@ -31,6 +33,7 @@ def read_all(paths: Sequence[FilePath], read: Read) -> list[Content]:
     """What each file gives, in order, with folders and patterns giving their files.
 
     A file that is passed over gives nothing, and has a place only if it is among `paths` itself.
+    A folder does not give a file that the command takes in another role, such as the model.
     """
     found = [files_in(path) for path in paths]
     if len(paths) == 1 and not any(found):
@@ -41,11 +44,15 @@ def read_all(paths: Sequence[FilePath], read: Read) -> list[Content]:
     folders: list[str | None] = []  # the folder that each file was found in, if it was
     for path, own in zip(paths, found, strict=True):
         new: Sequence[FilePath] = (
-            [file for file in own if file.absolute() not in seen] if own else [path]
+            [file for file in own if file.absolute() not in seen and not is_given(file)]
+            if own
+            else [path]
         )
         seen.update(Path(file).absolute() for file in new)
         files += new
         folders += [name_of(path) if own and Path(path).is_dir() else None] * len(new)
+    if not files:
+        raise InputError("no further file is found here", Location(name_of(paths[0])))
     listed = [file for file, folder in zip(files, folders, strict=True) if not folder]
     # Whoever takes all files of a folder has not vouched for each.
     unvouched = len(listed) >= _MANY_FILES and fill_a_folder(listed)
@@ -67,12 +74,20 @@ def read_all(paths: Sequence[FilePath], read: Read) -> list[Content]:
     studies = {folders[at] for at, own in contents.items() if not own.trees} - {None}
     beside = [at for at, own in contents.items() if own.trees and folders[at] in studies]
     note_passed_over([contents.pop(at).file for at in beside], "of trees, in a folder of answers")
+    # So is a tree in coalescent units beside genes, whose tips have lengths too.
+    species = [at for at, own in contents.items() if folders[at] and _is_species_tree(own)]
+    if len(species) < len(contents) / 2:
+        note_passed_over([contents.pop(at).file for at in species], "with a species tree")
     contents = dict(zip(contents, counted_once(list(contents.values())), strict=True))
     return [
         contents.get(at, Content(file))
         for at, file in enumerate(map(name_of, files))
         if file in named or (at in contents and len(contents[at].parts))
     ]
+
+
+def _is_species_tree(content: Content) -> bool:
+    return len(content.trees) == 1 and has_coalescent_lengths(content.trees[0])
 
 
 def _read_data(

@@ -11,6 +11,7 @@ from oddleaf.core.names import Names
 from oddleaf.core.spelling import composed
 from oddleaf.core.titles import ITEM_TITLES, plain
 from oddleaf.errors import InputError, Location, count, note, quoted, some
+from oddleaf.formats.files.in_use import protect
 from oddleaf.formats.files.media import MEDIA_TYPES, is_sound
 from oddleaf.formats.files.reading import FilePath, name_of
 from oddleaf.formats.tables.damaged_ids import note_doubtful_names
@@ -59,7 +60,9 @@ def read_items(path: FilePath, where: Where = None, sheet: str | None = None) ->
         raise InputError(f"found {count(len(rows), 'item')}; list three or more, one a line", file)
     names = Names.checked(name for name, _, _ in rows)
     note_doubtful_names(pl.Series(list(names)), name_of(path))
-    return ItemList(names, [(folder / own).absolute() if own else None for _, own, _ in rows])
+    media = [(folder / own).absolute() if own else None for _, own, _ in rows]
+    protect(filter(None, media))
+    return ItemList(names, media)
 
 
 def _folder_rows(folder: Path) -> list[Row]:
