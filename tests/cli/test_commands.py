@@ -35,7 +35,7 @@ def test_without_an_output_file_standard_output_holds_only_the_result(run):
 
 def test_build_leaves_open_unless_asked(run, saved):
     saved("a,b,odd\nw,x,y\nw,x,z\n")
-    assert run("fit input.csv --method build").out == "((w,x),y,z);\n"
+    assert run("fit input.csv --method build").out == "[&R] ((w,x),y,z);\n"
     assert parse(run("fit input.csv --method build --binary").out).is_binary
 
 

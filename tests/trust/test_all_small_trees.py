@@ -102,6 +102,19 @@ def test_scores_and_counts_for_and_against(size, rooted, fans):
                 assert found.shares[node] == pytest.approx(len(pro) / (len(pro) + len(contra)))
 
 
+@pytest.mark.parametrize("rooted", [True, False])
+@pytest.mark.parametrize("tips", ["a1 a2 b c d", "a1 a2 a3 b c d", "a1 a2 b1 b2 c d"])
+def test_individuals_count_as_a_clade_in_place_of_their_species(tips, rooted):
+    tips, says = tuple(tips.split()), small.triplets if rooted else small.quartets
+    genes = some_of(trees_on(tips), 500)
+    sources = oddleaf.by_species([tree for _, tree in genes], species_pattern="(.)")
+    claims = [{claim for claim in says(own, tips).items() if claim[1]} for own, _ in genes]
+    for clades, tree in trees_on(first(4)):
+        whole = frozenset(frozenset(t for t in tips if t[0] in own) for own in (*clades, *"abcd"))
+        missed = [len(own - says(whole, tips).items()) for own in claims]
+        assert oddleaf.support(tree, sources, rooted=rooted).counts.missed.tolist() == missed
+
+
 @pytest.mark.parametrize("size", [4, 5, 6])
 def test_the_quartet_frequencies_of_branches(size):
     sources = trees_within(first(size), least=4)
