@@ -1,7 +1,6 @@
 """From the cells of a laboratory's table to the classes that are predicted."""
 
 import operator
-from itertools import product
 
 import numpy as np
 import pytest
@@ -20,7 +19,8 @@ TREE = parse("((a,b),(c,d));")
 HOLDS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "": operator.eq}
 
 
-@pytest.mark.parametrize("rule, sign", product(["<", "<=", ">", ">=", ""], HOLDS))
+@pytest.mark.parametrize("rule", HOLDS)
+@pytest.mark.parametrize("sign", HOLDS)
 def test_a_class_is_given_only_if_every_possible_value_has_it(rule, sign):
     for value in (1, 2, 4):
         possible = [own for own in np.arange(0.5, 5, 0.5) if HOLDS[sign](own, value)]

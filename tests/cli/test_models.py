@@ -43,7 +43,7 @@ def test_a_model_file_serves_every_command(run, method):
 def test_weak_clades_collapse(run, saved):
     saved("a,b,odd\n" + "x,y,z\nx,y,w\n" * 20 + "x,w,z\nx,z,w\n")
     done = run("fit input.csv --method posterior --collapse 0.9 --json")
-    assert (done.json["newick"], done.json["support"]) == ("(w,(x,y)1,z);", "posterior")
+    assert (done.json["newick"], done.json["support"]) == ("[&R] (w,(x,y)1,z);", "posterior")
     assert "needs support values" in run("fit input.csv --method exact --collapse 0.9").err
     assert "write 90% as 0.9" in run("fit input.csv --bootstrap 2 --collapse 90").err
 

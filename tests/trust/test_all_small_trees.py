@@ -1,4 +1,4 @@
-"""Each number that the manual calls exact, beside its definition, on all trees of up to six tips."""
+"""Each exact number beside its definition, on all trees of up to six tips."""
 
 from itertools import combinations, product
 from math import comb

@@ -57,8 +57,9 @@ class Measurement(NamedTuple):
         return "1" if inside else "0"
 
     def on_its_step(self) -> "Measurement":
-        """Laboratories round a step of dilution in several ways: 1/16 is 0.06, 0.063 or 0.064."""
-        return self._replace(value=_step_at(self.value) or self.value)
+        """Laboratories round a dilution below 1 in several ways: 1/16 is 0.06, 0.063 or 0.064."""
+        step = _step_at(self.value)
+        return self._replace(value=step) if step and step < 1 else self
 
 
 def _step_at(value: float) -> float | None:

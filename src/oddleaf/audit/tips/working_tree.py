@@ -31,8 +31,8 @@ def as_phylogeny(tree: Tree, tip_pattern: str | None, names: NameMap) -> Tree:
             f"expected one Tree, not a {type(tree).__name__}; take read_trees(path)[0]"
         )
     if tree.lengths is not None:
-        inner = tree.lengths[tree.n_leaves : -1]
-        if not (tree.lengths[:-1] > 0).any() or (len(inner) and np.isnan(inner).all()):
+        on_tips, inner = np.split(np.isnan(tree.lengths[:-1]), [tree.n_leaves])
+        if not (tree.lengths[:-1] > 0).any() or (len(inner) and inner.all() and not on_tips.any()):
             note("no inner branch has a length, so distances count branches", tree.where)
             tree = replace(tree, lengths=None)
     return with_ids(tree, tip_pattern, names)
