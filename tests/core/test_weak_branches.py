@@ -21,7 +21,7 @@ def test_one_threshold_serves_both_scales(least):
 @pytest.mark.parametrize(
     "text, least, message",
     [
-        (SHARES, 70, "write 0.7"),
+        (SHARES, 70, "write 70% as 0.7"),
         (PERCENTAGES + SILENT, 0.7, "write 70"),
         (SHARES + PERCENTAGES, 1, "ambiguous"),
     ],

@@ -40,7 +40,7 @@ def collapse_all(trees: Sequence[Tree], least: float, option: str = "min_support
     tops, given = full_supports(trees), argument(option, f"{least:g}")
     if least > 1 and tops.max() == 1:
         cause = f"{given} is a percentage, and these supports run from 0 to 1"
-        raise InputError(f"{cause}; write {least / 100:g}", supported[0].where)
+        raise InputError(f"{cause}; write {least:g}% as {least / 100:g}", supported[0].where)
     if 0 < least < 1 and tops.min() == 100:
         cause = f"{given} is a share, and these supports run from 0 to 100"
         raise InputError(f"{cause}; write {least * 100:g}", supported[0].where)
