@@ -94,12 +94,13 @@ def without_notes() -> AbstractContextManager[None]:
 
 
 @contextmanager
-def notes_merged() -> Iterator[None]:
-    """Give one note for all that differ only in their file and their numbers."""
+def notes_merged() -> Iterator[list[tuple[str, Any]]]:
+    """Give one note for all that differ only in their file and their numbers. Until then they wait
+    in the list that this yields, each with its place."""
     kept: list[tuple[str, Any]] = []
     before = _kept.set(kept)
     try:
-        yield
+        yield kept
     finally:
         _kept.reset(before)
     alike: dict[str, list[tuple[str, Any]]] = {}

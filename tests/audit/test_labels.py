@@ -60,12 +60,28 @@ def test_other_measurements_are_not_rounded():
         "id,Measurement\na,>16\nb,27 mm\nc,<=2\nd,6mm\n",
         "id,Measurement,Measurement Unit\na,>16,mg/L\nb,27,mm\nc,<=2,\nd,6,MM\n",
         "id,MIC,Typing Method\na,>16,Etest\nb,27,Disc diffusion\nc,<=2,\nd,6,Kirby-Bauer\n",
+        "id,label,unit\na,>16,mg/L\nb,27,millimeter\nc,<=2,mg/L\nd,6,mm\n",
+        "id,MIC,unit,ast_method\na,>16,NA,Broth\nb,27,NA,Disk\nc,<=2,NA,Broth\nd,6,NA,Disk\n",
     ],
 )
 def test_zones_and_mics_have_breakpoints_of_their_own(saved, text):
     labels = oddleaf.read_tip_table(saved(text), TREE)["label"]
     assert classes_at(16, labels) == ["1", "", "0", ""]
-    assert classes_at("<16", labels) == ["", "0", "", "1"]
+    assert classes_at("<=2", labels) == ["0", "", "1", ""]
+    assert classes_at("<16 mm", labels) == ["", "0", "", "1"]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "method\na,1,Disk\nb,0,Broth",
+        "unit\na,12,mm\nb,30,mm",
+        "method\na,1,in silico MLST\nb,0,PCR",
+    ],
+)
+def test_other_labels_are_neither_zones_nor_predictions(saved, more):
+    labels = oddleaf.read_tip_table(saved(f"id,label,{more}"), TREE)["label"]
+    assert len(labels) == 2 and all(map(str.isdigit, labels))
 
 
 def test_zones_alone_need_a_sign(saved):
@@ -81,6 +97,11 @@ def test_a_word_that_is_no_call_joins_no_class(word):
     labels, sides = ["R", "S", "I", word], ["train", "test"] * 2
     found = audit_split(TREE, ["a", "b", "c", "d"], sides, labels=labels, predictions=list("RSIR"))
     assert found.errors.test == 0
+
+
+@pytest.mark.parametrize("labels", ["R S ND ND", "R S NT -", "R I ND n.d.", "1 0 ND ND"])
+def test_untested_tips_have_no_label_however_many(labels):
+    assert only_calls(labels.split(), ()) == [*labels.split()[:2], "", ""]
 
 
 def test_other_classes_are_left_as_they_are():

@@ -140,6 +140,14 @@ def test_version_1_is_read_as_it_is_and_migrated_whole(saved, running):
     assert running(answers.names, text=None, per_person=2).take_part("p2")["answered"] == 2
 
 
+def test_the_prompt_of_an_old_trial_can_be_corrected_until_it_is_answered(saved, running):
+    names = list(oddleaf.read_triplets(saved(FIXTURE.read_bytes(), "answers.sqlite")).names)
+    running(names)
+    running(names, prompt="By size?")
+    with pytest.raises(InputError, match="under the prompt 'By size"):
+        running(names, prompt="By colour?")
+
+
 def test_version_2_opens(saved):
     path = saved(FIXTURE.with_name("store-2.sqlite").read_bytes(), "copy.sqlite")
     answers = oddleaf.read_triplets(path, where="condition=size")

@@ -31,6 +31,15 @@ def test_a_threshold_on_no_trees_scale_is_refused(text, least, message):
         collapse_all(parse_trees(text), least)
 
 
+def test_supports_of_0_and_1_go_by_their_file(saved):
+    doubtful, sure = "((a,b)1,c,(d,(e,f)0)1);", "((a,c)95,b,(d,(e,f)80)99);"
+    one_file = oddleaf.read_trees(saved(doubtful * 2 + sure, "all.nwk"))
+    assert not splits(collapse_all(one_file, 70)[0])
+    apart = oddleaf.read_trees(saved("((a,b)1.000,c,(d,(e,f)0.000)0.000);" * 2, "fasttree.nwk"))
+    with pytest.warns(InputWarning, match="two scales"):
+        assert len(splits(collapse_all(apart + one_file, 70)[0])) == 1
+
+
 def test_quartets_are_weighed_on_each_trees_scale():
     genes = parse_trees("(a,b,(c,d)0.99);" * 2 + "(a,c,(b,d)90);" + "(a,d,(b,c)0.05);")
     assert splits(oddleaf.fit(genes, weigh_branches=True)) == splits(genes[0])
@@ -41,8 +50,8 @@ def test_a_branch_with_neither_length_nor_support_says_nothing():
     assert splits(collapse(empty, 70)) == splits(parse("(a,b,c,(d,e));"))
     real = parse("((a:0.1,b:0.1)80:0.1,c:0.1,(d:0.1,e:0.1)80:0.1);")
     assert splits(oddleaf.fit([empty] * 3 + [real], weigh_branches=True)) == splits(real)
-    no_lengths = parse("((a:0,c:0):0,b:0,(d:0,e:0):0);")
-    assert splits(collapse(no_lengths, 70)) == splits(no_lengths)
+    invariant = parse("((a:1e-6,c:1e-6):1e-6,b:1e-6,(d:1e-6,e:1e-6):2e-6);")
+    assert not splits(collapse(invariant, 70))
 
 
 def test_the_clade_that_an_outgroup_makes_is_kept():

@@ -498,3 +498,25 @@ def test_the_order_of_rows_does_not_matter(layout, saved):
         path = saved(as_csv(header, random.Random(seed).sample(rows, len(rows))))
         answers = read_triplets(path, columns=columns)
         assert said(answers) == canonical(expected, answers.kind)
+
+
+@pytest.mark.filterwarnings("ignore::oddleaf.InputWarning")
+@pytest.mark.parametrize(
+    "title, values, n_rows",
+    [
+        ("Procedure", "PracticeProc TrialProc TrialProc TrialProc", 3),
+        ("trial_type", "odd_practice odd odd no_practice", 3),
+        ("practice", "practice main main main", 3),
+        ("group", "practice practice control control", 4),
+        ("condition", "attention attention distraction distraction", 4),
+    ],
+)
+def test_what_marks_practice_and_what_names_a_group(title, values, n_rows, saved):
+    rows = "".join(f"x,y,z{k},{value}\n" for k, value in enumerate(values.split()))
+    assert len(read_triplets(saved(f"a,b,odd,{title}\n{rows}"))) == n_rows
+
+
+@pytest.mark.parametrize("item", ["-1", "None"])
+def test_an_option_in_the_first_place_is_no_padding(item, saved):
+    path = saved(f"anchor,o1,o2,o3,answer\nq,{item},r,s,{item}\nq,r,{item},s,r\n")
+    assert len(read_triplets(path, columns="anchor=anchor,options=o*,answer=answer")) == 4

@@ -115,6 +115,22 @@ BARE, OTHER, ROUND = "((a,b),c,(d,e));\n", "((a,c),b,(d,e));\n", "((a:1,b:2):0.5
         ({"g1.tre": tree("a"), "all.tre": tree("a") + tree("b") + tree("c")}, 3),
         ({"genes.tre": BARE * 3, "genes-bs10.tre": OTHER * 3}, 3),
         ({"g1.ufboot": BARE * 2, "g2.ufboot": OTHER * 2}, 4),
+        ({"exons_75p.tre": BARE * 2 + OTHER + ROUND, "introns_75p.tre": BARE + OTHER + ROUND}, 7),
+        (dict.fromkeys(("ITS_exon1.tre", "matK_exon1.tre"), ROUND), 2),
+        ({"A.tre": BARE * 2, "B.tre": BARE, "C.tre": BARE}, 4),
+        ({"nuclear.tre": OTHER * 3} | {f"g{k}.tre": BARE for k in range(3)}, 6),
+        ({"gene (1).nwk": BARE, "gene (2).nwk": OTHER}, 2),
+        ({"g.tre": BARE, "g.timetree.nwk": BARE, "g.raxml.consensusTreeMR": OTHER}, 1),
+        ({"locus.tre": BARE, "locus.1.tre": BARE, "locus.2.tre": OTHER}, 3),
+        (
+            {
+                "RAxML_bestTree.ITS.fasta": BARE,
+                "RAxML_parsimonyTree.ITS.fasta": OTHER,
+                "ITS.fasta": FASTA,
+                "RAxML_bestTree.rbcL.phy": BARE,
+            },
+            2,
+        ),
         ({"x.tre": "((a:1,b:2):4,(c:1,d:3):1);", "x.nwk": "(d:3,c:1,(b:2,a:1):5);"}, 1),
     ],
 )
@@ -129,16 +145,25 @@ def test_only_what_is_known_to_be_one_gene_is_merged(files, n_trees, folder):
     [
         ({"g1.tre": BARE, "g1.nwk": OTHER}, "named for one gene"),
         ({"g1.trees": BARE * 2, "g1.nwk": BARE}, "named for one gene"),
-        ({"all.tre": OTHER * 3} | {f"g{k}.tre": BARE for k in range(3)}, "one tree for each"),
+        ({"all.tre": OTHER * 10} | {f"g{k}.tre": BARE for k in range(10)}, "one tree for each"),
         ({"g1.tre": BARE, "g2.nwk": "((a,b),c"}, "g2.nwk"),
         ({"p1.csv": "a,b,odd\nx,y,z\n", "p2.csv": "a,b,odd\nx,,z\n"}, "p2.csv, line 2"),
         ({"p1.csv": "a,b,odd\nx,y,z\n", "p2.csv": "V1,V2,V3\nx,y,z\n"}, "p2.csv, line 1"),
+        (
+            {"p1.csv": "a,b,odd\nx,y,z\n", "p2.tsv": "a\tb\todd\nx\ty\tz\nx\t\tz\n"},
+            "p2.tsv, line 3",
+        ),
         ({"notes.doc": "hello\n", "p1.csv": "a,b,odd\n"}, "p1.csv, line 1"),
     ],
 )
 def test_what_is_unclear_or_damaged_is_refused(files, message, folder):
     with pytest.raises(InputError, match=message):
         trees_in(folder(files))
+
+
+def test_two_analyses_that_are_picked_by_name_both_count(folder):
+    path = folder({"Smith_ML.tre": BARE, "Smith_parsimony.tre": OTHER, "Li.tre": BARE, "x": LOG})
+    assert len(trees_in(*path.glob("*.tre"))) == 3
 
 
 def test_a_file_beside_its_own_folder_counts_once(folder):
@@ -186,6 +211,13 @@ def test_an_export_in_its_folder_changes_nothing(folder):
         assert said(read_answers(shuffled(path, seed), None, None)) == found
 
 
+def test_an_export_of_people_with_like_names_changes_nothing(folder):
+    names = "data.csv", "data (1).csv", "sub_ML.csv", "sub_BS.csv"
+    path = folder({name: table(answers(seed)) for seed, name in enumerate(names)})
+    write_triplets(read_triplets(path), path / "all.csv")
+    assert len(read_triplets(path)) == 48
+
+
 WHO, TIMED = "a,b,odd,subject", "a,b,odd,subject,rt"
 ANN, BOB = answers(1, "ann"), answers(2, "bob")
 
@@ -195,6 +227,26 @@ ANN, BOB = answers(1, "ann"), answers(2, "bob")
     [
         ({"p1.csv": table(answers(1)), "p2.csv": table(answers(1))}, 24),
         ({"p1.csv": table(answers(1)), "p1 (1).csv": table(answers(1))}, 12),
+        (
+            dict.fromkeys(
+                ("sub_ML.csv", "sub_BS.csv", "p1.csv", "p12.csv", "p1_2.csv"), table(answers(1))
+            ),
+            60,
+        ),
+        (dict.fromkeys(("p2.csv", "Copy of p2.csv", "p2_clean.csv"), table(answers(1))), 12),
+        ({"p1_2024.csv": table(ANN, WHO), "p1_2024trials.csv": table(answers(1))}, 12),
+        (
+            {
+                name: table(answers(1, rt), "a,b,odd,rt")
+                for rt, name in enumerate(["d.csv", "d (1).csv"])
+            },
+            24,
+        ),
+        (
+            {"p1.csv": table(answers(1)), "p2.csv": "x,y,z\n" * 4, "triplets.txt": "cat dog oak\n"},
+            16,
+        ),
+        ({"p1.csv": table(answers(1)), "p1_practice.csv": table(answers(2))}, 12),
         ({"p1.csv": table(answers(1)), "p1.tsv": table(answers(1)[::-1])}, 12),
         ({"day1.csv": table(ANN, WHO), "day2.csv": table(ANN + BOB, WHO)}, 24),
         ({"day1.csv": table(ANN, WHO), "day2.csv": table(ANN[:6] + answers(3, "ann"), WHO)}, 30),

@@ -46,6 +46,12 @@ def test_every_method_agrees_with_the_answers_as_the_best_tree_does(method, name
         assert method == "build" or model.predict_proba(answers).max() < 0.9
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_search_shows_a_single_anchored_answer(seed):
+    answer = Triplets([["i0", "i1", "i2"]], "anchor")
+    assert oddleaf.fit(answer, seed, method="search").score(answer) == 1
+
+
 @pytest.mark.parametrize("seed", range(1, 4))
 def test_the_embedding_holds_whatever_the_seed(seed):
     model = oddleaf.fit(ANSWERS["one answer, 100 times"], seed, method="embedding")

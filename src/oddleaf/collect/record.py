@@ -60,7 +60,14 @@ def take_design(
         which = "no condition" if "" in lost else f"the conditions {some(lost)}"
         cause = f"the store has participants with {which}"
         raise _unlike(cause, "keep it so in the study file", where)
-    _require_same_question(database, design, where)
+    # A quick trial from before version 3 did not record its prompt. The usual one then stands in,
+    # and may be corrected until somebody has answered under it.
+    [(answers,)] = database.execute("SELECT CAST(count(*) AS TEXT) FROM answers")
+    is_unknown = not (setting(database, "design") or study_file(database))
+    if is_unknown or setting(database, "prompt assumed at") == answers:
+        put(database, "prompt assumed at", "" if design.prompt or answers == "0" else answers)
+    else:
+        _require_same_question(database, design, where)
     put(database, "design", json.dumps(asdict(replace(design, prompt=design.text("prompt", "")))))
     if text != study_file(database):
         database.execute(f"INSERT INTO study_files (time, text) VALUES ({NOW}, ?)", (text,))
@@ -76,12 +83,8 @@ def take_design(
 
 def _require_same_question(database: sqlite3.Connection, design: Design, where: Location) -> None:
     """The prompt and the instructions together say what an answer means."""
-    if recorded := setting(database, "design"):
-        before = Design(**json.loads(recorded))
-    elif text := study_file(database):
-        before = design_in(text)
-    else:  # a new store, or a quick trial from before version 3
-        return
+    recorded = setting(database, "design")
+    before = Design(**json.loads(recorded)) if recorded else design_in(study_file(database) or "")
     for condition, answers in database.execute(
         "SELECT condition, count(id) FROM participants LEFT JOIN answers ON code = participant"
         " GROUP BY condition ORDER BY condition"

@@ -7,6 +7,7 @@ import numpy as np
 
 from oddleaf.core.edit import root_above
 from oddleaf.core.named_tree import are_unrooted
+from oddleaf.core.sources.gather import without_reversal_marks
 from oddleaf.core.topology.clade_standing import SHOWN, standing
 from oddleaf.core.topology.induce import induce
 from oddleaf.core.topology.shared_quartets import MOST_LEAVES, resolved_quartets, shared_quartets
@@ -48,6 +49,7 @@ def compare(first: Tree, second: Tree, *, rooted: bool | None = None) -> Compari
     for tree in (first, second):
         if not isinstance(tree, Tree):
             raise InputError("compare takes two trees; read_trees gives a list, so pick from it")
+    first, second = without_reversal_marks([first, second])
     in_second = second.names.find(first.names)
     shared = np.flatnonzero(in_second >= 0).astype(np.int32)
     if len(shared) < min(3, first.n_leaves, second.n_leaves):

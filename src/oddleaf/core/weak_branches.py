@@ -1,6 +1,8 @@
 """What the supports in a tree file say of its branches, and collapsing the weak ones."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -71,7 +73,7 @@ def branch_supports(tree: NamedTree) -> Floats:
         unlabelled[at_root] = False  # rooting leaves such halves, whatever the data say
         if is_unrooted(tree):  # they are one branch, whose support may stand on either
             supports[at_root] = np.fmax(*supports[at_root])
-    if lengths is not None and (lengths > _NO_CHANGE).any():
+    if lengths is not None:
         inner = slice(tree.n_leaves, -1)
         supports[inner][(unlabelled & (lengths <= _NO_CHANGE))[inner]] = 0
     return supports
@@ -81,16 +83,32 @@ def full_supports(trees: Sequence[NamedTree]) -> Floats:
     """For each tree, the support of a certain branch: 1 or 100.
 
     Beside trees with supports above 1, a tree with none may be from another program, or be a gene
-    that shows nothing. Percentages have one decimal at most, and on such a gene are mostly 0.
+    that shows nothing. Two decimals mark a share, and otherwise the other trees of its file tell.
     """
     given = [np.empty(0) if t.supports is None else t.supports[t.supports >= 0] for t in trees]
-    if not any((own > 1).any() for own in given):
+    above_1 = [bool((own > 1).any()) for own in given]
+    if not any(above_1):
         return np.ones(len(trees))
-    are_shares = [
-        len(own) and own.max() <= 1 and (own.mean() >= 0.5 or (own != own.round(1)).any())
-        for own in given
+    fine = [
+        not high and (own != own.round(1)).any() for own, high in zip(given, above_1, strict=True)
     ]
-    return np.where(are_shares, 1.0, 100.0)
+    files = [tree.where.file for tree in trees]
+    sizes, in_percent, in_shares = (
+        Counter(files),
+        set(compress(files, above_1)),
+        set(compress(files, fine)),
+    )
+
+    def are_shares(own: Floats, file: str | None) -> bool:
+        if file in in_percent:  # such a gene has little but zeros
+            return file in in_shares and own.mean() >= 0.5
+        return sizes[file] > 1 or own.mean() >= 0.5 or bool((own % 1).any())
+
+    shares = [
+        is_fine or (len(own) and not high and are_shares(own, file))
+        for own, file, high, is_fine in zip(given, files, above_1, fine, strict=True)
+    ]
+    return np.where(shares, 1.0, 100.0)
 
 
 def supports_as_chances(trees: Sequence[NamedTree]) -> list[Floats]:

@@ -26,7 +26,10 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}(?!\d)")
 CLASS_WORDS = dict.fromkeys(("1", "r", "resistant", "positive", "yes"), "1") | dict.fromkeys(
     ("0", "s", "susceptible", "sensitive", "negative", "no"), "0"
 )
-_CALL = re.compile(r"r|resistant|s|susceptible|sensitive|i|intermediate|sdd|susceptible\W.+")
+_CALL = re.compile(
+    r"r|resistant|s|susceptible|sensitive|i|intermediate|sdd|susceptible\W.+|no[nt]\W?resistant"
+)
+_NO_CALL = re.compile(r"n\.?[dt]\.?|-+|none")  # not determined, not tested
 MOST_CLASSES = 200
 _SAME_DILUTION = 0.07  # doublings; 0.06 and 0.064 are both within this of 1/16
 _ON_THE_SERIES = 0.8  # the share of values on steps of dilution from which all are taken for MICs
@@ -124,7 +127,8 @@ def classes_at(breakpoint: Breakpoint, cells: list[str], what: str = "label") ->
         note(f"the predictions are taken as classes, 1 or R meaning {positive}")
         return [cell and CLASS_WORDS[same_value(cell)] for cell in cells]
     measured = _of_one_kind({cell: _required(cell, cells, what) for cell in distinct}, rule, what)
-    on_steps = [_step_at(measured[cell].value) is not None for cell in cells if cell in measured]
+    values = (measured[cell].value for cell in cells if cell in measured)
+    on_steps = [_step_at(value) is not None for value in values if value]
     at = rule
     if sum(on_steps) >= _ON_THE_SERIES * len(on_steps):
         at, measured = (
@@ -147,8 +151,8 @@ def _of_one_kind(
     """The measurements that a breakpoint is for. Resistance is a high MIC but a narrow zone."""
     zones = [cell for cell, own in measured.items() if own.is_zone]
     if zones and len(zones) < len(measured):
-        kept = {cell: own for cell, own in measured.items() if own.is_zone == (rule.side < 0)}
-        kind = "MICs" if rule.side < 0 else "disk zones"
+        kept = {cell: own for cell, own in measured.items() if own.is_zone == rule.is_zone}
+        kind = "MICs" if rule.is_zone else "disk zones"
         others = some((cell for cell in measured if cell not in kept), 3)
         note(f"the breakpoint is not for {kind}, so {what}s such as {others} count as missing")
         return kept
@@ -165,13 +169,17 @@ def only_calls(labels: list[str], meant: Iterable[object]) -> list[str]:
     It says that no call was made, so it must not join a class. The `meant` values are kept.
     """
     times, kept = Counter(labels), {same_value(str(value)) for value in set(meant)}
-    calls = {cell for cell in times if _CALL.fullmatch(same_value(cell))}
-    others = [cell for cell in times if not (cell in calls or is_missing(cell))]
-    stray = dict.fromkeys(cell for cell in others if same_value(cell) not in kept)
-    has_both = {"0", "1"} <= {CLASS_WORDS.get(same_value(cell)) for cell in calls}
-    if not (stray and has_both) or sum(map(times.__getitem__, calls)) <= sum(
+    known = [cell for cell in times if not is_missing(cell)]
+    calls = {c for c in known if _CALL.fullmatch(same_value(c)) or same_value(c) in CLASS_WORDS}
+    others = [cell for cell in known if cell not in calls]
+    # Beside few calls, or beside numbers and yes and no, further classes are likely.
+    worded = [cell for cell in calls if _CALL.fullmatch(same_value(cell))]
+    mostly_calls = len(worded) > 1 and sum(map(times.__getitem__, worded)) > sum(
         map(times.__getitem__, others)
-    ):
+    )
+    others = [cell for cell in others if mostly_calls or _NO_CALL.fullmatch(same_value(cell))]
+    stray = dict.fromkeys(cell for cell in others if same_value(cell) not in kept)
+    if not stray or len(calls) < 2:
         return labels
     note(f"{some(stray)} is no call such as R, I or S, and so counts as a missing label")
     return ["" if cell in stray else cell for cell in labels]

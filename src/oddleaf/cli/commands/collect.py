@@ -82,7 +82,7 @@ def collect(
     store = Path(console.destination(output, "store"))
     given |= {key: own for key, own in (("where", where), ("sheet", sheet)) if own}
     is_new, before = not store.exists(), kept_options(store)
-    stated = {*given, *(flags if text else ())}
+    stated = {*given, *(flags if text else ()), *(("where", "sheet") if source.is_dir() else ())}
     if kept := {key: own for key, own in (before or {}).items() if key not in stated}:
         said = (argument(key, own) for key in kept for own in _each(kept[key]))
         print(f"note: kept from the store's last start: {' '.join(said)}", file=sys.stderr)
@@ -104,7 +104,10 @@ def collect(
         people = ledger.submit(people_in).result()
         if people and before is None:
             cause = "this store is from a release that recorded no pictures, sounds or --prompt"
-            print(f"note: {cause}; the present ones are taken to be the same", file=sys.stderr)
+            print(
+                f"note: {cause}; if they were not as below, stop and start again with those",
+                file=sys.stderr,
+            )
         for own in notes:
             print(f"note: {own.message}", file=sys.stderr)
         is_public = tokens or url is not None or not is_loopback(listener.getsockname()[0])

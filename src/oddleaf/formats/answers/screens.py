@@ -28,7 +28,11 @@ def as_anchored(
     """
     table = without_empty_trials(table, options)
     gaps = pl.concat([table.gaps, _padding(table, options), no_picks(table, picks, options)])
-    gaps = gaps.filter((gaps == "") | ~gaps.is_in(table.distinct([anchor]).implode()))
+    # An anchor is an item, however it is spelled, and so is a first option that was ever picked.
+    first = table.distinct(options[:1])
+    picked_first = first.filter(first.is_in(table.distinct(picks).implode()))
+    items = pl.concat([table.distinct([anchor]), picked_first])
+    gaps = gaps.filter((gaps == "") | ~gaps.is_in(items.implode()))
     unanswered = np.all([table.holds_any(column, gaps) for column in picks], axis=0)
     table = table.leave_out(unanswered, "with no answer")
     table.require_filled(anchor)

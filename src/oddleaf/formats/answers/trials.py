@@ -13,7 +13,12 @@ from oddleaf.formats.tables.table import Table
 
 _PRACTICE, _CHECK = "practi[cs]e|warm.?up|tutorial", "catch|attention|attention.?check|check"
 _PART = r"(?:[\W_]|trials?|block|phase|round|task|\d)*"
-_MARK = rf"(?i)^(?:trial[\W_]*)?(?:{_PRACTICE}|{_CHECK}){_PART}$"
+# Practice may also be the first or the last word of a name, as in practice_triads or PracticeProc.
+_MARK = (
+    rf"(?i)^(?:trial[\W_]*)?(?:{_PRACTICE}|{_CHECK}){_PART}$"
+    r"|^practi[cs]e(?:[_-]|(?-i:[A-Z]))\w*$|^[^\W_]+[_-]practi[cs]e$"
+)
+_NEGATED = r"(?i)^(?:non?|not|post|after)[_-]"
 _FLAG = re.compile(rf"(?:is)?(?:({_PRACTICE})|{_CHECK})(?:trials?)?(?:flag)?")
 _LOOP = re.compile(rf"(?:{_PRACTICE}).*this(?:trial)?n")  # PsychoPy counts the trials of each loop
 _KIND = re.compile(
@@ -50,13 +55,16 @@ def without_practice(table: Table, free: Sequence[int], chosen: Collection[int])
 def _marks(table: Table, columns: Sequence[int]) -> Iterator[tuple[int, pl.Series, str]]:
     """Each column that marks rows, the cells that do so, and what it marks them as."""
     words = table.texts.filter(table.texts.str.contains(_MARK)) if columns else table.texts.clear()
+    words = words.filter(~words.str.contains(_NEGATED))
     for column in columns:
         title = plain(table.first_row[column])
         if flag := _FLAG.fullmatch(title):
             texts = table.distinct([column])
-            true = texts.filter(texts.str.contains(r"(?i)^(true|t|yes|y|1([.,]0+)?)$"))
+            true = texts.filter(
+                texts.str.contains(rf"(?i)^(true|t|yes|y|1([.,]0+)?)$|^(?:{_PRACTICE})$")
+            )
             # A check that is true of most rows says that the participant passed it.
-            if flag[1] or 2 * table.holds_any(column, true).sum() < len(table):
+            if flag[1] or _are_few(table, column, true):
                 yield column, true, "practice" if flag[1] else "a check of attention"
         elif _LOOP.fullmatch(title):
             texts = table.distinct([column])
@@ -64,10 +72,21 @@ def _marks(table: Table, columns: Sequence[int]) -> Iterator[tuple[int, pl.Serie
         elif len(words) and _KIND.fullmatch(title):
             is_practice = words.str.contains(f"(?i){_PRACTICE}")
             yield column, words.filter(is_practice), "practice"
-            yield column, words.filter(~is_practice), "a check of attention"
+            checks = words.filter(~is_practice)
+            if not _are_few(table, column, checks):  # a study may be about attention
+                checks = checks.filter(checks.str.to_lowercase() != "attention")
+            yield column, checks, "a check of attention"
         elif len(words) and 1 < len(table.distinct([column])) <= _MOST_KINDS:
             # Under any other title, only the plainest word is a mark, and only among a few kinds.
-            yield column, words.filter(words.str.contains("(?i)practi[cs]e")), "practice"
+            # It may also name a group of participants, or an item.
+            marks = words.filter(words.str.contains("(?i)practi[cs]e"))
+            items = table.distinct([own for own in range(table.width) if own not in columns])
+            if not re.search("group|cohort", title):
+                yield column, marks.filter(~marks.is_in(items.implode())), "practice"
+
+
+def _are_few(table: Table, column: int, marks: pl.Series) -> bool:
+    return bool(2 * table.holds_any(column, marks).sum() < len(table))
 
 
 def require_one_condition(table: Table, chosen_by: Collection[str]) -> None:

@@ -15,24 +15,27 @@ TABLE_ENDINGS = ("csv", "tsv", "xlsx", "parquet", "npy", "jsonl", "ndjson", "jso
 _BY_PRODUCTS = re.compile(
     r"""(?ix)
     \.(log|info|ckp|psydat|iqtree|mldist|model|bestmodel|best_model\.nex|splits\.nex|rba  # records
-      |(?-i:fa|fas|fna|faa)|fasta|aln|reduced|uniqueseq\.phy|varsites\.phy  # alignments
       |oddleaf|html|pdf|png|svg|jpe?g|(?-i:md|py|sh)  # models, pictures, notes and programs
       |bionj|parstree|starttree|mltrees|ufboot|boottrees|bootstraps|trprobs|run\d+\.[pt]  # trials
       |run\.\d+
     )(\.gz)?$
     |^readme\b
+    |(^|[-_. ])practi[cs]e[-_. ]  # a file of practice trials
     |^raxml_(info|log|bootstrap|parsimonytree|randomtree|checkpoint)\.
     |_phyml_(stats|boot_\w+)(\.txt)?$
     """
 )
 """The names of what programs leave beside their results."""
+_ALIGNMENTS = re.compile(
+    r"(?i)\.((?-i:fa|fas|fna|faa)|fasta|aln|reduced|uniqueseq\.phy|varsites\.phy)(\.gz)?$"
+)
 
 _VERSIONS = (
     "|".join(TABLE_ENDINGS)
     + "|txt|gz|nwk?|newick|nhx|tre|trees?|treefile|nex|nexus|(?-i:fas?)|fasta|phy|aln"
     + "|raxml|phyml|iqtree|fasttree|ml|best|besttree|final|bipartitions|support|supportfbp",
     r"bipartitionsbranchlabels|supporttbe|result|contree|consensus|(?-i:cons?|mcc|bak)"
-    r"|(?:besttree)?collapsed"
+    r"|(?:besttree)?collapsed|\w*consensustree\w*|fasttreesh"
     r"|(?:re|un)?rooted|rootedtree|midpoint|copy(?: \d)?|backup|boot|bootstraps?|bs\d*",
     "start|starting|init|initial|parsimony|nj",
 )
@@ -88,9 +91,15 @@ def files_in(path: FilePath) -> list[Path] | None:
 
 def by_products(files: Sequence[FilePath]) -> set[int]:
     """The places of the logs, alignments, starting trees and the like, unless all are such."""
-    paths = map(Path, files)
-    found = {at for at, own in enumerate(paths) if _BY_PRODUCTS.search(own.name) and own.is_file()}
+    found = {at for at, own in enumerate(map(Path, files)) if own.is_file() and _is_by_product(own)}
     return found if len(found) < len(files) else set()
+
+
+def _is_by_product(file: Path) -> bool:
+    """RAxML ends a tree's name as the user says, which is often the name of the alignment."""
+    if _ALIGNMENTS.search(file.name) and not file.name.lower().startswith("raxml_"):
+        return True
+    return _BY_PRODUCTS.search(file.name) is not None
 
 
 def fill_a_folder(files: Sequence[FilePath]) -> bool:

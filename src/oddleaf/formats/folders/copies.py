@@ -5,10 +5,11 @@ It must also be known to be of the same gene or person, or else be the sum of ot
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import permutations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,7 @@ import numpy as np
 from oddleaf.core.tree import Tree
 from oddleaf.core.triplets import Triplets
 from oddleaf.errors import InputError, Location, count, note, quoted, some
-from oddleaf.formats.files.many import Name, note_passed_over
+from oddleaf.formats.files.many import Name, note_passed_over, stems_of
 from oddleaf.formats.folders.fingerprints import are_measured, of_answers, of_rows, of_trees
 from oddleaf.kernels.arrays import Longs
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from oddleaf.formats.tables.table import Table
 
 _LARGEST = 20  # only so many files are tried as the sum of others
-_SEVERAL = 3
+_SEVERAL, _MANY = 3, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,16 @@ class Content:
         return Name.of(self.file)
 
     @cached_property
+    def folder(self) -> Path:
+        """Where the file is."""
+        return Path(self.file).absolute().parent
+
+    @cached_property
+    def stem(self) -> str:
+        """The file's name without its folders and its ending."""
+        return stems_of([self.file])[0]
+
+    @cached_property
     def prints(self) -> Longs:
         """A fingerprint of each record."""
         return of_trees(self.trees) if self.answers is None else of_answers(self.answers)
@@ -76,20 +87,21 @@ class Content:
         if self.answers is None:
             return _genes(self)
         if (people := self.answers.people) is None:
-            return {self.name.subject: np.arange(self.size)}
+            return {self.stem: np.arange(self.size)}
         order = np.argsort(people.codes, kind="stable")
         rows = np.split(order, np.flatnonzero(np.diff(people.codes[order])) + 1)
-        return {
-            Name.of(people.names[people.codes[own[0]]].replace("/", ":")).subject: own
-            for own in rows
-        }
+        return {people.names[people.codes[own[0]]]: own for own in rows}
 
 
-def counted_once(contents: list[Content]) -> list[Content]:
-    """The contents, without the records that other files hold too. Their order plays no part."""
+def counted_once(contents: list[Content], chosen: bool) -> list[Content]:
+    """The contents, without the records that other files hold too. Their order plays no part.
+
+    `chosen` says that the user picked the files, and did not give a whole folder.
+    """
     kept = sorted(contents, key=lambda own: (-own.size, own.name.version, len(own.file), own.file))
     for choose, reason in (
-        (_other_versions, "with a further tree of a gene"),
+        (partial(_other_versions, chosen=chosen), "with a further tree of a gene"),
+        (_renamed_copies, "with the answers of a file that it is named after"),
         (_sums, "that other files add up to"),
     ):
         passed = choose(kept)
@@ -99,15 +111,23 @@ def counted_once(contents: list[Content]) -> list[Content]:
     return [fresh.get(own, Content(own.file)) for own in contents]
 
 
-def _other_versions(contents: list[Content]) -> set[Content]:
+def _other_versions(contents: list[Content], chosen: bool) -> set[Content]:
     """Of the tree files in a folder whose names differ only in their version, all but the best."""
-    genes = defaultdict(list)
-    for own in contents:
-        if own.trees:
-            genes[Path(own.file).absolute().parent, own.name.subject].append(own)
+    trees = [own for own in contents if own.trees]
+    subjects, genes = {(own.folder, own.name.subject) for own in trees}, defaultdict(list)
+    for own in trees:
+        # Further words after a dot, as in g1.timetree.nwk, make a version too.
+        stem, *words = own.name.subject.split(".")
+        while words and ((own.folder, stem) not in subjects or re.search(r"\d", "".join(words))):
+            stem += f".{words.pop(0)}"
+        copy = re.search(r"\(\d+\)", Path(own.file).name)  # a browser numbers any files of one name
+        genes[own.folder, stem, copy and copy[0]].append((bool(words), own))
     passed = set[Content]()
+    if chosen and sum(len(versions) > 1 for versions in genes.values()) < 2:
+        return passed  # such as two analyses of one study, and no program's habit
     for versions in genes.values():
-        best, *others = sorted(versions, key=_rank)
+        best, *others = sorted((own for derived, own in versions if not derived), key=_rank)
+        passed.update(own for derived, own in versions if derived and own.items == best.items)
         for own in others:
             is_rival = own.name.version == best.name.version and (
                 own.size != best.size or _rank(own) == _rank(best)
@@ -133,6 +153,42 @@ def _shapes(own: Content) -> list[int]:
     return sorted(of_trees(own.trees, bare=True).tolist())
 
 
+def _renamed_copies(contents: list[Content]) -> set[Content]:
+    """The tables with just the answers of another whose name is part of theirs, as `p2` is of
+    `Copy of p2`. Of those two, one that names its participants is kept."""
+    alike, passed = defaultdict(list), set()
+    for own in contents:
+        if own.answers is not None:
+            alike[own.size, int(own.prints.sum())].append(own)
+    for tables in alike.values():
+        for first, second in permutations(tables, 2):
+            if _extends(second.stem, first.stem) and _repeat_further_columns(first, second):
+                by_column = [own.owners.keys() != {own.stem} for own in (first, second)]
+                if not all(by_column):  # else their columns tell who answered
+                    passed.add(first if by_column[1] else second)
+    return passed
+
+
+def _extends(name: str, part: str) -> bool:
+    """Whether a name holds another, and further words. `p1` is no part of `p12`, nor of `p1_2`."""
+    if part not in name or name == part:
+        return False
+    end = r"(?![\W_]*\d(?!\)))" + ("" if part[-1].isdigit() else r"(?![^\W_])")
+    return re.search(rf"(?<![^\W_]){re.escape(part)}{end}", name) is not None
+
+
+def _have_like_columns(first: Content, second: Content) -> bool:
+    titles = [set(own.further.header or ()) if own.further else None for own in (first, second)]
+    return bool(titles[0]) and titles[0] == titles[1]
+
+
+def _repeat_further_columns(first: Content, second: Content) -> bool:
+    """False if the files have the same further columns, such as the time, with other values."""
+    if not _have_like_columns(first, second):
+        return True
+    return bool(first.full_prints.sum() == second.full_prints.sum())
+
+
 def _sums(contents: list[Content]) -> set[Content]:
     """The files that hold all of several smaller ones, and nothing else.
 
@@ -148,22 +204,29 @@ def _sums(contents: list[Content]) -> set[Content]:
             and bool(own.trees) == bool(whole.trees)
             and (own.trees or own.owners.keys().isdisjoint(whole.owners.keys()))
         ]
-        if sum(own.size for own in smaller) < whole.size:
+        if sum(own.size for own in smaller) < whole.size or (
+            whole.trees and whole.size < _SEVERAL and whole.trees[0].lengths is None
+        ):
             continue
         counted = np.unique(whole.prints, return_counts=True)
         parts = [own.prints for own in smaller if _within(own.prints, counted)]
         if parts and _within(whole.prints, np.unique(np.concatenate(parts), return_counts=True)):
             passed.add(whole)
-        elif whole.size >= _SEVERAL and _tips(whole) == _tips(*(o for o in smaller if o.size == 1)):
+        elif _stands_for(whole, [own for own in smaller if len(own.trees) == 1]):
             cause = "this has one tree for each file of a gene, on the same tips, but not the same"
             remedy = "give either it or those files; if all are different genes, join them in one"
             raise InputError(f"{cause}; {remedy}", Location(whole.file))
     return passed
 
 
-def _tips(*contents: Content) -> object:
-    """The sets of tips in some files. Those of answers equal no others."""
-    return sorted(sorted(tree.names) for own in contents for tree in own.trees) or object()
+def _stands_for(whole: Content, genes: list[Content]) -> bool:
+    """Whether a file has a tree on the tips of each gene, and the genes are too many, or their tips
+    too varied, for that to be chance."""
+    ours, theirs = (
+        Counter(frozenset(tree.names) for own in files for tree in own.trees)
+        for files in ([whole], genes)
+    )
+    return ours == theirs and (len(ours) > 1 or len(genes) >= _MANY)
 
 
 def _within(prints: Longs, counted: tuple[Longs, Longs]) -> bool:
@@ -175,10 +238,11 @@ def _within(prints: Longs, counted: tuple[Longs, Longs]) -> bool:
 
 def _genes(own: Content) -> dict[Hashable, Longs]:
     """A tree is known by its lengths if those are measured, and else by the name of its file."""
-    numbers = tuple(re.findall(r"[^\W_]*\d[^\W_]*", own.name.subject))
-    gene: Hashable = Path(own.file).absolute().parent, own.name.subject
-    if len(set(own.prints)) >= _SEVERAL or own.trees[0].lengths is not None:
-        gene = numbers or (own.name.subject if own.size == 1 else int(own.prints.sum()))
+    gene: Hashable = own.folder, own.name.subject
+    if own.size == 1 and own.trees[0].lengths is not None:  # g1 and g1_mine are one gene
+        gene = own.folder, re.sub(r"(?<=\d)[-_. ]\D*$", "", own.name.subject)
+    elif len(set(own.prints)) >= _SEVERAL:
+        gene = int(own.prints.sum()), *re.findall(r"\d+", own.name.subject)
     found = defaultdict(list)
     for place, measured in enumerate(are_measured(own.trees)):
         found[int(own.prints[place]) if measured else gene].append(place)
@@ -228,8 +292,7 @@ def _repeats(
     if first.file == second.file or (first.trees and in_series and first.size == 1):
         return []
     prints = {first: first.prints, second: second.prints}
-    titles = [set(own.further.header or ()) if own.further else None for own in (first, second)]
-    if titles[0] and titles[0] == titles[1] and first.name.subject != second.name.subject:
+    if _have_like_columns(first, second) and first.stem != second.stem:
         prints = {first: first.full_prints, second: second.full_prints}
     found = []
     for owner in owners:

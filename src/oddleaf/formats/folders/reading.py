@@ -63,13 +63,16 @@ def read_all(paths: Sequence[FilePath], read: Read) -> list[Content]:
     note_passed_over([files[at] for at in passed], "named as logs or other by-products")
     places = [at for at in range(len(files)) if at not in passed]
     stems = dict(zip(places, stems_of([files[at] for at in places]), strict=True))
-    with notes_merged():
+    with notes_merged() as notes:
         contents = _read_data(
             {at: files[at] for at in places},
             lambda at, file: read(file, stems[at] if by_name else None),
             doubted={at for at in places if folders[at] or unvouched},
             may_be_empty=by_name,
         )
+        if all(own.trees for own in contents.values()):  # what was assumed of a log is of no use
+            unused = {name_of(files[at]) for at in places if at not in contents}
+            notes[:] = [(text, at) for text, at in notes if not (at and at.file in unused)]
     # Beside a study's answers, a tree is a result or a reference.
     studies = {folders[at] for at, own in contents.items() if not own.trees} - {None}
     beside = [at for at, own in contents.items() if own.trees and folders[at] in studies]
@@ -78,7 +81,8 @@ def read_all(paths: Sequence[FilePath], read: Read) -> list[Content]:
     species = [at for at, own in contents.items() if folders[at] and _is_species_tree(own)]
     if len(species) < len(contents) / 2:
         note_passed_over([contents.pop(at).file for at in species], "with a species tree")
-    contents = dict(zip(contents, counted_once(list(contents.values())), strict=True))
+    chosen = not (any(found) or fill_a_folder(listed))
+    contents = dict(zip(contents, counted_once(list(contents.values()), chosen), strict=True))
     return [
         contents.get(at, Content(file))
         for at, file in enumerate(map(name_of, files))
@@ -113,7 +117,11 @@ def _read_data(
     tables = {ending_of(files[at]) for at, own in contents.items() if own.answers is not None}
     # If nothing could be read, the likeliest file says why.
     for at in sorted(errors, key=lambda at: (_doubt(files[at], errors[at]), name_of(files[at]))):
-        error, is_like_data = errors[at], ending_of(files[at]) in tables
+        error, ending = errors[at], ending_of(files[at])
+        # A fault below the first rows of a table shows that those were understood.
+        is_like_data = ending in tables or bool(
+            tables and ending in TABLE_ENDINGS and (error.line or 0) > 2
+        )
         is_damaged = not isinstance(error, NoRows) and (is_like_data or _starts_a_tree(files[at]))
         if is_damaged or not contents:
             raise error
@@ -127,12 +135,19 @@ def _read_data(
 
 
 def _strangers(contents: dict[int, Content], doubted: set[int]) -> list[int]:
-    """The doubted tables without a header whose words are mostly no items of the surer files."""
-    sure = {at for at, own in contents.items() if own.titled or at not in doubted}
-    sure = sure or {at for at, own in contents.items() if ending_of(own.file) in TABLE_ENDINGS}
-    unsure = {at: own.items for at, own in contents.items() if sure and at not in sure}
-    items = set[str]().union(*(contents[at].items for at in sure if unsure))
-    return [at for at, words in unsure.items() if 2 * len(words & items) < len(words)]
+    """The doubted tables without a header that are unlike the surer files: of another ending, or
+    with words that are mostly no items of theirs and that hardly recur, as in a list of people."""
+    sure = [own for at, own in contents.items() if own.titled or at not in doubted]
+    sure = sure or [own for own in contents.values() if ending_of(own.file) in TABLE_ENDINGS]
+    unsure = {at: own for at, own in contents.items() if sure and own not in sure}
+    items = set[str]().union(*(own.items for own in sure if unsure))
+    endings = {ending_of(own.file) for own in sure}
+    return [
+        at
+        for at, own in unsure.items()
+        if ending_of(own.file) not in endings
+        or (2 * len(own.items & items) < len(own.items) and own.size <= len(own.items))
+    ]
 
 
 def _doubt(file: FilePath, error: InputError) -> tuple[bool, bool]:

@@ -25,8 +25,12 @@ _SAMPLE = 2000  # rows looked at to find the column of ids
 _MEASURED = re.compile("mic(?:value|mgl|[uμ]gml)?|measurement(?:value)?")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _UNIT = re.compile("(?:mic|measurement)?units?")
-_METHOD = re.compile("evidence|(?:laboratory)?(?:typing|testing|test)?method")
-_DISK = "dis[ck].?diffusion|kirby|zone.?(?:diameter|size)|inhibition.?zone"
+_METHOD = re.compile(".*method")
+_EVIDENCE = re.compile(
+    "evidence(?:type)?|laboratorytypingmethod|(?:phenotype|ast)(?:method|source)"
+)
+_NARROWEST_ZONE = 6  # mm, the width of the disk itself
+_ZONES = "dis[ck].?diffusion|kirby|zone.?(?:diameter|size)|inhibition.?zone"
 _SIGN = re.compile("(?:mic|measurement)?(?:sign|operator|comparator)")
 
 
@@ -83,12 +87,20 @@ class TipTable:
             self.roles["sign"] = signs[0]
             sign = self.table.column(signs[0]).str.extract("^([<>≤≥=]*)")
             self.put("label", (sign + cells).zip_with(cells.str.contains(r"^[\d.]"), cells))
-        of_zones = re.search(_DISK, own) is not None
-        if of_zones or self.roles["label"] in measured:
-            cells, unit = pl.Series(self.needed("label")), self._beside(_UNIT)
-            by_disk = (unit == "") & self._beside(_METHOD).str.contains(_DISK)
-            is_zone = ((unit == "mm") | by_disk | of_zones) & cells.str.contains(r"\d$")
-            self.put("label", (cells + " mm").zip_with(is_zone, cells))
+        self.mark_zones()
+
+    def mark_zones(self) -> None:
+        """Put "mm" after each label that a title, a unit or a method shows to be a disk zone."""
+        cells, unit = pl.Series(self.needed("label")), self._beside(_UNIT)
+        title = plain(self.table.first_row[self.roles["label"]])
+        by_disk = self._beside(_METHOD).str.contains(r"\bdis[ck]|kirby") & ~unit.str.contains("/")
+        is_zone = by_disk | (re.search(_ZONES, title) is not None)
+        in_mm = unit.str.contains("^mm$|millimet")
+        if _MEASURED.fullmatch(title) or not in_mm.all():  # else they are lengths of some kind
+            is_zone |= in_mm
+        numbers = cells.str.extract(r"^[<>≤≥= ]*(\d+)(?:[.,]\d+)?$").cast(float)
+        if (numbers.filter(is_zone) >= _NARROWEST_ZONE).any():  # else they number classes
+            self.put("label", (cells + " mm").zip_with(is_zone & numbers.is_not_null(), cells))
 
     def _beside(self, titles: re.Pattern[str]) -> pl.Series:
         """For each row, the joined text of the columns that have such titles, in lower case."""
@@ -185,6 +197,8 @@ def read_tip_table(
     measured = any(_MEASURED.fullmatch(plain(title)) for title in tips.table.header or ())
     if "label" in tips.stated or (measured and "label" not in tips.roles):
         tips.take_measurements()
+    elif "label" in tips.roles:
+        tips.mark_zones()
     return {role: tips.needed(role) for role in TIP_TITLES.patterns if role in tips.roles}
 
 
@@ -236,7 +250,7 @@ def _without_predicted(table: Table, chosen_by: list[str]) -> Table:
     """Databases list phenotypes that a model predicted among those that a laboratory measured. As
     labels they would test one classifier against another. A condition on the column overrules."""
     header = table.header or []
-    marking = [place for place, title in enumerate(header) if _METHOD.fullmatch(plain(title))]
+    marking = [place for place, title in enumerate(header) if _EVIDENCE.fullmatch(plain(title))]
     if any(columns_titled([header[own] for own in marking], title) for title in chosen_by):
         return table
     for place in marking:

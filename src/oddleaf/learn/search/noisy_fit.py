@@ -87,8 +87,10 @@ def search(
     held_out = judge(early.held, early.shares, float(np.mean(noises)))
     best, last = trees[int(np.argmin(noises))], workers.within(0.85, 1)
     if built is None:
-        tree = best if large else _consensus(trees, best, problem, required.evidence, rng, last)
-        return Found(tree, held_out.noise, trees, held_out)
+        # If the questions are too few to hold any out, the samples' consensus may be a guess.
+        if not large and held_out.questions:
+            best = _consensus(trees, best, problem, required.evidence, rng, last)
+        return Found(best, held_out.noise, trees, held_out)
     if not large:
         bound = evidence_of(tally, ODD.payoff).bound_by(required.evidence)
         # The best sample is the better start, but the climb may fail to mend what it gets wrong.

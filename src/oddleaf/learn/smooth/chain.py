@@ -21,6 +21,7 @@ _STEP, _FRICTION = 0.5, 0.15
 _BETWEEN_SAMPLES, _BETWEEN_PRIORS = 8, 8  # steps
 _WIDEST = 100.0  # the points' spread; consistent answers would drive it up without end
 _USUAL_WIDTH = 20.0  # the mean of its exponential prior, which keeps a few answers from being sure
+_WIDE = 5.0  # the spread from which steps must be held back
 _FIRST_TAIL = 3.0
 _FEW_SLIPS = 20  # so many answers are taken to have been no slips
 # The variances along the axes that are expected. Left to themselves from the start, some axes
@@ -135,7 +136,11 @@ class PointChain:
         longer pulls. So a step may change an answer's log odds by about 1, however hard the pull.
         """
         force = np.sqrt(np.einsum("ij,ij->i", pull, pull)).clip(min=1)
-        return np.maximum(self._information, (1 + self.link.tail) * force).astype(np.float32)
+        # A narrow prior keeps the steps short by itself.
+        share = min(1.0, self._variance.max() / _WIDE**2)
+        return np.maximum(self._information, share * (1 + self.link.tail) * force).astype(
+            np.float32
+        )
 
     def _fit_prior(self, by_usual: float) -> None:
         """Turn to the principal axes, and take the variance along each as the prior's."""
