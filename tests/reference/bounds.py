@@ -20,6 +20,7 @@ def path(tree, one, other):
     return set(up) ^ set(down), next(node for node in up if node in down)
 
 
+@cache
 def clash(tree, one, other, apart):
     (edges, top), (other_edges, other_top) = path(tree, *one), path(tree, *other)
     if apart == "edges":

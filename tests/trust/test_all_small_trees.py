@@ -8,8 +8,11 @@ import pytest
 
 import oddleaf
 from oddleaf.audit.guarantee import matching
+from oddleaf.core.sources.gather import gather
+from oddleaf.core.sources.judge import support_in
 from oddleaf.core.topology.assemble import ladder_of
 from oddleaf.core.topology.clade_frequency import clade_frequencies, transfer_supports
+from oddleaf.core.tree import evaluate
 from tests.reference import bounds
 from tests.reference import small_trees as small
 from tests.reference.small_trees import NAMES, shapes_on, trees_on, trees_within
@@ -73,18 +76,16 @@ def test_scores_and_counts_for_and_against(size, rooted, fans):
     stated = np.array([len(own) for own in claims])
     mass = (np.array([tree.n_leaves for tree in trees]) - 2) * (stated > 0)
     sides_of = {}
+    gathered = gather(trees, fans, rooted=rooted)
     for clades, tree in shapes_on(first(size)):
-        found, ours = (
-            oddleaf.support(tree, trees, rooted=rooted, fans=fans),
-            says(clades, tree.names),
-        )
+        found, ours = support_in(tree, gathered), says(clades, tree.names)
         shown = np.array([len(own.items() & ours.items()) for own in claims])
         unresolved = {key for key, said in ours.items() if said is None and not fans}
         left_open = np.array([len(unresolved.intersection(own)) for own in claims])
         assert np.array_equal(found.counts, [stated, stated - shown, left_open])
         assert found.quartet_score == (None if rooted else shown.sum())
         earned = np.average((shown + left_open / 3) / stated.clip(min=1), weights=mass)
-        assert tree.score(trees, rooted=rooted, fans=fans) == pytest.approx(earned)
+        assert evaluate(tree, gathered, found).accuracy == pytest.approx(earned)
         for node, clade in enumerate(leaves_under(tree)):
             if clade not in sides_of:
                 sides_of[clade] = np.array(

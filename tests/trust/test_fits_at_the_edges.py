@@ -1,5 +1,7 @@
 """On few items and on unanimous or much repeated answers, every method finds what they say."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -27,13 +29,19 @@ ANSWERS = {
 }
 
 
-@pytest.mark.parametrize("name", ANSWERS)
-@pytest.mark.parametrize("method", METHODS)
-def test_every_method_agrees_with_the_answers_as_the_best_tree_does(method, name):
+@cache
+def best_tree(name):
     answers, best = ANSWERS[name], oddleaf.fit(ANSWERS[name], method="exact")
     if len(answers.names) < 5:
         trees = all_trees(answers.names, binary=True)
         assert best.score(answers) == pytest.approx(max(accuracy(own, answers) for own in trees))
+    return best
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_agrees_with_the_answers_as_the_best_tree_does(method, name):
+    answers, best = ANSWERS[name], best_tree(name)
     if method == "build" and best.score(answers) < 1:
         with pytest.raises(oddleaf.Conflict):
             oddleaf.fit(answers, method=method)

@@ -11,10 +11,11 @@ from oddleaf.audit.guarantee.hypotheses import Rules
 from oddleaf.audit.guarantee.random_draw import require_random
 from oddleaf.audit.per_fold import claim_of, examine, why_not
 from oddleaf.audit.result import Audit, Detail, Uncovered
+from oddleaf.audit.tips.calls import only_calls
 from oddleaf.audit.tips.clades import Tally, clade_at, highest
 from oddleaf.audit.tips.distances import Distance, nearest_train_tips
 from oddleaf.audit.tips.join import Join, as_texts, coded, ordered_ids, years_of
-from oddleaf.audit.tips.measurements import Breakpoint, check_classes, classes_at, only_calls
+from oddleaf.audit.tips.measurements import Breakpoint, check_classes, classes_at
 from oddleaf.audit.tips.split_column import UNUSED, Values, names_folds, outcomes, sides_of
 from oddleaf.audit.tips.tip_ids import NameMap
 from oddleaf.audit.tips.working_tree import as_phylogeny, is_symmetric, prepare

@@ -2,15 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from math import isfinite, log2
 from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
+from oddleaf.audit.tips.calls import CLASS_WORDS
 from oddleaf.audit.tips.join import WHOLE_TABLE, blanked, same_value
-from oddleaf.core.cells import is_missing
 from oddleaf.errors import InputError, Location, argument, count, note, quoted, some
 
 Breakpoint = float | str | None
@@ -23,13 +22,6 @@ _MEASUREMENT = re.compile(
     re.IGNORECASE,
 )
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}(?!\d)")
-CLASS_WORDS = dict.fromkeys(("1", "r", "resistant", "positive", "yes"), "1") | dict.fromkeys(
-    ("0", "s", "susceptible", "sensitive", "negative", "no"), "0"
-)
-_CALL = re.compile(
-    r"r|resistant|s|susceptible|sensitive|i|intermediate|sdd|susceptible\W.+|no[nt]\W?resistant"
-)
-_NO_CALL = re.compile(r"n\.?[dt]\.?|-+|none")  # not determined, not tested
 MOST_CLASSES = 200
 _SAME_DILUTION = 0.07  # doublings; 0.06 and 0.064 are both within this of 1/16
 _ON_THE_SERIES = 0.8  # the share of values on steps of dilution from which all are taken for MICs
@@ -161,28 +153,6 @@ def _of_one_kind(
         cause = f"the {what}s are in mm, as disk zones are, where a narrow one means resistance"
         raise InputError(f"{cause}; say which side is positive, by {below} or {above}", WHOLE_TABLE)
     return measured
-
-
-def only_calls(labels: list[str], meant: Iterable[object]) -> list[str]:
-    """The labels; but among calls of susceptibility, such as R, I and S, any other word is missing.
-
-    It says that no call was made, so it must not join a class. The `meant` values are kept.
-    """
-    times, kept = Counter(labels), {same_value(str(value)) for value in set(meant)}
-    known = [cell for cell in times if not is_missing(cell)]
-    calls = {c for c in known if _CALL.fullmatch(same_value(c)) or same_value(c) in CLASS_WORDS}
-    others = [cell for cell in known if cell not in calls]
-    # Beside few calls, or beside numbers and yes and no, further classes are likely.
-    worded = [cell for cell in calls if _CALL.fullmatch(same_value(cell))]
-    mostly_calls = len(worded) > 1 and sum(map(times.__getitem__, worded)) > sum(
-        map(times.__getitem__, others)
-    )
-    others = [cell for cell in others if mostly_calls or _NO_CALL.fullmatch(same_value(cell))]
-    stray = dict.fromkeys(cell for cell in others if same_value(cell) not in kept)
-    if not stray or len(calls) < 2:
-        return labels
-    note(f"{some(stray)} is no call such as R, I or S, and so counts as a missing label")
-    return ["" if cell in stray else cell for cell in labels]
 
 
 def _required(cell: str, cells: list[str], what: str) -> Measurement:

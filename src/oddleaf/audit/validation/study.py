@@ -9,10 +9,10 @@ import numpy as np
 from oddleaf.audit.folds.make import MIXED
 from oddleaf.audit.result import Audit
 from oddleaf.audit.split_audit import audit_split
+from oddleaf.audit.tips.calls import CLASS_WORDS
 from oddleaf.audit.tips.clades import clade_at, highest
 from oddleaf.audit.tips.distances import Distance, nearest_train_tips
 from oddleaf.audit.tips.join import WHOLE_TABLE, Coded, same_value
-from oddleaf.audit.tips.measurements import CLASS_WORDS
 from oddleaf.audit.tips.split_column import TRAIN, UNUSED, Sides, Values
 from oddleaf.audit.tips.working_tree import prepare
 from oddleaf.audit.validation.findings import FoldCounts, Guarantee, Result, Tips

@@ -8,8 +8,9 @@ import numpy as np
 from oddleaf.audit.folds.make import APART, LATER, MIXED, Column, Scheme, require_folds
 from oddleaf.audit.folds.whole_groups import groups_of, with_nearest_lineage
 from oddleaf.audit.guarantee.assumptions import Terms
+from oddleaf.audit.tips.calls import only_calls
 from oddleaf.audit.tips.join import Coded, Join, as_texts, coded, near_misses, ordered_ids, years_of
-from oddleaf.audit.tips.measurements import Breakpoint, class_names, classes_at, only_calls
+from oddleaf.audit.tips.measurements import Breakpoint, class_names, classes_at
 from oddleaf.audit.tips.split_column import Values
 from oddleaf.audit.tips.tip_ids import NameMap
 from oddleaf.audit.tips.working_tree import as_phylogeny

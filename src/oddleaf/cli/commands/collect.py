@@ -104,10 +104,8 @@ def collect(
         people = ledger.submit(people_in).result()
         if people and before is None:
             cause = "this store is from a release that recorded no pictures, sounds or --prompt"
-            print(
-                f"note: {cause}; if they were not as below, stop and start again with those",
-                file=sys.stderr,
-            )
+            how = "those below are taken to be the same; if not, stop and start again"
+            print(f"note: {cause}; {how}", file=sys.stderr)
         for own in notes:
             print(f"note: {own.message}", file=sys.stderr)
         is_public = tokens or url is not None or not is_loopback(listener.getsockname()[0])
