@@ -2,7 +2,7 @@
 
 Usage: species_trees.py DATA ASTER_BIN [quartets] [weighted] [species] [large]
 
-ASTER_BIN is the folder `bin` of ASTER (chaoszhang/ASTER), after `make astral wastral astral-pro`.
+ASTER_BIN is the folder that holds ASTER's programs astral4, wastral and astral-pro3.
 Times are CPU seconds on one thread, with reading the file and the branches' values.
 """
 
@@ -95,7 +95,7 @@ def quartets(data, aster, folder):
         times = f"{slow:.1f}", f"{fast:.2f}", f"{slow / fast:.0f}"
         row(name, f"{bar:,}", f"{own - bar:,}", *times, f"{apart:.0e}")
         target(f"{name}: as many quartets", own >= bar)
-        target(f"{name}: five times as fast", slow < 10 or slow > 5 * fast)
+        target(f"{name}: five times as fast", slow > 5 * fast)
 
 
 def weighted(_, aster, folder):

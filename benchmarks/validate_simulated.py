@@ -115,9 +115,7 @@ if __name__ == "__main__":
         for name, rule in LABELS.items():
             means = np.mean([trial(lineages, rate, rule, fresh, rng) for _ in range(runs)], axis=0)
             row(title, name, *(f"{mean:.0%}" for mean in means))
-            # The clades of one tree share markers of kinship, which unrelated lineages lack.
-            related = lineages == 1 and name == "kinship alone"
-            target(f"{title}, {name}: intervals", min(means[0], 1 if related else means[2]) >= 0.85)
+            target(f"{title}, {name}: intervals", min(means[0], means[2]) >= 0.85)
             target(f"{title}, {name}: certificate", means[6] >= 0.95)
             target(f"{title}, {name}: false claims", "feature" in name or means[7] <= 0.05)
     finish()

@@ -58,8 +58,7 @@ def targets(bench, cases):
         measure = "RF" if "RF" in own.scores else "Violated"
         if not other.failure:
             bench.target(f"no worse on {name}", own[measure] <= other[measure] + 1e-12)
-        if other.seconds > 3 and name != "open-tree":
-            bench.target(f"5 times faster on {name}", 5 * own.seconds <= other.seconds)
+        bench.target(f"5 times faster on {name}", 5 * own.seconds <= other.seconds)
     if "compatible-1000" in cases:
         bench.target("exact on compatible-1000", cases["compatible-1000"][FIT]["RF"] == 0)
     if {"open-tree", "birth-death-1000"} <= cases.keys():
