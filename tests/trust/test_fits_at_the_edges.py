@@ -60,10 +60,11 @@ def test_the_search_shows_a_single_anchored_answer(seed):
     assert oddleaf.fit(answer, seed, method="search").score(answer) == 1
 
 
-@pytest.mark.parametrize("seed", range(1, 4))
-def test_the_embedding_holds_whatever_the_seed(seed):
-    model = oddleaf.fit(ANSWERS["one answer, 100 times"], seed, method="embedding")
-    assert model.predict_proba([["cat", "dog", "bus"]])[0, 2] > 0.95
+@pytest.mark.parametrize("n_items, n_answers, seed", [(3, 100, 1), (4, 12, 4), (4, 400, 4)])
+def test_the_embedding_of_unanimous_answers_stays_in_bounds(n_items, n_answers, seed):
+    answers = answers_from_tree(random_tree(n_items, seed=n_items), n_answers, seed=1)
+    model = oddleaf.fit(answers, seed, method="embedding")
+    assert model.predict_proba(answers)[:, 2].min() > 0.9
     assert np.abs(model.coordinates).max() < 100
 
 

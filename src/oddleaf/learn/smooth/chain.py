@@ -20,8 +20,10 @@ from oddleaf.parallel.workers import Workers
 _STEP, _FRICTION = 0.5, 0.15
 _BETWEEN_SAMPLES, _BETWEEN_PRIORS = 8, 8  # steps
 _WIDEST = 100.0  # the points' spread; consistent answers would drive it up without end
-_USUAL_WIDTH = 20.0  # the mean of its exponential prior, which keeps a few answers from being sure
-_WIDE = 5.0  # the spread from which steps must be held back
+# The chain is held back beyond a spread that people's answers seldom call for; among few items,
+# where one step can overturn most answers, beyond a smaller one.
+_WIDE, _WIDE_FOR_AN_ITEM = 4.0, 1 / 8
+_FURTHER = 20.0  # the mean of the exponential prior on the spread beyond that
 _FIRST_TAIL = 3.0
 _FEW_SLIPS = 20  # so many answers are taken to have been no slips
 # The variances along the axes that are expected. Left to themselves from the start, some axes
@@ -51,6 +53,7 @@ class PointChain:
         self._features, self._strength = features, features.strength if features else 0.0
         self._variance: Floats = _USUAL_VARIANCE
         self._clusters: Clusters | None = None
+        self._wide = min(_WIDE, _WIDE_FOR_AN_ITEM * n_items)
 
     def samples(
         self,
@@ -108,7 +111,9 @@ class PointChain:
             link = link._replace(slips=float(np.clip(2 * slips - link.slips, 1e-4, 0.8)))
             width = self._variance.max() ** 0.5
             by_width = np.einsum("ij,ij->j", found.by_side, found.sides)
-            growth = _factor(by_width, counts, 0.02, by_prior=-width / _USUAL_WIDTH / scale)
+            growth = _factor(
+                by_width, counts, 0.02, by_prior=min(0, self._wide - width) / _FURTHER / scale
+            )
             self.points *= min(1.0, growth) if width > _WIDEST else growth
         if adapt and link.tail:
             link = link._replace(tail=_within(link.tail * _factor(found.by_tail, counts, 0.01), 20))
@@ -135,12 +140,11 @@ class PointChain:
         A long step would go far past that border, to where the answer counts as a slip and no
         longer pulls. So a step may change an answer's log odds by about 1, however hard the pull.
         """
-        force = np.sqrt(np.einsum("ij,ij->i", pull, pull)).clip(min=1)
         # A narrow prior keeps the steps short by itself.
-        share = min(1.0, self._variance.max() / _WIDE**2)
-        return np.maximum(self._information, share * (1 + self.link.tail) * force).astype(
-            np.float32
-        )
+        share = np.clip(self._variance.max() / self._wide**2 - 1, 0, 1)
+        force = np.sqrt(np.einsum("ij,ij->i", pull, pull)).clip(min=1)
+        least = share * (1 + self.link.tail) * force
+        return np.maximum(self._information, least).astype(np.float32)
 
     def _fit_prior(self, by_usual: float) -> None:
         """Turn to the principal axes, and take the variance along each as the prior's."""
