@@ -63,8 +63,10 @@ def test_it_keeps_up_with_a_tree_and_names_its_clades():
 def test_few_landmarks_serve_many_items(monkeypatch):
     monkeypatch.setattr(boosting, "_CELLS", 100)
     monkeypatch.setattr(boosting, "_FEWEST_LANDMARKS", 20)
-    forest = oddleaf.fit(answers_from_vectors(POINTS, 3000), method="forest")
-    assert forest.score(answers_from_vectors(POINTS, 3000, seed=1)) > 0.88
+    answers, fresh = (answers_from_vectors(POINTS, 3000, seed=seed) for seed in range(2))
+    # So few landmarks are a poor draw about one time in ten.
+    scores = [oddleaf.fit(answers, seed, method="forest").score(fresh) for seed in range(3)]
+    assert np.median(scores) > 0.9
 
 
 def test_copies_of_answers_do_not_make_it_overfit():
