@@ -121,6 +121,7 @@ BARE, OTHER, ROUND = "((a,b),c,(d,e));\n", "((a,c),b,(d,e));\n", "((a:1,b:2):0.5
         ({"nuclear.tre": OTHER * 3} | {f"g{k}.tre": BARE for k in range(3)}, 6),
         ({"gene (1).nwk": BARE, "gene (2).nwk": OTHER}, 2),
         ({"g.tre": BARE, "g.timetree.nwk": BARE, "g.raxml.consensusTreeMR": OTHER}, 1),
+        ({"g.tre": BARE, "g.dated (1).nwk": BARE, "h (1).tre": OTHER, "h.dated.tre": OTHER}, 3),
         ({"locus.tre": BARE, "locus.1.tre": BARE, "locus.2.tre": OTHER}, 3),
         (
             {

@@ -121,12 +121,14 @@ def _other_versions(contents: list[Content], chosen: bool) -> set[Content]:
         while words and ((own.folder, stem) not in subjects or re.search(r"\d", "".join(words))):
             stem += f".{words.pop(0)}"
         copy = re.search(r"\(\d+\)", Path(own.file).name)  # a browser numbers any files of one name
-        genes[own.folder, stem, copy and copy[0]].append((bool(words), own))
+        genes[own.folder, stem, copy[0] if copy and not words else ""].append((bool(words), own))
     passed = set[Content]()
     if chosen and sum(len(versions) > 1 for versions in genes.values()) < 2:
         return passed  # such as two analyses of one study, and no program's habit
     for versions in genes.values():
-        best, *others = sorted((own for derived, own in versions if not derived), key=_rank)
+        if not (results := [own for derived, own in versions if not derived]):
+            continue
+        best, *others = sorted(results, key=_rank)
         passed.update(own for derived, own in versions if derived and own.items == best.items)
         for own in others:
             is_rival = own.name.version == best.name.version and (
