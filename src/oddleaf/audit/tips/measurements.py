@@ -119,14 +119,10 @@ def classes_at(breakpoint: Breakpoint, cells: list[str], what: str = "label") ->
         note(f"the predictions are taken as classes, 1 or R meaning {positive}")
         return [cell and CLASS_WORDS[same_value(cell)] for cell in cells]
     measured = _of_one_kind({cell: _required(cell, cells, what) for cell in distinct}, rule, what)
-    values = (measured[cell].value for cell in cells if cell in measured)
-    on_steps = [_step_at(value) is not None for value in values if value]
     at = rule
-    if sum(on_steps) >= _ON_THE_SERIES * len(on_steps):
-        at, measured = (
-            rule.on_its_step(),
-            {cell: own.on_its_step() for cell, own in measured.items()},
-        )
+    if _are_dilutions(measured, Counter(cells)):
+        at = rule.on_its_step()
+        measured = {cell: own.on_its_step() for cell, own in measured.items()}
     found = {cell: own.class_at(at) for cell, own in measured.items()}
     classes = [found.get(cell, "") for cell in cells]
     tally = Counter(classes)
@@ -135,6 +131,13 @@ def classes_at(breakpoint: Breakpoint, cells: list[str], what: str = "label") ->
         which = f"{count(len(unclear), what)}, such as {quoted(unclear[0])},"
         note(f"{which} could lie on either side of {rule.value:g}, and so count as missing")
     return classes
+
+
+def _are_dilutions(measured: dict[str, Measurement], times: Counter[str]) -> bool:
+    """Whether most of the values other than 0 lie on a step of dilution."""
+    counted = {cell: own.value for cell, own in measured.items() if own.value}
+    on_steps = sum(times[cell] for cell, value in counted.items() if _step_at(value))
+    return on_steps >= _ON_THE_SERIES * sum(times[cell] for cell in counted)
 
 
 def _of_one_kind(

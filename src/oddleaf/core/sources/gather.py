@@ -144,7 +144,7 @@ def gather(
 
 def without_reversal_marks(trees: list[AnyTree], known: Iterable[str] = ()) -> list[AnyTree]:
     """The trees with a tip `_R_x` renamed `x`, if another tree or the `known` names have that."""
-    if not trees:
+    if not any(REVERSED in "".join(tree.names) for tree in trees):
         return trees
     tips = {name: name for name in set(known).union(*(tree.names for tree in trees))}
     marked = (name for name in tips if name.startswith(REVERSED))

@@ -140,8 +140,9 @@ class PointChain:
         A long step would go far past that border, to where the answer counts as a slip and no
         longer pulls. So a step may change an answer's log odds by about 1, however hard the pull.
         """
-        # A narrow prior keeps the steps short by itself.
-        share = np.clip(self._variance.max() / self._wide**2 - 1, 0, 1)
+        share = np.minimum(1, self._variance.max() / self._wide**2 - 1)
+        if share <= 0:  # a narrow prior keeps the steps short by itself
+            return self._information.astype(np.float32)
         force = np.sqrt(np.einsum("ij,ij->i", pull, pull)).clip(min=1)
         least = share * (1 + self.link.tail) * force
         return np.maximum(self._information, least).astype(np.float32)
